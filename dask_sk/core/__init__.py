@@ -1,0 +1,1 @@
+"""The mathematics: NumPy arrays in and out, with no knowledge of dask or zarr."""

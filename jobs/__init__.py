@@ -1,0 +1,1 @@
+"""Task graphs, clusters and plans: the only code that schedules work."""

@@ -1,0 +1,1 @@
+"""The zarr layout of stores and models."""
