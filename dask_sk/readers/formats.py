@@ -1,0 +1,85 @@
+"""Finding a file's format from its content and its name."""
+
+import json
+import re
+
+from dask_sk.errors import InputError
+from dask_sk.readers.delimited import is_table
+from dask_sk.readers.plain import FASTTEXT_PREFIX
+from dask_sk.readers.records import Request
+from dask_sk.readers.sources import Source, open_bytes, read_head
+
+SUFFIX_FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".review": "review",
+}
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+_UNREAD_SIGNATURES = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .xlsx or CSV",
+    b"%PDF-": "a PDF file. Save its text as a plain file",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
+    b"ARROW1": "an Arrow file. Save it as Parquet",
+    b"SQLite format": "a database. Export its table as CSV",
+}
+_TAR_SIGNATURE = slice(257, 263)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
+_REVIEW_START = re.compile(r"\s*(<data>\s*)?<review>")
+
+
+def find_format(source: Source, request: Request) -> str:
+    if request.options.input_format is not None:
+        return request.options.input_format
+    named = SUFFIX_FORMATS.get(source.suffix)
+    binary = _binary_format(source)
+    if binary or named in ("parquet", "xlsx", "csv", "tsv", "review"):
+        return binary or str(named)
+    head = read_head(source, request.options.encoding)
+    if named or _JSON_START.match(head):
+        return _json_format(head, named or "json")
+    return _text_format(source, head, request)
+
+
+def _binary_format(source: Source) -> str | None:
+    with open_bytes(source) as stream:
+        start = stream.read(_TAR_SIGNATURE.stop)
+    if start[_TAR_SIGNATURE] in (b"ustar\0", b"ustar "):
+        raise InputError(f"{source.name} is a tar archive. Unpack it and give the folder.")
+    for signature, what in _UNREAD_SIGNATURES.items():
+        if start.startswith(signature):
+            raise InputError(f"{source.name} is {what}.")
+    return next((name for sign, name in _SIGNATURES.items() if start.startswith(sign)), None)
+
+
+def _json_format(head: str, named: str) -> str:
+    """Both kinds of JSON are saved under both suffixes."""
+    first, _, rest = head.strip().partition("\n")
+    if first.startswith("[") or first.strip() == "{":
+        return "json"
+    try:
+        value = json.loads(first)
+    except (ValueError, RecursionError):
+        return named
+    wraps_rows = isinstance(value, dict) and any(isinstance(v, list | dict) for v in value.values())
+    return named if wraps_rows and not rest else "jsonl"
+
+
+def _text_format(source: Source, head: str, request: Request) -> str:
+    if head.count("\0") > len(head) // 8:
+        raise InputError(
+            f"{source.name} is full of zero bytes, so it is not plain text. "
+            "If it is UTF-16, give --encoding utf-16-le or utf-16-be."
+        )
+    if _REVIEW_START.match(head):
+        return "review"
+    if re.search(rf"^\s*{FASTTEXT_PREFIX}|\s{FASTTEXT_PREFIX}\S+\s*$", head[:4096], re.MULTILINE):
+        return "fasttext"
+    return "csv" if is_table(head, request) else "lines"

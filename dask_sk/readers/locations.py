@@ -1,0 +1,86 @@
+"""From the paths, URLs and patterns that were given to the files and folders that exist."""
+
+import glob
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from typing import IO, Any
+
+from dask_sk.errors import InputError, MissingFileError
+from dask_sk.readers.messages import first_line
+from dask_sk.readers.sources import Source, storage_errors
+
+STANDARD_INPUT = "-"
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or a folder that exists."""
+
+    source: Source
+    is_folder: bool
+
+
+def locate(given: str) -> list[Location]:
+    """What a path names, or else what it matches as a pattern, in sorted order."""
+    filesystem, path = _filesystem(given)
+    with storage_errors(given):
+        if filesystem.exists(path):
+            return [_location(filesystem, path, given)]
+        matches = sorted(filesystem.glob(path)) if glob.has_magic(given) else []
+        # As in a shell, a wildcard does not match hidden files.
+        matches = [match for match in matches if not os.path.basename(match).startswith(".")]
+        if matches:
+            return [_location(filesystem, match, _shown(filesystem, match)) for match in matches]
+    problem = "matches no file" if glob.has_magic(given) else "does not exist"
+    raise MissingFileError(f"{given} {problem}. Check the path.")
+
+
+def _location(filesystem: Any, path: str, name: str) -> Location:
+    return Location(Source(filesystem, path.rstrip("/") or "/", name), filesystem.isdir(path))
+
+
+def _shown(filesystem: Any, path: str) -> str:
+    return filesystem.unstrip_protocol(path).removeprefix("file://")
+
+
+def _filesystem(given: str) -> tuple[Any, str]:
+    import fsspec
+
+    if "://" not in given:
+        # Not through url_to_fs, which reads "::" in a file's name as a chain of protocols.
+        return fsspec.filesystem("file"), os.path.abspath(os.path.expanduser(given))
+    try:
+        return fsspec.core.url_to_fs(given)
+    except ImportError as error:
+        remedy = "pip install 'dask-sk[s3]'" if given.startswith("s3") else first_line(error)
+        raise InputError(f"{given} needs a package that is not installed: {remedy}.") from error
+    except (ValueError, OSError) as error:
+        raise InputError(f"{given} cannot be opened: {first_line(error)}. Check it.") from error
+
+
+def is_stream(given: str) -> bool:
+    """Whether this can be read only once: standard input, or a pipe such as `<(command)`."""
+    is_special = os.path.exists(given) and not (os.path.isfile(given) or os.path.isdir(given))
+    return given == STANDARD_INPUT or is_special
+
+
+class SpooledStream:
+    """A stream kept in a temporary file, because finding its format needs a second look."""
+
+    def __init__(self, given: str) -> None:
+        self._file = tempfile.NamedTemporaryFile(prefix="dask-sk-", suffix=".txt")  # noqa: SIM115
+        name = "standard input" if given == STANDARD_INPUT else given
+        with storage_errors(name):
+            if given == STANDARD_INPUT:
+                self._copy(sys.stdin.buffer)
+            else:
+                with open(given, "rb") as stream:
+                    self._copy(stream)
+        self.location = _location(*_filesystem(self._file.name), name)
+
+    def _copy(self, stream: IO[bytes]) -> None:
+        shutil.copyfileobj(stream, self._file)
+        self._file.flush()

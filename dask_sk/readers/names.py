@@ -1,0 +1,55 @@
+"""What the names of files and folders say about labels."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
+_UNLABELLED = frozenset({"unsup", "unlabeled", "unlabelled"})
+_USUAL_LABELS = frozenset(
+    {"pos", "neg", "positive", "negative", "neutral", "subjective", "objective", "spam", "ham"}
+)
+_TEXT_SUFFIXES = (".txt", ".text")
+
+
+def is_usual_label(name: str) -> bool:
+    return name.lower() in _USUAL_LABELS | _UNLABELLED
+
+
+def label_named(name: str) -> str | None:
+    """The label that a file or folder of this name gives."""
+    return None if not name or name.lower() in _UNLABELLED else name
+
+
+def _words(file_name: str) -> list[str]:
+    """The words of a name and the marks after them, without the words that name a split."""
+    stem, suffix = posixpath.splitext(file_name)
+    words = re.findall(
+        r"[^._\- ]+[._\- ]*", stem if suffix.lower() in _TEXT_SUFFIXES else file_name
+    )
+    return [word for word in words if _bare(word).lower() not in SPLITS]
+
+
+def _bare(word: str) -> str:
+    return word.rstrip("._- ")
+
+
+def distinguishing_parts(file_names: Sequence[str]) -> list[str]:
+    """What is left of each name without the words that all share: `pos` of `rt-polarity.pos`."""
+    names = [_words(name) for name in file_names]
+    if len({_bare("".join(words)) for words in names}) == 1:
+        return [_usual_label_in(words) for words in names]
+    for end in (0, -1):
+        while all(len(words) > 1 for words in names) and _share_word(names, end):
+            for words in names:
+                del words[end]
+    return [_bare("".join(words)) for words in names]
+
+
+def _share_word(names: list[list[str]], end: int) -> bool:
+    return len({_bare(words[end]) for words in names}) == 1
+
+
+def _usual_label_in(words: list[str]) -> str:
+    """A file on its own has nothing to be compared with, so only a usual label is believed."""
+    return _bare(words[-1]) if words and is_usual_label(_bare(words[-1])) else ""

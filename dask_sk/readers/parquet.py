@@ -1,0 +1,76 @@
+"""Parquet files, a batch of rows at a time."""
+
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
+
+from dask_sk.errors import DaskSKError, InputError
+from dask_sk.readers.cells import cell_text
+from dask_sk.readers.columns import Columns, choose_columns
+from dask_sk.readers.messages import first_line, quoted
+from dask_sk.readers.records import Request, Row
+from dask_sk.readers.sources import Source, open_bytes
+
+_BATCH_BYTES = 1 << 23
+_MOST_BATCH_ROWS = 2048
+
+
+def read_parquet(source: Source, request: Request) -> Iterator[Row]:
+    import pyarrow
+    import pyarrow.parquet
+
+    with open_bytes(source) as stream:
+        try:
+            # Without a buffer size, a row group's whole column is read at once.
+            file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            names = file.schema_arrow.names
+            columns = choose_columns(names, source.name, request)
+            wanted = [names[at] for at in columns.used]
+            for batch in file.iter_batches(_batch_rows(file), columns=wanted, use_threads=False):
+                cells = {at: _texts(batch, names[at], source, request) for at in columns.used}
+                yield from _rows(cells, columns)
+        except DaskSKError:
+            raise
+        except (pyarrow.ArrowException, OSError, KeyError) as error:
+            raise InputError(
+                f"{source.name} is not a whole Parquet file ({first_line(error)}). "
+                "Copy it again, or give its real format with --input-format."
+            ) from error
+        except UnicodeError as error:
+            raise InputError(
+                f"{source.name} holds bytes that are not {request.options.encoding or 'UTF-8'} "
+                "text. If they are in a binary column, give their encoding with --encoding."
+            ) from error
+
+
+def _batch_rows(file: Any) -> int:
+    """Fewer rows at a time where the documents are long."""
+    groups = (file.metadata.row_group(at) for at in range(file.num_row_groups))
+    row_bytes = max((g.total_byte_size // g.num_rows for g in groups if g.num_rows), default=1)
+    return max(1, min(_MOST_BATCH_ROWS, _BATCH_BYTES // max(1, row_bytes)))
+
+
+def _texts(batch: Any, name: str, source: Source, request: Request) -> list[str]:
+    where = f"{source.name}, column {quoted(name)},"
+    encoding = request.options.encoding or "utf-8-sig"
+    return [
+        value
+        if type(value) is str
+        else cell_text(value.decode(encoding) if type(value) is bytes else value, where)
+        for value in batch.column(name).to_pylist()
+    ]
+
+
+def _rows(cells: dict[int, list[str]], columns: Columns) -> Iterator[Row]:
+    def column(at: int | None) -> Iterator[str | None]:
+        return repeat(None) if at is None else iter(cells[at])
+
+    texts = map(" ".join, zip(*(cells[at] for at in columns.text), strict=True))
+    return zip(
+        texts,
+        column(columns.label),
+        column(columns.id),
+        column(columns.domain),
+        column(columns.group),
+        strict=False,
+    )

@@ -1,0 +1,65 @@
+"""Formats without columns: a document in each file, a document on each line, and fastText."""
+
+import re
+from collections.abc import Iterator
+
+from dask_sk.errors import InputError
+from dask_sk.readers.messages import listed
+from dask_sk.readers.records import Request, Row
+from dask_sk.readers.sources import Source, open_text, read_head
+
+FASTTEXT_PREFIX = "__label__"
+_FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S*)[ \t]?")
+
+
+def read_document(source: Source, request: Request) -> Iterator[Row]:
+    _check_column_options(source, request)
+    with open_text(source, request.options.encoding) as stream:
+        text = stream.read()
+    yield text, None, None, None, None
+
+
+def read_lines(source: Source, request: Request) -> Iterator[Row]:
+    _check_column_options(source, request)
+    for _, line in _lines(source, request):
+        yield line, None, None, None, None
+
+
+def read_fasttext(source: Source, request: Request) -> Iterator[Row]:
+    _check_column_options(source, request)
+    for number, line in _lines(source, request):
+        parts = _FASTTEXT_LABEL.split(line)
+        text, labels = "".join(parts[::2]), list(dict.fromkeys(parts[1::2]))
+        if len(labels) > 1 and request.labels != "ignored":
+            raise InputError(
+                f"{source.name}, line {number}, has several labels ({listed(labels)}), "
+                "but a document can have only one. Keep one on each line."
+            )
+        yield text, labels[0] if labels else None, None, None, None
+
+
+def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
+    encoding = request.options.encoding
+    # A stray carriage return inside a document must not split it, unless it is how lines end.
+    head = read_head(source, encoding)
+    newline = "\r" if "\r" in head and "\n" not in head.rstrip() else "\n"
+    with open_text(source, encoding, newline) as stream:
+        for number, line in enumerate(stream, 1):
+            if line.isspace() and request.labels != "ignored":
+                request.report.skip("empty rows")
+            else:
+                yield number, line.strip("\r\n")
+
+
+def _check_column_options(source: Source, request: Request) -> None:
+    options = request.options
+    if options.domain_column is not None or options.group_column is not None:
+        raise InputError(
+            f"{source.name} has no columns, so --domain-column and --group-column cannot be "
+            "used with it. Leave them out, or give a table."
+        )
+    # Not an error: one set of options may serve a table for training and a folder for testing.
+    if options.named_columns:
+        request.report.note(
+            f"Plain text has no columns, so {listed(options.named_columns)} did not apply to it."
+        )

@@ -1,0 +1,209 @@
+"""Reading a corpus: from paths to a stream of records and a report."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, islice
+from typing import get_args
+
+from dask_sk.errors import InputError
+from dask_sk.readers.delimited import read_delimited
+from dask_sk.readers.json_files import read_json, read_json_lines
+from dask_sk.readers.labels import NEUTRAL, Labeller
+from dask_sk.readers.layout import plan_sources
+from dask_sk.readers.locations import Location, SpooledStream, is_stream, locate
+from dask_sk.readers.options import ReadOptions
+from dask_sk.readers.parquet import read_parquet
+from dask_sk.readers.plain import read_document, read_fasttext, read_lines
+from dask_sk.readers.records import LabelMode, ReadReport, Record, Request, Row
+from dask_sk.readers.reviews import read_reviews
+from dask_sk.readers.sampling import sampled, stratum
+from dask_sk.readers.sources import Source
+from dask_sk.readers.xlsx import read_xlsx
+
+_READERS: dict[str | None, Callable[[Source, Request], Iterator[Row]]] = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "jsonl": read_json_lines,
+    "json": read_json,
+    "parquet": read_parquet,
+    "xlsx": read_xlsx,
+    "fasttext": read_fasttext,
+    "lines": read_lines,
+    "documents": read_document,
+    "review": read_reviews,
+}
+_NO_LABEL = "rows without a label"
+_NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
+
+
+class Reading:
+    """A corpus that can be iterated over, any number of times, without being held in memory.
+
+    `labels` says what becomes of labels. If "required", rows without one are skipped and
+    counted. If "optional", they are given with the label None. If "ignored", every row is given,
+    and none has a label. `report` is complete once an iteration has ended.
+    """
+
+    def __init__(
+        self, paths: Sequence[str | os.PathLike[str]], options: ReadOptions, labels: LabelMode
+    ) -> None:
+        if labels not in get_args(LabelMode):
+            raise InputError(f"labels is {labels!r}. Choose from {get_args(LabelMode)}.")
+        self._paths = _as_strings(paths)
+        self._options = options
+        self._labels = labels
+        self._found = {path: locate(path) for path in self._paths if not is_stream(path)}
+        self._streams: dict[str, SpooledStream] = {}
+        self.report = ReadReport()
+
+    def __iter__(self) -> Iterator[Record]:
+        report = self.report = ReadReport()
+        request = Request(self._options, self._labels, report)
+        labels = report.labels
+        for record in self._chosen(plan_sources(self._locations(), request), request):
+            report.documents += 1
+            if record.label is not None:
+                labels[record.label] = labels.get(record.label, 0) + 1
+            yield record
+        if not report.documents:
+            raise _no_documents(", ".join(self._paths[:5]), report.skipped)
+        if report.documents == self._options.limit and len(labels) == 1:
+            report.note(
+                f"The first {report.documents:,} documents have one label. If the input is "
+                "sorted by label, use --sample in place of --limit."
+            )
+
+    def _locations(self) -> list[Location]:
+        for path in self._paths:
+            if path not in self._found:
+                self._streams[path] = SpooledStream(path)
+                self._found[path] = [self._streams[path].location]
+        return [location for path in self._paths for location in self._found[path]]
+
+    def _chosen(self, sources: list[Source], request: Request) -> Iterator[Record]:
+        options = self._options
+        if options.sample is None:
+            return islice(_records(sources, request), options.limit)
+        unreported = Request(options, self._labels, ReadReport())
+        sizes = Counter(map(stratum, _records(sources, unreported)))
+        request.report.note(
+            f"Sampled {min(options.sample, sizes.total()):,} of {sizes.total():,} documents "
+            f"with the seed {options.seed}."
+        )
+        return sampled(_records(sources, request), sizes, options.sample, options.seed)
+
+
+def _as_strings(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    if not paths:
+        raise InputError("No input was given. Give a file, a folder or a pattern.")
+    for path in paths:
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+            raise InputError(f"An input must be a path, not {path!r:.60}.")
+    return [os.fspath(path) for path in paths]
+
+
+def _records(sources: list[Source], request: Request) -> Iterator[Record]:
+    labeller, numbers, skipped = Labeller(request.options), count(), request.report.skipped
+    for source in sources:
+        before, records = Counter(skipped), _source_records(source, request, labeller, numbers)
+        if (first := next(records, None)) is not None:
+            yield first
+            yield from records
+            continue
+        # Among others, a file may be unlabelled or an empty shard; it should still be seen.
+        if len(sources) == 1:
+            raise _no_documents(source.name, Counter(skipped) - before)
+        if source.format != "documents":
+            request.report.note(f"{source.name} gave no documents.")
+
+
+def _source_records(
+    source: Source, request: Request, labeller: Labeller, numbers: Iterator[int]
+) -> Iterator[Record]:
+    options, mode, skip = request.options, request.labels, request.report.skip
+    if mode == "required" and source.format == "documents" and source.label is None:
+        skip(_NO_LABEL)
+        return
+    drops_neutral = options.rating_column is not None and not options.keep_neutral
+    has_ratings = source.format not in ("fasttext", "lines", "documents")
+    label_of = labeller.from_cell if has_ratings else labeller.from_name
+    # Each spelling is looked at once. No label in the row means that the file's place gives it.
+    labels: dict[str | None, str | None] = {
+        None: labeller.from_name(source.label or "", source.name)
+    }
+    for text, cell, id_, domain, group in _READERS[source.format](source, request):
+        label = None
+        if mode != "ignored":
+            if cell not in labels:
+                labels[cell] = label_of(str(cell), source.name)
+            label = labels[cell]
+            if label is None and mode == "required":
+                skip(_NO_LABEL)
+                continue
+            if drops_neutral and has_ratings and label == NEUTRAL:
+                skip(_NEUTRAL)
+                continue
+        number = next(numbers)
+        yield Record(
+            text,
+            label,
+            (source.id or str(number)) if id_ is None else id_,
+            source.domain if domain is None else domain.strip() or None,
+            group and (group.strip() or None) or None,
+        )
+
+
+def _no_documents(name: str, skipped: dict[str, int]) -> InputError:
+    if _NO_LABEL in skipped:
+        return InputError(
+            f"{name} has no labelled documents ({_NO_LABEL}: {skipped[_NO_LABEL]:,}). Give a "
+            "table with a label column (--label-column), or a file or a folder for each label. "
+            "If this is a table already, give --input-format csv."
+        )
+    reasons = "; ".join(f"{reason}: {rows:,}" for reason, rows in skipped.items())
+    return InputError(
+        f"{name} holds no documents{f' (skipped {reasons})' if reasons else ': it is empty'}. "
+        "Check that it is the right input."
+    )
+
+
+def read_corpus(
+    *paths: str | os.PathLike[str],
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+    rating_column: str | None = None,
+    keep_neutral: bool = False,
+    id_column: str | None = None,
+    domain_column: str | None = None,
+    group_column: str | None = None,
+    input_format: str | None = None,
+    delimiter: str | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+) -> Iterator[Record]:
+    """Stream the documents of files, folders, patterns or URLs.
+
+    Each record has `text`, `label` (None where there is none), `id`, `domain` and `group`.
+    The keywords are the command line's options of the same names.
+    """
+    options = ReadOptions(
+        text_column=text_column,
+        label_column=label_column,
+        rating_column=rating_column,
+        keep_neutral=keep_neutral,
+        id_column=id_column,
+        domain_column=domain_column,
+        group_column=group_column,
+        encoding=encoding,
+        input_format=input_format,
+        delimiter=delimiter,
+        limit=limit,
+        sample=sample,
+        seed=seed,
+    )
+    return iter(Reading(paths, options, "optional"))
