@@ -1,0 +1,83 @@
+"""The paper's analysis: the specific features that say more than their general ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dask_sk.subsumption.examples import Example, find_examples
+from dask_sk.subsumption.hierarchy import NODES
+from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.selection import Selection
+from dask_sk.subsumption.traversal import best_generals
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A surviving feature beside the best of the surviving features that could subsume it.
+
+    `label` is the class with the largest share of documents that have the feature. It occurs in
+    `documents` documents, `label_documents` of them in that class.
+    """
+
+    specific: str
+    type: str
+    gain: float
+    general: str
+    general_gain: float
+    label: str
+    documents: int
+    label_documents: int
+    example: Example
+
+    @property
+    def difference(self) -> float:
+        return self.gain - self.general_gain
+
+
+@dataclass(frozen=True)
+class TypeCount:
+    """How many features of one type passed the cut-offs, and how many were kept."""
+
+    type: str
+    features: int
+    kept: int
+
+
+def rank_phrases(
+    texts: Sequence[str],
+    source: Source,
+    labels: Sequence[str],
+    classes: np.ndarray,
+    selection: Selection,
+) -> list[Phrase]:
+    """List the kept specific features, those furthest above their general ones first."""
+    gain, features = selection.gain, selection.features
+    best = best_generals(selection.links, gain, selection.alive)
+    ranked = np.flatnonzero(selection.kept & (best >= 0))
+    ranked = ranked[np.argsort(gain[best[ranked]] - gain[ranked], kind="stable")]
+
+    specific, counts = features.take(ranked), selection.counts[ranked]
+    favoured = (counts / np.bincount(classes)).argmax(axis=1)
+    examples = find_examples(texts, source, classes, specific, favoured)
+    names, general_names = specific.names(), features.take(best[ranked]).names()
+    return [
+        Phrase(
+            specific=names[i],
+            type=NODES[specific.nodes[i]].name,
+            gain=float(gain[feature]),
+            general=general_names[i],
+            general_gain=float(gain[best[feature]]),
+            label=labels[favoured[i]],
+            documents=int(counts[i].sum()),
+            label_documents=int(counts[i, favoured[i]]),
+            example=examples[i],
+        )
+        for i, feature in enumerate(ranked)
+    ]
+
+
+def count_types(selection: Selection) -> list[TypeCount]:
+    nodes = selection.features.nodes
+    found, kept = (np.bincount(n, minlength=len(NODES)) for n in (nodes, nodes[selection.kept]))
+    return [TypeCount(NODES[n].name, int(found[n]), int(kept[n])) for n in np.flatnonzero(found)]

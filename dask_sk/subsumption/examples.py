@@ -1,0 +1,72 @@
+"""Sentences that show features in use."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from dask_sk.subsumption.features import Features, renumbered
+from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.tokens import token_pattern
+
+CONTEXT_CHARACTERS = 160
+SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|(?<=[.!?][\"”)])\s|(?<=[。！？])|<br\s*/?>")
+
+
+class Example(NamedTuple):
+    """A sentence, cut on both sides of a feature."""
+
+    before: str
+    match: str
+    after: str
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+
+def find_examples(
+    texts: Sequence[str],
+    source: Source,
+    classes: np.ndarray,
+    features: Features,
+    favoured: np.ndarray,
+) -> list[Example]:
+    """Quote each feature's first occurrence in a document of its favoured class."""
+    places = _first_places(source, classes, features, favoured)
+    examples = {}
+    # One document often serves many features, and is then tokenised only once.
+    for document, group in groupby(sorted(places), key=lambda place: place[0]):
+        text = texts[document]
+        spans = [token.span() for token in token_pattern().finditer(text)]
+        for _, first, last, feature in group:
+            examples[feature] = _sentence(text, spans[first][0], spans[last][1])
+    return [examples[feature] for feature in range(len(features))]
+
+
+def _first_places(
+    source: Source, classes: np.ndarray, features: Features, favoured: np.ndarray
+) -> list[list[int]]:
+    """List [document, first token, last token, feature], counting tokens within the document."""
+    starts = source.tokens.starts
+    places = []
+    for found in renumbered(source, features):
+        numbers = features.find(found.node, found.words)
+        hits = np.flatnonzero(numbers >= 0)
+        documents = np.searchsorted(starts, found.first[hits], side="right") - 1
+        first, last = found.first[hits] - starts[documents], found.last[hits] - starts[documents]
+        rows = np.column_stack([documents, first, last, numbers[hits]])
+        rows = rows[classes[documents] == favoured[numbers[hits]]]
+        places += rows[np.unique(rows[:, 3], return_index=True)[1]].tolist()
+    return places
+
+
+def _sentence(text: str, start: int, end: int) -> Example:
+    before = SENTENCE_BREAK.split(text[max(start - CONTEXT_CHARACTERS, 0) : start])[-1]
+    after = SENTENCE_BREAK.split(text[end : end + CONTEXT_CHARACTERS])[0]
+    if len(before) == CONTEXT_CHARACTERS:
+        before = "… " + before.split(" ", 1)[-1]
+    if len(after) == CONTEXT_CHARACTERS:
+        after = after.rsplit(" ", 1)[0] + " …"
+    return Example(before.lstrip(), text[start:end], after.rstrip())

@@ -1,0 +1,110 @@
+"""A table of features, and their presence in documents."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from dask_sk.subsumption.hierarchy import MAX_WORDS, NODES, PATTERN_NODES
+from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.rows import find_rows, group_rows
+from dask_sk.subsumption.tokens import BE, HAVE, NO_WORD, Tokens
+
+
+@dataclass(frozen=True)
+class Features:
+    """Feature f has the type `NODES[nodes[f]]` and the words `words[f]`, padded with `NO_WORD`."""
+
+    vocabulary: list[str]
+    nodes: np.ndarray
+    words: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def of_node(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """Give the numbers of one node's features, and their words without padding."""
+        numbers = np.flatnonzero(self.nodes == node)
+        return numbers, self.words[numbers, : NODES[node].size]
+
+    def find(self, node: int, words: np.ndarray) -> np.ndarray:
+        """Give the number of the feature of this node with each row's words, or -1."""
+        numbers, table = self.of_node(node)
+        return np.append(numbers, -1)[find_rows(table, words)]
+
+    def take(self, chosen: np.ndarray) -> "Features":
+        """Keep some features, and only the words that they use."""
+        words = self.words[chosen]
+        real = words >= 0
+        used, words[real] = np.unique(words[real], return_inverse=True)
+        return Features([self.vocabulary[word] for word in used], self.nodes[chosen], words)
+
+    def names(self) -> list[str]:
+        spell = dict(enumerate(self.vocabulary)) | {NO_WORD: "", BE: "BE", HAVE: "HAVE"}
+        return [
+            NODES[node].template.format(*map(spell.__getitem__, words))
+            for node, words in zip(self.nodes.tolist(), self.words.tolist(), strict=True)
+        ]
+
+
+def collect_features(
+    source: Source, min_df: int, stop_words: Collection[str]
+) -> tuple[Features, sparse.csr_array]:
+    """Find the features of at least `min_df` documents, and the (documents, features) presence."""
+    is_stop = np.array([word in stop_words for word in source.tokens.vocabulary], bool)
+    nodes, words, columns = [], [], []
+    for found in source:
+        groups, distinct = group_rows(found.words)
+        presence = _presence(source.tokens, found.first, groups, len(distinct))
+        wanted = np.bincount(presence.indices, minlength=len(distinct)) >= min_df
+        if found.node not in PATTERN_NODES:
+            wanted &= ~is_stop[distinct].all(axis=1)
+        chosen = np.flatnonzero(wanted)
+        chosen = chosen[np.lexsort(distinct[chosen].T[::-1])]
+        nodes.append(np.full(len(chosen), found.node, np.uint8))
+        words.append(_padded(distinct[chosen]))
+        columns.append(presence[:, chosen])
+    features = Features(source.tokens.vocabulary, np.concatenate(nodes), np.concatenate(words))
+    return features, _joined(columns)
+
+
+def match_features(source: Source, features: Features) -> sparse.csr_array:
+    """Give the (documents, features) presence of known features in another corpus."""
+    columns = []
+    for found in renumbered(source, features):
+        table = features.of_node(found.node)[1]
+        rows = find_rows(table, found.words)
+        known = rows >= 0
+        columns.append(_presence(source.tokens, found.first[known], rows[known], len(table)))
+    return _joined(columns)
+
+
+def renumbered(source: Source, features: Features) -> Source:
+    """Put a corpus in the features' vocabulary. Other words are in no feature, like punctuation."""
+    numbers = {word: number for number, word in enumerate(features.vocabulary)}
+    tokens = source.tokens
+    # NO_WORD, as an index, takes the last entry.
+    table = np.array([*(numbers.get(w, NO_WORD) for w in tokens.vocabulary), NO_WORD], np.int32)
+    return replace(source, tokens=Tokens(features.vocabulary, table[tokens.words], tokens.starts))
+
+
+def _padded(words: np.ndarray) -> np.ndarray:
+    return np.pad(words, [(0, 0), (0, MAX_WORDS - words.shape[1])], constant_values=NO_WORD)
+
+
+def _presence(
+    tokens: Tokens, positions: np.ndarray, columns: np.ndarray, width: int
+) -> sparse.csr_array:
+    """Mark each column in the document of its position. Positions must be in document order."""
+    starts = np.searchsorted(positions, tokens.starts).astype(np.int32)
+    marks = np.ones(len(columns), bool)
+    presence = sparse.csr_array(
+        (marks, columns.astype(np.int32), starts), shape=(tokens.documents, width)
+    )
+    presence.sum_duplicates()
+    return presence
+
+
+def _joined(columns: list[sparse.csr_array]) -> sparse.csr_array:
+    return sparse.hstack(columns, format="csr")

@@ -1,0 +1,42 @@
+"""From a labelled corpus to the features that are kept."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from dask_sk.errors import InputError
+from dask_sk.subsumption.features import Features, collect_features
+from dask_sk.subsumption.gain import class_counts, information_gain, select_top
+from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.settings import Settings
+from dask_sk.subsumption.traversal import Links, find_links, survivors
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Every feature that passed the cut-offs, and masks of those that survived and were kept."""
+
+    features: Features
+    presence: sparse.csr_array  # (documents, features)
+    counts: np.ndarray  # (features, classes)
+    gain: np.ndarray
+    links: list[Links]
+    alive: np.ndarray
+    kept: np.ndarray
+
+
+def select_features(source: Source, classes: np.ndarray, settings: Settings) -> Selection:
+    """Apply the frequency cut-off and the stop list, then subsumption, then top-N selection."""
+    features, presence = collect_features(source, settings.min_df, settings.stop_words)
+    if not len(features):
+        raise InputError(
+            f"Stop words aside, no feature occurs in {settings.min_df:,} of the {len(classes):,} "
+            "documents. Lower min_df (--min-df), or add documents."
+        )
+    counts = class_counts(presence, classes)
+    gain = information_gain(counts, np.bincount(classes))
+    links = find_links(features)
+    alive = survivors(links, gain, np.ones(len(features), bool), settings.delta)
+    kept = select_top(gain, alive, settings.top_n)
+    return Selection(features, presence, counts, gain, links, alive, kept)

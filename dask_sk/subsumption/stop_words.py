@@ -1,0 +1,48 @@
+"""The stop lists. An n-gram made only of stop words is not a feature."""
+
+from collections.abc import Collection
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from dask_sk.errors import InputError
+from dask_sk.subsumption.parser import import_spacy
+from dask_sk.subsumption.tokens import fold
+
+STOP_LISTS = ("default", "sklearn", "spacy", "none")
+
+NEGATIONS = frozenset(
+    {"no", "not", "n't", "never", "neither", "nor", "none", "nobody", "noone", "nothing"}
+    | {"nowhere", "without", "cannot", "cant", "couldnt", "hasnt"}
+)
+# What our tokeniser leaves of "it's", "can't" or "didn't", and scikit-learn's list lacks.
+CONTRACTION_PARTS = frozenset({"'s", "'m", "'d", "'ll", "'re", "'ve", "ca", "wo", "does", "did"})
+
+
+def stop_list(choice: str | Collection[str] | None) -> frozenset[str]:
+    """Give the list with one of the names in `STOP_LISTS`, or the caller's own words."""
+    if choice is None:
+        return frozenset()
+    if isinstance(choice, str):
+        return _named(choice)
+    if isinstance(choice, Collection) and all(isinstance(word, str) for word in choice):
+        return frozenset(map(fold, choice))
+    raise _unknown(choice)
+
+
+def _named(name: str) -> frozenset[str]:
+    match name:
+        case "default":
+            return (ENGLISH_STOP_WORDS | CONTRACTION_PARTS) - NEGATIONS
+        case "sklearn":
+            return ENGLISH_STOP_WORDS
+        case "spacy":
+            return frozenset(import_spacy().util.get_lang_class("en").Defaults.stop_words)
+        case "none":
+            return frozenset()
+    raise _unknown(name)
+
+
+def _unknown(choice: object) -> InputError:
+    return InputError(
+        f"stop_words is {choice!r:.60}. Give one of {', '.join(STOP_LISTS)}, or a list of words."
+    )
