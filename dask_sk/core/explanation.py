@@ -1,0 +1,85 @@
+"""Why a model gave a score, and which phrases it leans on."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from dask_sk.core.features import position_keys
+from dask_sk.core.model import Model
+from dask_sk.core.text import decode, pack, prepare
+
+PHRASES = 30
+_LONGEST_WORD = 20
+
+
+class Explanation(NamedTuple):
+    """``contributions``, one for each character of ``text``, and ``offset`` add up to ``score``."""
+
+    text: str
+    label: object
+    score: float
+    offset: float
+    contributions: np.ndarray
+
+
+def explain_text(model: Model, text: str) -> Explanation:
+    """Spread each feature's part of the score evenly over the characters that make it."""
+    header = model.header
+    prepared = prepare(text, header.lowercase)
+    documents = decode(pack([prepared]))
+    sums, norms = model.measure(documents)
+    projection = sums / norms[:, None]
+    winner = int(header.rule.classify(projection)[0])
+    direction, offset = header.rule.reported_line(winner)
+    contributions = np.zeros(len(prepared))
+    for n in model.tables:
+        keys = position_keys(documents.codes[:-1], header.kernel, n)
+        parts = model.weights_of(n, keys) @ direction / (n * norms[0])
+        if header.kernel == "presence":
+            _, feature, occurrences = np.unique(keys, return_inverse=True, return_counts=True)
+            parts /= occurrences[feature]
+        if len(parts):
+            contributions += np.convolve(parts, np.ones(n))
+    # Lower-casing lengthens a few letters, and then only the prepared text lines up.
+    cased = prepare(text, lowercase=False)
+    shown = cased if len(cased) == len(prepared) else prepared
+    score = float(header.rule.reported(projection)[0])
+    return Explanation(shown, header.classes.tolist()[winner], score, float(offset), contributions)
+
+
+def name_phrases(
+    candidates: dict[int, np.ndarray], kernel: str, classes: int, text_of: Callable[[int], str]
+) -> list[list[str]]:
+    """Each class's phrases, from `strongest` features by n and the documents that hold them."""
+    found = np.vstack(list(candidates.values()))
+    lengths = np.repeat(list(candidates), [len(rows) for rows in candidates.values()])
+    phrases: list[list[str]] = [[] for _ in range(classes)]
+    tried = np.zeros(classes, int)
+    for at in np.lexsort((found[:, 2], -found[:, 1].copy().view(np.float64))):
+        label, _, key, document = found[at]
+        own, n = phrases[label], int(lengths[at])
+        if len(own) == PHRASES or tried[label] == 20 * PHRASES:
+            continue
+        tried[label] += 1
+        text = text_of(int(document))
+        keys = position_keys(decode(pack([text])).codes[:-1], kernel, n)
+        start = int(np.argmax(keys == key))
+        ngram, phrase = text[start : start + n].strip(), _whole_words(text, start, start + n)
+        if phrase and not any(ngram in other or f" {other} " in f" {phrase} " for other in own):
+            own.append(phrase)
+    return phrases
+
+
+def _whole_words(text: str, start: int, stop: int) -> str:
+    """An n-gram widened to the words it cuts. A script written without spaces is left as it is."""
+    left, right = start, stop
+    while left and text[left].isalnum() and text[left - 1].isalnum():
+        left -= 1
+        if start - left > _LONGEST_WORD:
+            return text[start:stop].strip()
+    while right < len(text) and text[right - 1].isalnum() and text[right].isalnum():
+        right += 1
+        if right - stop > _LONGEST_WORD:
+            return text[start:stop].strip()
+    return text[left:right].strip() if " " in text else text[start:stop]

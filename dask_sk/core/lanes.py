@@ -1,0 +1,156 @@
+"""Vectors of eight 64-bit lanes for compiled loops.
+
+numba vectorises only simple loops, and cannot keep a vector in a register across a loop with
+indirect loads. These are LLVM's portable vectors, which it lowers to whatever the processor has.
+Offsets count elements of a contiguous array, and no bounds are checked.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+_I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+class Lanes(types.Type):
+    """Eight float64 or eight uint64 values."""
+
+    def __init__(self, floating: bool) -> None:
+        self.floating = floating
+        super().__init__(name=f"Lanes(floating={floating})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = ir.DoubleType() if lanes.floating else _I64
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int = LANES) -> Any:
+    """The address of ``count`` elements of the array ``args[0]``, from offset ``args[1]``."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    offset = context.cast(builder, args[1], signature.args[1], types.intp)
+    element = context.get_data_type(signature.args[0].dtype)
+    vector = ir.VectorType(element, count)
+    return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
+
+
+def _repeat(builder: Any, value: Any, count: int) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, count), None)
+    first = builder.insert_element(empty, value, _I32(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_I32, count), None))
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """``array[offset:offset + 8]``; float32 is widened."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.load(_pointer(context, builder, signature, args), align=1)
+        if array.dtype == types.float32:
+            return builder.fpext(value, ir.VectorType(ir.DoubleType(), LANES))
+        return value
+
+    return Lanes(isinstance(array.dtype, types.Float))(array, offset), build
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """``array[offset:offset + 8] = value``."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature, args), align=1)
+
+    return types.void(array, offset, value), build
+
+
+@intrinsic
+def zeros_like(_: Any, array: Any) -> Any:
+    """Zero lanes of the type that ``load(array, ...)`` gives."""
+    lanes = Lanes(isinstance(array.dtype, types.Float))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return ir.Constant(context.get_value_type(lanes), None)
+
+    return lanes(array), build
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching ``array[offset]`` into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_pointer(context, builder, signature, args), _I8.as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
+
+    return types.void(array, offset), build
+
+
+@intrinsic
+def count_below(_: Any, array: Any, offset: Any, key: Any) -> Any:
+    """How many of the uint64 values ``array[offset:offset + 8]`` are less than ``key``."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = builder.load(_pointer(context, builder, signature, args), align=1)
+        below = builder.icmp_unsigned("<", values, _repeat(builder, args[2], LANES))
+        return builder.zext(builder.ctpop(builder.bitcast(below, _I8)), _I64)
+
+    return types.uint64(array, offset, key), build
+
+
+@intrinsic
+def add_planes(_: Any, counts: Any, offset: Any, planes: Any, word: Any, shift: Any) -> Any:
+    """Add 64 bit-sliced bytes, shifted left, to ``counts[offset:offset + 64]``.
+
+    Bit ``k`` of byte ``j`` is bit ``j`` of ``planes[8 * k + word]``.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(planes)(context, builder, args[2]).data
+        first = context.cast(builder, args[3], word, types.intp)
+        total = zero = ir.Constant(ir.VectorType(_I8, 64), None)
+        for bit in range(8):
+            plane = builder.load(builder.gep(data, [builder.add(first, _I64(LANES * bit))]))
+            mask = builder.bitcast(plane, ir.VectorType(ir.IntType(1), 64))
+            value = _repeat(builder, _I8(1 << bit), 64)
+            total = builder.or_(total, builder.select(mask, value, zero))
+        target = _pointer(context, builder, signature, args, 64)
+        old = builder.load(target, align=1)
+        by = _repeat(builder, context.cast(builder, args[4], shift, counts.dtype), 64)
+        added = builder.shl(builder.zext(total, old.type), by)
+        builder.store(builder.add(old, added), target, align=1)
+
+    return types.void(counts, offset, planes, word, shift), build
+
+
+def _define(python_operator: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, instruction)(*args)
+
+        return left(left, right), build
+
+    @overload(python_operator)
+    def _(left: Any, right: Any) -> Any:
+        if not (isinstance(left, Lanes) and left == right):
+            return None
+
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation
+
+
+_define(operator.xor, "xor")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")

@@ -1,0 +1,66 @@
+"""Finding keys among sorted, evenly spread keys in constant time."""
+
+import numpy as np
+from numpy import uint64
+
+from dask_sk.core.jit import compiled
+from dask_sk.core.lanes import LANES, count_below, prefetch
+
+_AHEAD = 16
+
+
+def directory(keys: np.ndarray) -> tuple[np.ndarray, int]:
+    """Where the keys with each value of the leading bits start, and how many bits those are."""
+    bits = max(len(keys).bit_length() - 1, 1)
+    firsts = np.zeros((1 << bits) + 1, np.uint32)
+    _fill(keys, bits, firsts)
+    return firsts, bits
+
+
+@compiled
+def _fill(keys: np.ndarray, bits: int, firsts: np.ndarray) -> None:
+    for i in range(len(keys)):
+        firsts[(keys[i] >> uint64(64 - bits)) + uint64(1)] = i + 1
+    last = firsts[0]
+    for slot in range(len(firsts)):
+        last = max(last, firsts[slot])
+        firsts[slot] = last
+
+
+@compiled
+def find(
+    wanted: np.ndarray,
+    keys: np.ndarray,
+    firsts: np.ndarray,
+    bits: int,
+    which: np.ndarray,
+    where: np.ndarray,
+) -> np.int64:
+    """Fill ``which`` and ``where`` so that ``wanted[which] == keys[where]``; return how many.
+
+    Both must have room for every wanted key.
+    """
+    size, shift, found = uint64(len(keys)), uint64(64 - bits), uint64(0)
+    if not size:
+        return np.int64(0)
+    last = len(wanted) - 1
+    for i in range(len(wanted)):
+        prefetch(firsts, wanted[uint64(min(i + 2 * _AHEAD, last))] >> shift)
+        prefetch(keys, firsts[wanted[uint64(min(i + _AHEAD, last))] >> shift])
+        key = wanted[i]
+        at = uint64(firsts[key >> shift])
+        step = count_below(keys, at, key) if at + uint64(LANES) <= size else uint64(LANES)
+        if step < uint64(LANES):
+            at += step
+        else:
+            stop = uint64(firsts[(key >> shift) + uint64(1)])
+            while at < stop:
+                middle = (at + stop) >> uint64(1)
+                if keys[middle] < key:
+                    at = middle + uint64(1)
+                else:
+                    stop = middle
+            at = min(at, size - uint64(1))
+        which[found], where[found] = i, at
+        found += uint64(keys[at] == key)
+    return np.int64(found)

@@ -1,0 +1,69 @@
+"""Documents as the kernels see them."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dask_sk.errors import InputError
+
+MAX_DOCUMENT_LENGTH = 20_000_000
+
+
+class Documents(NamedTuple):
+    """Prepared documents: document ``d`` is ``codes[starts[d]:starts[d + 1] - 1]``."""
+
+    codes: np.ndarray  # uint32 code points, with a line feed after each document
+    starts: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts) - 1
+
+
+def prepare(text: str, lowercase: bool = True) -> str:
+    """NFC, lower case, one space for each run of white space, and trimmed ends."""
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise InputError(
+            f"The document that starts {text[:30]!r} has {len(text):,} characters, and the limit "
+            f"is {MAX_DOCUMENT_LENGTH:,}. Split it into shorter documents."
+        )
+    text = unicodedata.normalize("NFC", text)
+    if lowercase:
+        text = text.lower()
+    # The space is the only printable white space, so most texts need no splitting.
+    if "  " not in text and text.isprintable():
+        return text.strip()
+    return " ".join(text.split())
+
+
+def pack(prepared: Iterable[str]) -> bytes:
+    """Prepared texts as UTF-8 lines; preparation leaves no line feed inside them."""
+    return "\n".join([*prepared, ""]).encode("utf-8", "surrogatepass")
+
+
+def unpack(lines: bytes) -> list[str]:
+    """The inverse of `pack`."""
+    return str(lines, "utf-8", "surrogatepass").split("\n")[:-1]
+
+
+def decode(lines: bytes) -> Documents:
+    """The code points of packed texts."""
+    wide = str(lines, "utf-8", "surrogatepass").encode("utf-32-le", "surrogatepass")
+    codes = np.frombuffer(wide, np.uint32)
+    return Documents(codes, np.append(0, np.flatnonzero(codes == ord("\n")) + 1))
+
+
+def batches(texts: Iterable[str], documents: int, characters: int) -> Iterator[list[str]]:
+    """Consecutive texts within both caps; a text longer than ``characters`` is alone."""
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if batch and (len(batch) == documents or size + len(text) > characters):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    if batch:
+        yield batch
