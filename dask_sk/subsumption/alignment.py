@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from dask_sk.subsumption.hierarchy import NODE_NUMBERS, NODES
 from dask_sk.subsumption.patterns import find_patterns
-from dask_sk.subsumption.tokens import NO_WORD, token_pattern
+from dask_sk.subsumption.scanner import scan
+from dask_sk.subsumption.tokens import NO_WORD
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -21,9 +22,8 @@ class Alignment:
     """The tokens of one document, found by character offset."""
 
     def __init__(self, text: str) -> None:
-        tokens = list(token_pattern().finditer(text))
-        self._starts = [token.start() for token in tokens]
-        self._is_word = [token[1] is not None for token in tokens]
+        tokens = scan(text)
+        self._starts, self._is_word = tokens.starts.tolist(), tokens.is_word.tolist()
 
     def patterns(self, doc: Doc, offset: int) -> Iterator[tuple[int, ...]]:
         """Give (node, slot, slot, slot) for the parse of the text that starts at `offset`."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from dask_sk.subsumption.features import Features, renumbered
 from dask_sk.subsumption.occurrences import Source
-from dask_sk.subsumption.tokens import token_pattern
+from dask_sk.subsumption.scanner import scan
 
 CONTEXT_CHARACTERS = 160
 SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|(?<=[.!?][\"”)])\s|(?<=[。！？])|<br\s*/?>")
@@ -39,9 +39,9 @@ def find_examples(
     # One document often serves many features, and is then tokenised only once.
     for document, group in groupby(sorted(places), key=lambda place: place[0]):
         text = texts[document]
-        spans = [token.span() for token in token_pattern().finditer(text)]
+        tokens = scan(text)
         for _, first, last, feature in group:
-            examples[feature] = _sentence(text, spans[first][0], spans[last][1])
+            examples[feature] = _sentence(text, tokens.starts[first], tokens.ends[last])
     return [examples[feature] for feature in range(len(features))]
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from dask_sk.subsumption.hierarchy import MAX_WORDS, NODES, PATTERN_NODES
 from dask_sk.subsumption.occurrences import Source
 from dask_sk.subsumption.rows import find_rows, group_rows
-from dask_sk.subsumption.tokens import BE, HAVE, NO_WORD, Tokens
+from dask_sk.subsumption.tokens import BE, HAVE, NO_WORD, Tokens, renumber
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,8 @@ def renumbered(source: Source, features: Features) -> Source:
     """Put a corpus in the features' vocabulary. Other words are in no feature, like punctuation."""
     numbers = {word: number for number, word in enumerate(features.vocabulary)}
     tokens = source.tokens
-    # NO_WORD, as an index, takes the last entry.
-    table = np.array([*(numbers.get(w, NO_WORD) for w in tokens.vocabulary), NO_WORD], np.int32)
-    return replace(source, tokens=Tokens(features.vocabulary, table[tokens.words], tokens.starts))
+    words = renumber(tokens.words, (numbers.get(word, NO_WORD) for word in tokens.vocabulary))
+    return replace(source, tokens=Tokens(features.vocabulary, words, tokens.starts))
 
 
 def _padded(words: np.ndarray) -> np.ndarray:

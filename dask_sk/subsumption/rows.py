@@ -5,10 +5,14 @@ import numpy as np
 from dask_sk.core.jit import compiled, inlined
 
 
+def empty_slots(keys: int) -> np.ndarray:
+    """Make a hash table whose size is a power of two, and which stays at most 2/3 full."""
+    return np.full(1 << (keys * 3 // 2).bit_length(), -1, np.int32)
+
+
 def group_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct rows by first appearance. Give each row's group and each group's row."""
-    capacity = 1 << (2 * len(rows)).bit_length()
-    return _group(np.ascontiguousarray(rows, np.int32), np.full(capacity, -1, np.int32))
+    return _group(np.ascontiguousarray(rows, np.int32), empty_slots(len(rows)))
 
 
 def find_rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,19 +1,23 @@
 """Texts as arrays of word numbers."""
 
-import re
-import unicodedata
-from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from itertools import count
 
 import numpy as np
 
+from dask_sk.core.jit import compiled, inlined
+from dask_sk.core.text import batches
+from dask_sk.subsumption.rows import empty_slots
+from dask_sk.subsumption.scanner import scan
+
 # Words are numbered from 0. Punctuation and unused slots hold no word, and the two verb classes
 # of the auxiliary patterns equal no word.
 NO_WORD, BE, HAVE = -1, -2, -3
+
+# Python sees each distinct spelling once a batch, and a batch takes some 15 bytes a character.
+BATCH_DOCUMENTS, BATCH_CHARACTERS = 100_000, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -33,59 +37,73 @@ class Tokens:
         return len(self.starts) - 1
 
 
-@cache
-def token_pattern() -> re.Pattern[str]:
-    """Match a word, in group 1, or one punctuation mark.
-
-    Inner hyphens and apostrophes stay in a word, but English clitics are words of their own, as
-    they are for the parser: "isn't" is "is" and "n't".
-    """
-    # \w leaves out combining marks, which would cut Hindi or Tamil words at every vowel.
-    marks = "".join(c for c in map(chr, range(0xFE00)) if unicodedata.category(c)[0] == "M")
-    letter = rf"[\w{marks}]"
-    clitic = rf"(?i:n['’]t|['’](?:s|m|d|ll|re|ve))(?!{letter})"
-    word = rf"{letter}(?:(?!{clitic})(?:{letter}|[-'’](?={letter})))*+"
-    return re.compile(rf"({clitic}|{word})|\S")
-
-
 def fold(text: str) -> str:
     """Give the spelling under which a word is counted."""
     return text.lower().replace("’", "'")
 
 
+def renumber(words: np.ndarray, numbers: Iterable[int]) -> np.ndarray:
+    """Replace each word w by `numbers[w]`. `NO_WORD`, as an index, takes the last entry."""
+    return np.array([*numbers, NO_WORD], np.int32)[words]
+
+
 def tokenize(texts: Iterable[str]) -> Tokens:
-    """Number the words of a corpus.
-
-    `str.split` is many times faster than the pattern and no token holds a space, so the pattern
-    sees each distinct space-delimited chunk only once.
-    """
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    stream, ends = array("i"), [0]
-    for text in texts:
-        stream.extend(map(numbers.__getitem__, text.split()))
-        stream.append(numbers["."])
-        ends.append(len(stream))
-    vocabulary, chunk_words, chunk_sizes = _tokenize_chunks(numbers)
-
-    chunks = np.asarray(stream)
-    sizes = chunk_sizes[chunks]
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
-    sources = np.repeat((np.cumsum(chunk_sizes) - chunk_sizes)[chunks] - offsets[:-1], sizes)
-    sources += np.arange(len(sources))
-    return Tokens(vocabulary, chunk_words[sources], offsets[ends])
+    streams, sizes = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
+    for batch in batches(texts, BATCH_DOCUMENTS, BATCH_CHARACTERS):
+        spellings, words, batch_sizes = _tokenize_batch(batch)
+        streams.append(renumber(words, (numbers[fold(spelling)] for spelling in spellings)))
+        sizes.append(batch_sizes)
+    vocabulary = sorted(numbers)
+    ranks = np.argsort([numbers[word] for word in vocabulary])
+    return Tokens(
+        vocabulary, renumber(np.concatenate(streams), ranks), np.concatenate(sizes).cumsum()
+    )
 
 
-def _tokenize_chunks(chunks: Iterable[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Give the vocabulary, every chunk's word numbers end to end, and how many each chunk has."""
-    split = token_pattern().findall
-    spellings: list[str] = []
-    sizes = array("i")
-    for chunk in chunks:
-        found = (chunk,) if chunk.isalnum() else split(chunk)
-        spellings += found
-        sizes.append(len(found))
-    folded = {spelling: fold(spelling) for spelling in set(spellings)}
-    vocabulary = sorted(set(folded.values()) - {""})
-    numbers = {"": NO_WORD} | dict(zip(vocabulary, count()))
-    words = np.array([numbers[folded[spelling]] for spelling in spellings], np.int32)
-    return vocabulary, words, np.asarray(sizes)
+def _tokenize_batch(texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Give the distinct spellings, the stream of their numbers, and each document's share of it."""
+    joined = " . ".join([*texts, ""])
+    tokens = scan(joined)
+    words, firsts = _intern(*tokens, empty_slots(len(tokens.starts)))
+    spans = zip(tokens.starts[firsts].tolist(), tokens.ends[firsts].tolist(), strict=True)
+    ends = np.cumsum([0, *(len(text) + len(" . ") for text in texts)], dtype=np.int32)
+    return [joined[a:b] for a, b in spans], words, np.diff(np.searchsorted(tokens.starts, ends))
+
+
+@compiled
+def _intern(
+    codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_word: np.ndarray, slots: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Number the spellings in a hash table. Give each token's number and each number's token."""
+    mask = np.uint64(len(slots) - 1)
+    words, firsts = np.empty_like(starts), np.empty_like(starts)
+    found = 0
+    for t in range(len(starts)):
+        if not is_word[t]:
+            words[t] = NO_WORD
+            continue
+        slot = _hash(codes, starts[t], ends[t]) & mask
+        while slots[slot] >= 0 and not _equal(codes, starts, ends, t, firsts[slots[slot]]):
+            slot = (slot + np.uint64(1)) & mask
+        if slots[slot] < 0:
+            slots[slot], firsts[found] = found, t
+            found += 1
+        words[t] = slots[slot]
+    return words, firsts[:found]
+
+
+@inlined
+def _hash(codes: np.ndarray, start: int, end: int) -> np.uint64:
+    value = np.uint64(0)
+    for i in range(start, end):
+        value = (value + np.uint64(codes[i])) * np.uint64(0x9E3779B97F4A7C15)
+    return value >> np.uint64(32)
+
+
+@inlined
+def _equal(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, t: int, u: int) -> bool:
+    same = ends[t] - starts[t] == ends[u] - starts[u]
+    for i in range(ends[t] - starts[t] if same else 0):
+        same &= codes[starts[t] + i] == codes[starts[u] + i]
+    return same

@@ -1,10 +1,16 @@
 import random
+import re
 
 import numpy as np
 import pytest
 
+from dask_sk.subsumption import tokens as tokens_module
 from dask_sk.subsumption.rows import find_rows, group_rows
-from dask_sk.subsumption.tokens import fold, token_pattern, tokenize
+from dask_sk.subsumption.tokens import fold, tokenize
+
+LETTER = r"[\w\u0301]"
+CLITIC = rf"(?i:n['’]t|['’](?:s|m|d|ll|re|ve))(?!{LETTER})"
+TOKEN = re.compile(rf"({CLITIC}|{LETTER}(?:(?!{CLITIC})(?:{LETTER}|[-'’](?={LETTER})))*)|\S")
 
 
 def words_of(texts):
@@ -31,12 +37,18 @@ def test_words(text, expected):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_tokenising_by_chunks_equals_scanning_the_text(seed):
-    """Patterns are aligned by a scan, and their positions are then looked up in the stream."""
+def test_the_tokeniser_equals_a_regular_expression(seed, monkeypatch):
+    monkeypatch.setattr(tokens_module, "BATCH_CHARACTERS", 500)
     rng = random.Random(seed)
-    parts = [*"aBsİΣ1²_-'’.,   \n\x1c\u00a0\u0301\u200b😀\ud800", "n't", "'ll"]
-    texts = ["".join(rng.choices(parts, k=rng.randrange(40))) for _ in range(200)]
-    scanned = [[fold(word) or "|" for word in token_pattern().findall(text)] for text in texts]
+    parts = [
+        *"aBsSnNtdelmrvİΣ1²_-'’.,   \n\0\x1c\u00a0\u0301\u200b😀\ud800",
+        "n't",
+        "'ll",
+        "'RE",
+        "’ve",
+    ]
+    texts = ["".join(rng.choices(parts, k=rng.randrange(40))) for _ in range(1000)]
+    scanned = [[fold(word) or "|" for word in TOKEN.findall(text)] for text in texts]
     assert words_of(texts) == scanned
 
 
