@@ -14,6 +14,8 @@ def cell_text(value: object, where: str) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
+        return str(int(value))
     if isinstance(value, float | Decimal):
         return _number_text(float(value))
     if isinstance(value, list) and len(value) <= 1:

@@ -17,9 +17,11 @@ from dask_sk.readers.header import (
 )
 from dask_sk.readers.records import Request, Row
 from dask_sk.readers.sources import Source, open_text, read_head
-from dask_sk.readers.splitting import Dialect, RowSplitter
+from dask_sk.readers.splitting import Dialect, RowSplitter, has_unpaired_quote
 
 _DELIMITERS = "\t,;|"
+# The first rows are kept only to find the header and the labels, and each may hold a novel.
+_HEAD_CELL_CHARACTERS = 1000
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
 
 
@@ -30,7 +32,7 @@ def read_delimited(source: Source, request: Request) -> Iterator[Row]:
     declared = 1 if _SEPARATOR_LINE.match(head) else 0
     with open_text(source, encoding) as stream:
         first = islice(RowSplitter(stream, dialect), declared, HEAD_ROWS)
-        rows = [cells or [] for _, cells, _ in first]
+        rows = [[cell[:_HEAD_CELL_CHARACTERS] for cell in cells or ()] for _, cells, _ in first]
     if not any(map(filled, rows)):
         return
     header = find_header(rows, source.name, request)
@@ -47,7 +49,7 @@ def is_table(head: str, request: Request) -> bool:
     rows = _head_rows(head, dialect)
     score, at = best_header(rows, request)
     width, share = usual_width(rows[at:])
-    if score > 1 or (score and at == 0 and [cell.strip().lower() for cell in rows[0]] == ["text"]):
+    if score and at == 0 and (score > 1 or [cell.strip().lower() for cell in rows[0]] == ["text"]):
         return True
     if width > 1 and share > 0.9 and (score or request.options.text_columns):
         return True
@@ -92,7 +94,8 @@ class _Table:
         # Some programs end every row with a delimiter. In one row alone it is a sign of a shift.
         self._padded_width = usual_width(head)[0]
         label = header.columns.label
-        self._labels = {row[label] for row in head if label is not None and label < len(row)}
+        sure = (row for row in head if not any(map(has_unpaired_quote, row)))
+        self._labels = {row[label] for row in sure if label is not None and label < len(row)}
 
     def rows(self, splitter: RowSplitter, start: int) -> Iterator[Row]:
         header, width, text = self._header, self._width, self._header.columns.text[0]
@@ -101,6 +104,8 @@ class _Table:
             if cells is None:
                 raise self._unpaired_quote(number)
             if lines > 1 and self._are_rows(splitter.taken):
+                raise self._unpaired_quote(number)
+            if splitter.is_doubtful and not self._has_known_label(cells):
                 raise self._unpaired_quote(number)
             if len(cells) != width or not cells[text].strip():
                 cells = self._irregular(cells, number)
@@ -113,11 +118,12 @@ class _Table:
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether the lines of a quoted cell are labelled rows between two stray quotes."""
-        label = self._header.columns.label
         rows = (self._dialect.split_plainly(line) for line in lines if line.strip())
-        return label is not None and all(
-            len(row) == self._width and row[label] in self._labels for row in rows
-        )
+        return self._header.columns.label is not None and all(map(self._has_known_label, rows))
+
+    def _has_known_label(self, cells: list[str]) -> bool:
+        label = self._header.columns.label
+        return len(cells) == self._width and (label is None or cells[label] in self._labels)
 
     def _irregular(self, cells: list[str], number: int) -> list[str] | None:
         """The cells of a row that is blank or of another width, or None if it is no document."""

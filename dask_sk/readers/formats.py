@@ -7,7 +7,7 @@ from dask_sk.errors import InputError
 from dask_sk.readers.delimited import is_table
 from dask_sk.readers.plain import FASTTEXT_PREFIX
 from dask_sk.readers.records import Request
-from dask_sk.readers.sources import Source, open_bytes, read_head
+from dask_sk.readers.sources import Source, content_suffix, open_bytes, read_head
 
 SUFFIX_FORMATS = {
     ".csv": "csv",
@@ -38,14 +38,14 @@ _REVIEW_START = re.compile(r"\s*(<data>\s*)?<review>")
 def find_format(source: Source, request: Request) -> str:
     if request.options.input_format is not None:
         return request.options.input_format
-    named = SUFFIX_FORMATS.get(source.suffix)
+    named = SUFFIX_FORMATS.get(content_suffix(source))
     binary = _binary_format(source)
     if binary or named in ("parquet", "xlsx", "csv", "tsv", "review"):
         return binary or str(named)
     head = read_head(source, request.options.encoding)
     if named or _JSON_START.match(head):
         return _json_format(head, named or "json")
-    return _text_format(source, head, request)
+    return _text_format(head, request)
 
 
 def _binary_format(source: Source) -> str | None:
@@ -72,12 +72,7 @@ def _json_format(head: str, named: str) -> str:
     return named if wraps_rows and not rest else "jsonl"
 
 
-def _text_format(source: Source, head: str, request: Request) -> str:
-    if head.count("\0") > len(head) // 8:
-        raise InputError(
-            f"{source.name} is full of zero bytes, so it is not plain text. "
-            "If it is UTF-16, give --encoding utf-16-le or utf-16-be."
-        )
+def _text_format(head: str, request: Request) -> str:
     if _REVIEW_START.match(head):
         return "review"
     if re.search(rf"^\s*{FASTTEXT_PREFIX}|\s{FASTTEXT_PREFIX}\S+\s*$", head[:4096], re.MULTILINE):

@@ -28,12 +28,13 @@ class Header:
     def is_repeated_by(self, cells: Sequence[str]) -> bool:
         """Whether this row is the header again, as where files were joined end to end."""
         at = self.columns.text[0]
-        if not self.is_in_file or len(cells[at]) > len(self.names[at]) + 2:
+        if not self.is_in_file or len(cells[at]) > len(self.names[at]) + 4:
             return False
         if cells[at].strip(' \ufeff"').lower() != self.names[at].lower():
             return False
-        same = all(name_key(a) == name_key(b) for a, b in zip(cells, self.names, strict=False))
-        return same and len(self.names) > 1
+        # After a BOM in the middle of a file, the first name keeps its quotes.
+        keys = [name_key(cell).strip('"') for cell in cells[: len(self.names)]]
+        return len(keys) > 1 and keys == [name_key(name) for name in self.names]
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -54,10 +55,12 @@ def best_header(rows: Rows, request: Request) -> tuple[int, int]:
     named = {name_key(name) for name in request.options.named_columns if not name.isdecimal()}
     known = named | {*TEXT_NAMES, *LABEL_NAMES, "id"}
     best, position, widest_above = 0, 0, 0
+    width, _ = usual_width(rows)
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         score = len({name_key(cell) for cell in row if len(cell) <= _LONGEST_NAME} & known)
         # One known word further down may be a document, unless only titles are above it.
-        if score > best and (score > 1 or filled(row) > widest_above):
+        under_titles = filled(row) > widest_above and (not widest_above or len(row) == width)
+        if score > max(best, 1) or (under_titles and score >= max(best, 1)):
             best, position = score, at
         widest_above = max(widest_above, filled(row))
     return best, position
@@ -94,14 +97,30 @@ def find_header(rows: Rows, where: str, request: Request) -> Header:
         if score:
             raise
         raise InputError(f"{error} {_advice_without_header(len(names))}") from None
+    _refuse_documents_above(rows, at, columns.label, where)
     request.report.skip("rows above the header", sum(1 for row in rows[:at] if filled(row)))
     return Header(names, at + 1, columns)
 
 
+def _refuse_documents_above(rows: Rows, at: int, label: int | None, where: str) -> None:
+    """A file that was sorted or shuffled together with its header has documents above it."""
+    if label is None:
+        return
+    above, below = (
+        {row[label].strip() for row in part if label < len(row) and filled(row) > 1}
+        for part in (rows[:at], rows[at + 1 :])
+    )
+    if (above & below) - {""}:
+        raise InputError(
+            f"{where} has labelled rows above its header, which is row {at + 1}. "
+            "Move the header to the top."
+        )
+
+
 def _first_full_row(rows: Rows) -> int:
-    least = min(2, max(map(filled, rows)))
-    width, _ = usual_width(rows)
-    return next(at for at, row in enumerate(rows) if filled(row) >= min(least, width))
+    """The first row that is not empty or a title."""
+    least = min(2, max(map(filled, rows)), usual_width(rows)[0])
+    return next(at for at, row in enumerate(rows) if filled(row) >= least)
 
 
 def _advice_without_header(width: int) -> str:

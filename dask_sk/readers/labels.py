@@ -5,7 +5,9 @@ import unicodedata
 
 from dask_sk.errors import InputError
 from dask_sk.readers.messages import quoted
-from dask_sk.readers.options import ReadOptions
+from dask_sk.readers.options import PLAIN_FORMATS, ReadOptions
+from dask_sk.readers.records import LabelMode
+from dask_sk.readers.sources import Source
 
 NEUTRAL = "neutral"
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
@@ -18,15 +20,10 @@ class Labeller:
     """Gives labels, and refuses two spellings of one label, which would become two classes."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._rating_column = options.rating_column
+        self.rating_column = options.rating_column
         self._spellings: dict[str, str] = {}
 
-    def from_cell(self, cell: str, where: str) -> str | None:
-        if self._rating_column is not None:
-            return _rating_label(cell.strip(), self._rating_column, where)
-        return self.from_name(cell, where)
-
-    def from_name(self, name: str, where: str) -> str | None:
+    def label(self, name: str, where: str) -> str | None:
         label = unicodedata.normalize("NFC", name.strip())
         if not label:
             return None
@@ -40,6 +37,28 @@ class Labeller:
                 "differ only in letter case, spacing or punctuation, and would be two classes. "
                 "Spell them the same or, if they are different, give them different names."
             )
+        return label
+
+
+class SourceLabels(dict[str | None, str | None]):
+    """One file's labels by their cells, each worked out once. Without a cell, the file's own."""
+
+    def __init__(self, source: Source, labeller: Labeller, mode: LabelMode) -> None:
+        self._source = source
+        self._labeller = labeller
+        self._ignored = mode == "ignored"
+        has_columns = source.format not in PLAIN_FORMATS
+        self.are_ratings = has_columns and labeller.rating_column is not None
+
+    def __missing__(self, cell: str | None) -> str | None:
+        source, labeller = self._source, self._labeller
+        if self._ignored:
+            label = None
+        elif cell is not None and self.are_ratings:
+            label = _rating_label(cell.strip(), str(labeller.rating_column), source.name)
+        else:
+            label = labeller.label((source.label or "") if cell is None else cell, source.name)
+        self[cell] = label
         return label
 
 

@@ -16,6 +16,7 @@ from dask_sk.readers.sources import Source, is_hidden, read_head, storage_errors
 
 # More text files than this in one folder are documents, not labels.
 _MOST_LABEL_FILES = 50
+_LINES_OF_A_LABEL_FILE = 10
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|copying|citation|changelog)(\.\w+)?|.*\.readme.*|thumbs\.db|desktop\.ini"
     r"|_(common_)?metadata|.*\.(feat|vocab|crc|py|pyc|ipynb|sh|pdf|docx?|png|jpe?g|gif|npy|pkl|tar)",
@@ -69,14 +70,42 @@ def _folder(folder: Source, several_folders: bool, request: Request) -> list[Sou
     if passed_over:
         request.report.note(f"Passed over in {folder.name}: {listed(passed_over, 5)}.")
     if not _are_documents(files, request):
-        return _described(files, request)
+        described = _described(files, request)
+        if several_folders and described[0].format == "lines" and not _named_by_label(files):
+            _refuse_unclear(folder, request)
+        return described
     if max(map(_depth, files)) > 1:
         return _nested_documents(folder, files, request)
     _refuse_splits(folder, files)
-    named_by_folder = several_folders or _depth(files[0]) == 1
-    if several_folders and len({file.folder_name for file in files} & SPLITS) == 1:
-        named_by_folder = False
-    return _documents(files, named_by_folder, request)
+    if _may_be_label_files(files, request):
+        _refuse_unclear(folder, request)
+    is_label_folder = several_folders and files[0].folder_name.lower() not in SPLITS
+    return _documents(files, is_label_folder or _depth(files[0]) == 1, request)
+
+
+def _may_be_label_files(files: list[Source], request: Request) -> bool:
+    """Whether each folder has the same few long files, as when the folders are domains."""
+    folders = {file.folder_name for file in files}
+    names = Counter(file.file_name for file in files)
+    return (
+        len(folders) > 1
+        and len(names) <= _MOST_LABEL_FILES
+        and set(names.values()) == {len(folders)}
+        and (len(names) == 1 or not any(map(is_usual_label, folders)))
+        and all(_head_lines(file, request) >= _LINES_OF_A_LABEL_FILE for file in files)
+    )
+
+
+def _head_lines(file: Source, request: Request) -> int:
+    return read_head(file, request.options.encoding).strip().count("\n") + 1
+
+
+def _refuse_unclear(folder: Source, request: Request) -> None:
+    if request.options.input_format is None:
+        raise InputError(
+            f"In {folder.name}, each file could be one document, or a label with a document on "
+            "each line. Say which with --input-format documents or --input-format lines."
+        )
 
 
 def _files_under(folder: Source) -> list[Source]:
@@ -145,7 +174,7 @@ def _are_documents(files: list[Source], request: Request) -> bool:
         or len(files) > _MOST_LABEL_FILES
         or is_usual_label(files[0].folder_name)
         or all(re.search(r"\d", part) for part in _name_parts(files))
-        or all("\n" not in read_head(file, request.options.encoding).strip() for file in files)
+        or all(_head_lines(file, request) == 1 for file in files)
     )
 
 
@@ -221,13 +250,16 @@ def _labelled_lines(files: list[Source], request: Request) -> list[Source]:
         return []
     parts = _name_parts(files)
     folders = {file.folder_name for file in files}
-    if not any(parts) and len(folders) > 1 and not folders & SPLITS:
+    folders_say_more = not any(parts) or all(map(is_usual_label, folders))
+    if folders_say_more and len(folders) > 1 and not folders & SPLITS:
         parts, folders = [file.folder_name for file in files], set()
     labelled = any(parts) and request.labels != "ignored"
     request.report.note(
         "Each line is one document"
         + (f", labelled by its file: {listed(dict.fromkeys(parts))}." if labelled else ".")
     )
+    if len(files) > 1 and request.options.input_format is None and not _named_by_label(files):
+        request.report.note("If each file is one document, give --input-format documents.")
     has_domains = len(folders) > 1 and len(set(parts)) < len(parts) and not folders & SPLITS
     return [
         replace(file, label=label_named(part), domain=file.folder_name if has_domains else None)

@@ -7,18 +7,8 @@ from numbers import Integral
 
 from dask_sk.errors import InputError
 
-FORMATS = (
-    "csv",
-    "tsv",
-    "jsonl",
-    "json",
-    "parquet",
-    "xlsx",
-    "fasttext",
-    "lines",
-    "documents",
-    "review",
-)
+PLAIN_FORMATS = ("fasttext", "lines", "documents")
+FORMATS = ("csv", "tsv", "jsonl", "json", "parquet", "xlsx", "review", *PLAIN_FORMATS)
 _TAB_SPELLINGS = ("\\t", "tab")
 
 

@@ -42,7 +42,7 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
     encoding = request.options.encoding
     # A stray carriage return inside a document must not split it, unless it is how lines end.
     head = read_head(source, encoding)
-    newline = "\r" if "\r" in head and "\n" not in head.rstrip() else "\n"
+    newline = "\r" if "\r" in head.rstrip() and "\n" not in head.rstrip() else "\n"
     with open_text(source, encoding, newline) as stream:
         for number, line in enumerate(stream, 1):
             if line.isspace() and request.labels != "ignored":

@@ -9,9 +9,10 @@ from typing import get_args
 from dask_sk.errors import InputError
 from dask_sk.readers.delimited import read_delimited
 from dask_sk.readers.json_files import read_json, read_json_lines
-from dask_sk.readers.labels import NEUTRAL, Labeller
+from dask_sk.readers.labels import NEUTRAL, Labeller, SourceLabels
 from dask_sk.readers.layout import plan_sources
 from dask_sk.readers.locations import Location, SpooledStream, is_stream, locate
+from dask_sk.readers.messages import listed
 from dask_sk.readers.options import ReadOptions
 from dask_sk.readers.parquet import read_parquet
 from dask_sk.readers.plain import read_document, read_fasttext, read_lines
@@ -68,11 +69,7 @@ class Reading:
             yield record
         if not report.documents:
             raise _no_documents(", ".join(self._paths[:5]), report.skipped)
-        if report.documents == self._options.limit and len(labels) == 1:
-            report.note(
-                f"The first {report.documents:,} documents have one label. If the input is "
-                "sorted by label, use --sample in place of --limit."
-            )
+        _note_suspect_labels(report, self._options)
 
     def _locations(self) -> list[Location]:
         for path in self._paths:
@@ -106,16 +103,16 @@ def _as_strings(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
 
 
 def _records(sources: list[Source], request: Request) -> Iterator[Record]:
-    labeller, numbers, skipped = Labeller(request.options), count(), request.report.skipped
+    labeller, numbers = Labeller(request.options), count()
     for source in sources:
-        before, records = Counter(skipped), _source_records(source, request, labeller, numbers)
+        records = _source_records(source, request, labeller, numbers)
         if (first := next(records, None)) is not None:
             yield first
             yield from records
             continue
         # Among others, a file may be unlabelled or an empty shard; it should still be seen.
         if len(sources) == 1:
-            raise _no_documents(source.name, Counter(skipped) - before)
+            raise _no_documents(source.name, request.report.skipped)
         if source.format != "documents":
             request.report.note(f"{source.name} gave no documents.")
 
@@ -123,36 +120,40 @@ def _records(sources: list[Source], request: Request) -> Iterator[Record]:
 def _source_records(
     source: Source, request: Request, labeller: Labeller, numbers: Iterator[int]
 ) -> Iterator[Record]:
-    options, mode, skip = request.options, request.labels, request.report.skip
-    if mode == "required" and source.format == "documents" and source.label is None:
+    needs_label, skip = request.labels == "required", request.report.skip
+    labels = SourceLabels(source, labeller, request.labels)
+    if needs_label and source.format == "documents" and labels[None] is None:
         skip(_NO_LABEL)
         return
-    drops_neutral = options.rating_column is not None and not options.keep_neutral
-    has_ratings = source.format not in ("fasttext", "lines", "documents")
-    label_of = labeller.from_cell if has_ratings else labeller.from_name
-    # Each spelling is looked at once. No label in the row means that the file's place gives it.
-    labels: dict[str | None, str | None] = {
-        None: labeller.from_name(source.label or "", source.name)
-    }
+    drops_neutral = labels.are_ratings and not request.options.keep_neutral
     for text, cell, id_, domain, group in _READERS[source.format](source, request):
-        label = None
-        if mode != "ignored":
-            if cell not in labels:
-                labels[cell] = label_of(str(cell), source.name)
-            label = labels[cell]
-            if label is None and mode == "required":
-                skip(_NO_LABEL)
-                continue
-            if drops_neutral and has_ratings and label == NEUTRAL:
-                skip(_NEUTRAL)
-                continue
-        number = next(numbers)
-        yield Record(
-            text,
-            label,
-            (source.id or str(number)) if id_ is None else id_,
-            source.domain if domain is None else domain.strip() or None,
-            group and (group.strip() or None) or None,
+        label = labels[cell]
+        if label is None and needs_label:
+            skip(_NO_LABEL)
+        elif drops_neutral and label == NEUTRAL:
+            skip(_NEUTRAL)
+        else:
+            number = next(numbers)
+            yield Record(
+                text,
+                label,
+                (source.id or str(number)) if id_ is None else id_,
+                source.domain if domain is None else domain.strip() or None,
+                None if group is None else group.strip() or None,
+            )
+
+
+def _note_suspect_labels(report: ReadReport, options: ReadOptions) -> None:
+    if report.documents == options.limit and len(report.labels) == 1:
+        report.note(
+            f"The first {report.documents:,} documents have one label. If the input is "
+            "sorted by label, use --sample in place of --limit."
+        )
+    lone = [label for label, documents in report.labels.items() if documents == 1]
+    if lone and len(lone) < len(report.labels) and options.limit is options.sample is None:
+        report.note(
+            f"Labels with one document each: {listed(lone, 5)}. "
+            "Check that they are not a misspelling, a second header row or a total."
         )
 
 
@@ -160,7 +161,7 @@ def _no_documents(name: str, skipped: dict[str, int]) -> InputError:
     if _NO_LABEL in skipped:
         return InputError(
             f"{name} has no labelled documents ({_NO_LABEL}: {skipped[_NO_LABEL]:,}). Give a "
-            "table with a label column (--label-column), or a file or a folder for each label. "
+            "table with --label-column or --rating-column, or a file or a folder for each label. "
             "If this is a table already, give --input-format csv."
         )
     reasons = "; ".join(f"{reason}: {rows:,}" for reason, rows in skipped.items())

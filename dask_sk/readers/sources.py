@@ -23,6 +23,7 @@ _DECOMPRESSORS: dict[bytes, Any] = {
     b"\xfd7zXZ": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
+_HIDDEN = (".", "~$", "__MACOSX", "_SUCCESS")
 _WORKBOOK_MEMBER = "[Content_Types].xml"
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
 
@@ -61,7 +62,7 @@ def uncompressed_name(name: str) -> str:
 def is_hidden(relative_path: str) -> bool:
     """Whether an operating system or a tool left this file beside the data."""
     parts = relative_path.split("/")
-    return any(part.startswith((".", "~$", "__MACOSX", "_SUCCESS")) for part in parts)
+    return any(part.startswith(_HIDDEN) and part != "." for part in parts)
 
 
 @contextmanager
@@ -101,11 +102,11 @@ def open_bytes(source: Source) -> Iterator[IO[bytes]]:
 
 
 def _unzipped(source: Source, stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
-    archive = stack.enter_context(zipfile.ZipFile(stream))
+    archive = stack.enter_context(_archive(stream))
     if _WORKBOOK_MEMBER in archive.namelist():
         stream.seek(0)
         return stream
-    members = [name for name in archive.namelist() if not (name.endswith("/") or is_hidden(name))]
+    members = _members(archive)
     if len(members) != 1:
         raise InputError(
             f"{source.name} holds {len(members):,} files ({listed(members, 5) or 'none'}), but a "
@@ -113,10 +114,31 @@ def _unzipped(source: Source, stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
         )
     try:
         return stack.enter_context(archive.open(members[0]))
-    except RuntimeError as error:
+    except (RuntimeError, ValueError) as error:
         raise InputError(
-            f"{source.name} is encrypted, or compressed by an unusual method. Unpack it first."
+            f"{source.name} is encrypted, damaged or unusually compressed. Unpack it first."
         ) from error
+
+
+def _archive(stream: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(stream)
+    except (NotImplementedError, ValueError) as error:
+        # A damaged directory of members can also show as an unknown version or a bad name.
+        raise zipfile.BadZipFile(str(error)) from error
+
+
+def _members(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if not (name.endswith("/") or is_hidden(name))]
+
+
+def content_suffix(source: Source) -> str:
+    """The suffix of a file or, for a zip, of the one file in it."""
+    if not source.path.lower().endswith(".zip"):
+        return source.suffix
+    with storage_errors(source.name), source.filesystem.open(source.path, "rb") as stream:
+        members = _members(_archive(stream))
+    return posixpath.splitext(members[0])[1].lower() if len(members) == 1 else source.suffix
 
 
 @contextmanager
@@ -143,6 +165,11 @@ def read_head(source: Source, encoding: str | None) -> str:
     """The start of a file, cut at a line's end if it has one."""
     with open_text(source, encoding) as stream:
         head = stream.read(HEAD_CHARACTERS)
+    if head.count("\0") > len(head) // 3:
+        raise InputError(
+            f"{source.name} is full of zero bytes, so it is not plain text. "
+            "If it is UTF-16, give --encoding utf-16-le or utf-16-be."
+        )
     if len(head) < HEAD_CHARACTERS:
         return head
     return head[: max(head.rfind("\n"), head.rfind("\r")) + 1] or head

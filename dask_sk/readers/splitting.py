@@ -50,7 +50,9 @@ class RowSplitter:
         self._lines = iter(lines)
         self._dialect = dialect
         self._put_back: list[str] = []
+        # The lines of the latest row with a quote, and whether they were also a valid longer row.
         self.taken: list[str] = []
+        self.is_doubtful = False
 
     def __iter__(self) -> Iterator[SplitRow]:
         number, lines, put_back = 1, self._lines, self._put_back
@@ -61,6 +63,7 @@ class RowSplitter:
                 yield number, cells, len(self.taken)
                 number += len(self.taken)
             else:
+                self.is_doubtful = False
                 yield number, split_plainly(line), 1
                 number += 1
 
@@ -73,7 +76,8 @@ class RowSplitter:
     def _split_quoted(self, line: str) -> list[str] | None:
         self.taken = []
         cells = self._dialect.split_quoted(self._take_from(line))
-        if cells is not None and not self._took_tabbed_rows(cells):
+        self.is_doubtful = cells is not None and self._took_tabbed_rows(cells)
+        if cells is not None and not self.is_doubtful:
             return cells
         self._put_back += reversed(self.taken[1:])
         del self.taken[1:]
@@ -98,5 +102,9 @@ class RowSplitter:
         return [(dialect.split_quoted([cell]) or [cell])[0] for cell in cells]
 
 
+def has_unpaired_quote(cell: str) -> bool:
+    return cell.count('"') % 2 == 1
+
+
 def _opens_quote(cell: str) -> bool:
-    return cell.startswith('"') and cell.count('"') % 2 == 1
+    return cell.startswith('"') and has_unpaired_quote(cell)
