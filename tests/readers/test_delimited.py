@@ -1,0 +1,158 @@
+import csv
+import io
+import random
+
+import pytest
+
+PAIRS = [("good, really", "pos"), ("bad; sadly", "neg"), ('a "fine" café', "pos"), ("no", "neg")]
+
+
+def table(rows=PAIRS, header=("text", "label"), **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n", **dialect}).writerows(
+        [header, *rows] if header else rows
+    )
+    return out.getvalue()
+
+
+SAVED = {
+    "plain": table(),
+    "semicolons": table(delimiter=";"),
+    "tabs": table(delimiter="\t"),
+    "pipes": table(delimiter="|"),
+    "sep line": "sep=;\n" + table(delimiter=";"),
+    "bom and crlf": "\ufeff" + table(lineterminator="\r\n"),
+    "cr": table(lineterminator="\r"),
+    "all quoted": table(quoting=csv.QUOTE_ALL),
+    "backslashes": table(quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"),
+    "header case": table(header=(" Review Text", "SENTIMENT ")),
+    "empty rows": "\n,\n" + table().replace("neg\n", "neg\n\n,\n  \n"),
+    "title": "Reviews\nExported,Monday\n\n" + table(),
+    "no header": table(header=None),
+    "no header, label first": table([pair[::-1] for pair in PAIRS], None, delimiter="\t"),
+    "repeated header": table(PAIRS[:2]) + "\ufeff" + table(PAIRS[2:], quoting=csv.QUOTE_ALL),
+    "trailing separators": table(lineterminator=",\n"),
+    "trailing separators under the header": "text,label\n"
+    + table(header=None, lineterminator=",\n"),
+    "space after separator": 'label, text\npos, "good, really"\nneg, bad; sadly\n'
+    'pos, a "fine" café\nneg, no',
+    "index column": table([(n, *pair) for n, pair in enumerate(PAIRS)], ("", "text", "label")),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_documents(form, write, read):
+    assert read(write("a.csv", SAVED[form])).pairs == PAIRS
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_whatever_the_csv_module_writes_is_read_back(seed, write, read):
+    rng = random.Random(seed)
+    pieces = ["a", "é", " ", ",", ";", "|", '"', "\\", "\n", "\r\n", "\x85", "\u2028", "😀"]
+    rows = [
+        ("".join(rng.choices(pieces, k=rng.randrange(9))), rng.choice("xy")) for _ in range(300)
+    ]
+    content = table(rows, delimiter=rng.choice(",;\t|"), lineterminator="\r\n")
+    assert read(write("a.csv", content)).pairs == rows
+
+
+def test_unpaired_quotes_between_tabs_do_not_swallow_rows(write, read):
+    texts = ['" The plot', "dull\x85slow", 'a 5" screen', "fine", '"Go', 'ends so"', '"Hi" he said']
+    pairs = [(text, str(n % 2)) for n, text in enumerate([*texts, "last"])]
+    pairs.append(("very last", "0"))
+    content = "Sentence\tsentiment\n" + "".join(f"{text}\t{label}\n" for text, label in pairs)
+    assert read(write("labelled.txt", content)).pairs == pairs
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ('"opens,pos\nfine,neg\n', "line 4, has an unpaired quote"),
+        ('"opens,pos\ncloses",neg\n', "line 4, has an unpaired quote"),
+        ('"two\nlines",pos\nbare, comma,neg\n', "line 6, has 3 cells"),
+        ("bare\nbreak,neg\n", "line 4, has 1 cell "),
+        ("x,Pos\n", "letter case"),
+    ],
+)
+def test_an_ambiguous_row_is_refused(rows, cause, write, refusal):
+    message = refusal(write("a.csv", "text,label\ngood,pos\nbad,neg\n" + rows))
+    assert "a.csv" in message
+    assert cause in message
+
+
+def test_a_quoted_text_with_tabs_is_not_taken_for_rows(write, refusal):
+    assert "line 3" in refusal(write("a.tsv", 'text\tlabel\nok\tpos\n"a\tb\nc"\tpos\n'))
+
+
+def test_a_bare_comma_does_not_shift_into_an_empty_last_column(write, refusal):
+    content = "text,label,note\nok,pos,\nso, so,neg,\nbad,neg,x\n"
+    assert "line 3, has 4 cells" in refusal(write("a.csv", content))
+
+
+def test_a_header_among_the_rows_is_refused(write, refusal):
+    assert "above its header" in refusal(write("a.csv", "a,pos\nb,neg\ntext,label\nz,pos\n"))
+
+
+def test_a_title_is_not_taken_for_a_header_of_one_column(write, read):
+    path = write("a.csv", "Reviews\ntext,shop\ngood,north\nbad,south\n")
+    assert read(path, labels="ignored").texts == ["good", "bad"]
+
+
+def test_a_second_header_row_is_pointed_out(write, read):
+    assert "'(class)'" in read(write("a.csv", table([("(words)", "(class)"), *PAIRS]))).notes
+
+
+def test_two_label_like_columns_are_listed(write, read, refusal):
+    content = '\ufeffrating\tverified_reviews\tfeedback\r\n5\t"a ""b"""\t1\r\n1\t \t0\r\n'
+    path = write("a.tsv", content)
+    assert "Candidates: 'rating', 'feedback'" in refusal(path, text_column="verified_reviews")
+    named = read(path, text_column="verified_reviews", label_column="feedback")
+    assert named.pairs == [('a "b"', "1"), (" ", "0")]
+
+
+def test_unusual_names_are_listed_and_can_be_given(write, read, refusal):
+    path = write("a.csv", "\ufeffMetin;Durum\niyi, güzel;1\nkötü;0\nidare eder;2\nharika;1\n")
+    assert "'Metin', 'Durum'" in refusal(path)
+    assert "no column 'Metn'" in refusal(path, text_column="Metn", label_column="Durum")
+    labels = read(path, text_column="metin", label_column="Durum").report.labels
+    assert labels == {"1": 2, "0": 1, "2": 1}
+
+
+def test_columns_by_number_and_another_delimiter(write, read, refusal):
+    path = write("a.csv", "1^Title^good\n2^Other^bad\n")
+    assert "--delimiter" in refusal(path)
+    result = read(path, delimiter="^", text_column=["2", "3"], label_column="1")
+    assert result.pairs == [("Title good", "1"), ("Other bad", "2")]
+
+
+def test_ambiguous_columns_are_refused(write, read, refusal):
+    assert "could be the text" in refusal(write("a.csv", "review,comment,label\na,b,c\n"))
+    assert "2 columns named" in refusal(write("b.csv", "t,t,label\na,b,c\n"), text_column="t")
+    path = write("c.csv", "text,class,sentiment\na,b,c\n")
+    assert "could be the label" in refusal(path)
+    assert read(path, labels="optional").pairs == [("a", None)]
+
+
+def test_text_stays_text(write, read):
+    pairs = [("NA", "007"), ("null", "NA"), ("nan", "null"), ("=1+1", "nan"), ("007", "7")]
+    assert read(write("a.csv", table(pairs))).pairs == pairs
+
+
+def test_a_novel_in_one_cell(write, read):
+    novel = 'It was, she said, "a dark night".\n' * 600_000
+    path = write("a.csv", table([(novel, "long"), ("short", "brief")]))
+    assert read(path).texts == [novel, "short"]
+
+
+def test_predicting_keeps_blank_rows(write, read):
+    one = read(write("a.csv", 'text\ngood, really\n\n""\nbad\n'), labels="ignored")
+    assert one.texts == ["good, really", "", "", "bad"]
+    two = read(write("b.csv", "key,text\n01,\n,\n03,c\n"), labels="ignored", id_column="key")
+    assert (two.ids, two.texts) == (["01", "", "03"], ["", "", "c"])
+
+
+def test_utf16_needs_its_encoding(write, read, refusal):
+    for encoding in ("utf-16", "utf-16-le"):
+        path = write("a.csv", "text,label\ngood,pos\n".encode(encoding))
+        assert "--encoding" in refusal(path)
+        assert read(path, encoding=encoding).pairs == [("good", "pos")]
