@@ -1,0 +1,186 @@
+"""A folder at any fsspec URL, whose files are written whole or not at all."""
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import locket
+import numpy as np
+
+from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
+
+PARTIAL = ".partial"
+RESUME = "run the same command again: a job with a store continues where it stopped."
+_NOT_A_PLACE = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
+_UPDATE_ATTEMPTS = 10
+
+
+@contextmanager
+def storage_errors(place: object) -> Iterator[None]:
+    """Turn a failure of the disk or the service into a message. An outage is never 'missing'."""
+    try:
+        yield
+    except (DaskSKError, MemoryError):
+        raise
+    except (*_NOT_A_PLACE, FileNotFoundError) as error:
+        raise InputError(f"Cannot use {place}: {error}. Check the path and its rights.") from error
+    # Each file system raises the errors of its own client library.
+    except Exception as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            message = f"The disk or quota of {place} is full. Free some space and {RESUME}"
+        else:
+            message = f"The storage at {place} failed: {error}. When it works, {RESUME}"
+        raise InterruptedJobError(message) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of ``path`` if the block ends well."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}{PARTIAL}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield partial
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """It holds only its URL, so credentials come from the environment of whoever opens it."""
+
+    url: str
+
+    @classmethod
+    def at(cls, place: "str | os.PathLike[str]") -> "Folder":
+        url = os.fspath(place)
+        if not url:
+            raise InputError("A path is empty. Give a folder or a URL.")
+        protocol, path = fsspec.core.split_protocol(url)
+        if protocol in (None, "file", "local"):
+            return cls(os.path.abspath(os.path.expanduser(path)))
+        try:
+            fsspec.get_filesystem_class(protocol)
+        except (ImportError, ValueError) as error:
+            remedy = "Install dask-sk's s3 extra." if protocol == "s3" else f"{error}."
+            raise InputError(f"Cannot open {url}. {remedy}") from error
+        return cls(url.rstrip("/"))
+
+    def __str__(self) -> str:
+        return self.url
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url
+
+    def _locate(self, key: str = "") -> tuple[Any, str]:
+        options = {} if self.is_local else {"use_listings_cache": False}
+        system, root = fsspec.core.url_to_fs(self.url, **options)
+        return system, f"{root}/{key}" if key else root
+
+    def child(self, key: str) -> "Folder":
+        return Folder(f"{self.url}/{key}")
+
+    def read(self, key: str) -> np.ndarray | None:
+        """A file's bytes, or None if there is no such file."""
+        with storage_errors(self), suppress(FileNotFoundError):
+            if self.is_local:
+                return np.fromfile(f"{self.url}/{key}", np.uint8)
+            system, path = self._locate(key)
+            return np.frombuffer(system.cat_file(path), np.uint8).copy()
+        return None
+
+    def write(self, key: str, data: Any, durable: bool = False) -> None:
+        """Replace a file atomically. A ``durable`` one also outlasts a power cut."""
+        with storage_errors(self):
+            if not self.is_local:
+                system, path = self._locate(key)
+                if "s3" not in system.protocol:
+                    system.makedirs(path.rpartition("/")[0], exist_ok=True)
+                system.pipe_file(path, bytes(data))
+                return
+            with replacing(Path(self.url, key)) as partial, partial.open("wb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+
+    def update(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
+        """Replace a file with a function of its bytes, losing no other process's update."""
+        with storage_errors(self):
+            system, path = self._locate(key)
+            if "s3" in system.protocol:
+                _update_object(system, path, change)
+            elif self.is_local:
+                os.makedirs(self.url, exist_ok=True)
+                # The operating system drops this lock with its process, even after kill -9.
+                with locket.lock_file(f"{self.url}/.lock"):
+                    self._rewrite(key, change)
+            else:
+                self._rewrite(key, change)
+
+    def _rewrite(self, key: str, change: Callable[[bytes | None], bytes]) -> None:
+        old = self.read(key)
+        self.write(key, change(None if old is None else old.tobytes()), durable=True)
+
+    def names(self) -> set[str]:
+        """What lies directly in the folder, hidden files aside."""
+        with storage_errors(self), suppress(FileNotFoundError):
+            system, path = self._locate()
+            found = {entry.rstrip("/") for entry in system.ls(path, detail=False)}
+            if path in found and system.isfile(path):
+                raise InputError(f"{self} is a file, where a folder is needed.")
+            names = {entry.rpartition("/")[2] for entry in found - {path}}
+            return {name for name in names if not name.startswith(".")}
+        return set()
+
+    def sizes(self) -> dict[str, int]:
+        """The bytes of every file below the folder, by key."""
+        with storage_errors(self):
+            system, path = self._locate()
+            found = system.find(path, detail=True)
+        return {name[len(path) + 1 :]: entry["size"] for name, entry in found.items()}
+
+    def remove(self, key: str = "") -> None:
+        """Delete a file or a folder, if it is there."""
+        with storage_errors(self), suppress(FileNotFoundError):
+            system, path = self._locate(key)
+            if self.is_local and os.path.isdir(path):
+                shutil.rmtree(path, ignore_errors=True)
+            elif self.is_local:
+                os.remove(path)
+            else:
+                system.rm(path, recursive=True)
+
+    def free_bytes(self) -> int | None:
+        """The room on the folder's disk; None for a service."""
+        if not self.is_local:
+            return None
+        path = Path(self.url)
+        return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+
+
+def _update_object(system: Any, path: str, change: Callable[[bytes | None], bytes]) -> None:
+    """S3 refuses a conditional write if the object has changed since it was read."""
+
+    def tag() -> str | None:
+        with suppress(FileNotFoundError):
+            return system.info(path, refresh=True)["ETag"]
+        return None
+
+    for attempts_left in reversed(range(_UPDATE_ATTEMPTS)):
+        seen = tag()
+        new = change(system.cat_file(path) if seen else None)
+        try:
+            system.pipe_file(path, new, **({"IfMatch": seen} if seen else {"mode": "create"}))
+            return
+        except OSError:
+            if tag() == seen or not attempts_left:
+                raise

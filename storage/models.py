@@ -1,0 +1,156 @@
+"""Model folders: weights under content names, and a header that is written last."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import google_crc32c
+import numpy as np
+import psutil
+
+from dask_sk.core.features import HASH_VERSION
+from dask_sk.core.model import Header, Model, Table
+from dask_sk.core.rule import Rule
+from dask_sk.core.settings import each_n
+from dask_sk.errors import DamagedError, InputError, MissingFileError
+from dask_sk.storage.arrays import read_array, write_array
+from dask_sk.storage.folder import PARTIAL, Folder, storage_errors
+from dask_sk.storage.sealed import check_version, seal, unseal
+
+FORMAT_VERSION = 1
+HEADER = "model.json"
+_FORMAT = "dask-sk model"
+_PART_FEATURES = 1 << 22
+_PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
+
+
+def check_destination(folder: Folder) -> None:
+    """Refuse a folder that holds anything but a model, whole or not."""
+    names = folder.names()
+    parts = folder.child("weights").names() if "weights" in names else set()
+    header = folder.read(HEADER) if names == {HEADER} else None
+    foreign = header is not None and _FORMAT.encode() not in header.tobytes()
+    if foreign or names - {HEADER, "weights"} or not all(map(_PART_NAME.fullmatch, parts)):
+        raise InputError(f"{folder} is not a model, and holds other files. Give a new folder.")
+    if folder.is_local:
+        path = Path(folder.url)
+        nearest = next(each for each in (path, *path.parents) if each.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(f"Cannot write a model in {nearest}. Give another folder.")
+
+
+def write_model(
+    folder: Folder,
+    tables: Iterable[tuple[int, Table]],
+    header: Callable[[], Header],
+    durable: bool = True,
+) -> None:
+    """Write a model whole or not at all. ``header`` is called after ``tables``, in key order."""
+    check_destination(folder)
+    if not folder.is_local or os.path.exists(folder.url):
+        _write_in_place(folder, tables, header, durable)
+        return
+    path = Path(folder.url)
+    _remove_abandoned(path)
+    staging = Folder(str(path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")))
+    try:
+        _write_in_place(staging, tables, header, durable)
+        with storage_errors(folder):
+            os.rename(staging.url, path)
+    finally:
+        staging.remove()
+
+
+def _remove_abandoned(path: Path) -> None:
+    pattern = re.compile(rf"\.{re.escape(path.name)}\.(\d{{1,9}}){re.escape(PARTIAL)}")
+    for sibling in path.parent.glob(f".*{PARTIAL}"):
+        if (named := pattern.fullmatch(sibling.name)) and not psutil.pid_exists(int(named[1])):
+            Folder(str(sibling)).remove()
+
+
+def _write_in_place(
+    folder: Folder,
+    tables: Iterable[tuple[int, Table]],
+    header: Callable[[], Header],
+    durable: bool,
+) -> None:
+    parts = []
+    for n, table in tables:
+        for start in range(0, len(table.keys), _PART_FEATURES):
+            part = Table(*(array[start : start + _PART_FEATURES] for array in table))
+            sums = "".join(f"{google_crc32c.value(a.view(np.uint8)):08x}" for a in part)
+            parts.append({"n": n, "key": f"weights/{n}-{sums}", "features": len(part.keys)})
+            for field, array in part._asdict().items():
+                write_array(folder, f"{parts[-1]['key']}/{field}", array, durable=durable)
+    old = folder.read(HEADER)
+    folder.write(HEADER, seal({**_to_json(header()), "parts": parts}), durable)
+    replaced = (old is not None and unseal(old.tobytes())) or {}
+    for part in replaced.get("parts", []):
+        name = part["key"].removeprefix("weights/")
+        if part not in parts and _PART_NAME.fullmatch(name):
+            folder.remove(f"weights/{name}")
+
+
+def _to_json(header: Header) -> dict[str, Any]:
+    classes = [c.item() if isinstance(c, np.generic) else c for c in header.classes.tolist()]
+    if not all(isinstance(each, str | int | float) for each in classes):
+        raise InputError(
+            f"A saved model's labels must be strings, numbers or booleans, not {classes[0]!r}."
+        )
+    rule = {name: np.asarray(value).tolist() for name, value in asdict(header.rule).items()}
+    return {
+        "format": _FORMAT,
+        "format_version": FORMAT_VERSION,
+        "hash_version": HASH_VERSION,
+        **asdict(header),
+        "classes": classes,
+        "class_type": header.classes.dtype.str,
+        "rule": rule,
+    }
+
+
+class SavedModel:
+    """A model folder, whose header is read at once and whose weights are read on demand."""
+
+    def __init__(self, folder: Folder) -> None:
+        data = folder.read(HEADER)
+        if data is None:
+            raise MissingFileError(f"There is no model at {folder}: it has no {HEADER}.")
+        document = unseal(data.tobytes())
+        if document is None or document.get("format") != _FORMAT:
+            raise DamagedError(f"{folder}/{HEADER} is damaged. Train or copy the model again.")
+        check_version(document, "format_version", FORMAT_VERSION, folder)
+        check_version(document, "hash_version", HASH_VERSION, folder)
+        self.folder, self._parts, self.header = folder, document["parts"], _from_json(document)
+        self.features = sum(part["features"] for part in self._parts)
+        self._width = self.header.rule.prototypes.shape[1] + (self.header.weighting != "none")
+
+    @property
+    def memory(self) -> int:
+        """The bytes of the keys, the directory and the values once loaded."""
+        return self.features * (8 + 4 + 4 * self._width)
+
+    def load(self) -> Model:
+        return Model(self.header, {n: self._table(n) for n in each_n(self.header.ngrams)})
+
+    def _table(self, n: int) -> Table:
+        parts = [part for part in self._parts if part["n"] == n]
+        size, start = sum(part["features"] for part in parts), 0
+        table = Table(np.empty(size, np.uint64), np.empty((size, self._width), np.float32))
+        for part in parts:
+            for field, array in table._asdict().items():
+                stored = read_array(self.folder, f"{part['key']}/{field}")
+                array[start : start + part["features"]] = stored
+            start += part["features"]
+        return table
+
+
+def _from_json(document: dict[str, Any]) -> Header:
+    rule = {k: np.array(v) if isinstance(v, list) else v for k, v in document["rule"].items()}
+    plain = {name: document[name] for name in Header.__dataclass_fields__}
+    classes = np.array(document["classes"], document["class_type"])
+    converted = {"ngrams": tuple(document["ngrams"]), "classes": classes, "rule": Rule(**rule)}
+    return Header(**{**plain, **converted})
