@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
+from dask_sk.core.settings import Ngrams, each_n
 from dask_sk.subsumption.gain import class_counts, information_gain, select_top
 from dask_sk.subsumption.hierarchy import PATTERN_NODES, ngram_node
 from dask_sk.subsumption.selection import Selection
@@ -17,17 +18,18 @@ SELECTION_SIZES = range(1000, 10_001, 1000)
 
 
 class FeatureSet(NamedTuple):
-    """The n-grams of 1 to `longest` words, and perhaps the extraction patterns (EP)."""
+    """Word n-grams, and perhaps the extraction patterns (EP)."""
 
-    longest: int
+    ngrams: Ngrams
     patterns: bool
 
     def __str__(self) -> str:
-        lengths = "+".join(str(n) for n in range(1, self.longest + 1))
+        lengths = "+".join(map(str, each_n(self.ngrams)))
         return lengths + ("+EP" if self.patterns else "Gram")
 
     def contains(self, nodes: np.ndarray) -> np.ndarray:
-        return (nodes <= ngram_node(self.longest)) | (self.patterns & np.isin(nodes, PATTERN_NODES))
+        patterns = PATTERN_NODES if self.patterns else ()
+        return np.isin(nodes, [*map(ngram_node, each_n(self.ngrams)), *patterns])
 
 
 class Variant(NamedTuple):
@@ -45,9 +47,10 @@ class Outcome(NamedTuple):
     features: int
 
 
-def feature_sets(longest: int, patterns: bool) -> list[FeatureSet]:
+def feature_sets(ngrams: Ngrams, patterns: bool) -> list[FeatureSet]:
     """List the sets from the poorest to the richest: the paper's four, for bigrams and patterns."""
-    return [FeatureSet(n, p) for p in sorted({False, patterns}) for n in sorted({1, longest})]
+    ranges = sorted({(ngrams[0], ngrams[0]), ngrams})
+    return [FeatureSet(each, p) for p in sorted({False, patterns}) for each in ranges]
 
 
 def list_variants(sets: list[FeatureSet], delta: float) -> list[Variant]:

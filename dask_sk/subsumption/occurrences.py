@@ -27,11 +27,11 @@ class Source:
     """A corpus from which features are drawn. `matches` is `parser.parse`'s array, if any."""
 
     tokens: Tokens
-    ngram_range: tuple[int, int]
+    ngrams: tuple[int, int]
     matches: np.ndarray | None = None
 
     def __iter__(self) -> Iterator[Occurrences]:
-        shortest, longest = self.ngram_range
+        shortest, longest = self.ngrams
         for n in range(shortest, longest + 1):
             yield _ngrams(self.tokens, n)
         if self.matches is not None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # Stored parses are keyed by this. Raise it when the tokeniser, the rules or the nodes change.
 FORMAT = 1
+COLUMNS = 2 + SLOTS
 
 DEFAULT_MODEL = "en_core_web_sm"
 MODEL_VARIABLE = "DASK_SK_SPACY_MODEL"
@@ -80,7 +81,7 @@ def parse(texts: Sequence[str], model: str) -> np.ndarray:
                 if document != current:
                     current, alignment = document, Alignment(texts[document])
                 rows += ((document, *match) for match in alignment.patterns(doc, offset))
-    return np.array(rows, np.int32).reshape(-1, 2 + SLOTS)
+    return np.array(rows, np.int32).reshape(-1, COLUMNS)
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[tuple[str, tuple[int, int]]]]:
@@ -130,7 +131,7 @@ def _model_folder(model: str) -> Path:
         raise MissingFileError(
             f"Patterns need a spaCy model, and {model} is neither an installed one nor a model's "
             f"folder. Install one with: python -m spacy download {name}\n"
-            "Or give another with --spacy-model, or use n-grams alone with --no-patterns."
+            "Or give another (--spacy-model), or use n-grams alone (--no-patterns)."
         )
     inner = folder / _full_name(_meta(folder))
     return inner if inner.is_dir() else folder
