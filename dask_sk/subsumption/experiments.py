@@ -1,6 +1,6 @@
 """The paper's experiments: linear SVMs on each feature set, with subsumption and selection."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +41,10 @@ class Variant(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The classes predicted for one fold's test documents, and from how many features."""
+    """Each document's class as predicted from the other folds, and the mean number of features."""
 
     predicted: np.ndarray
-    features: int
+    features: float
 
 
 def feature_sets(ngrams: Ngrams, patterns: bool) -> list[FeatureSet]:
@@ -62,10 +62,29 @@ def list_variants(sets: list[FeatureSet], delta: float) -> list[Variant]:
     ]
 
 
-def run_fold(
+def cross_validate(
+    whole: Selection,
+    classes: np.ndarray,
+    folds: np.ndarray,
+    min_df: int,
+    variants: list[Variant],
+    advance: Callable[[], None],
+) -> dict[Variant, Outcome]:
+    """Run every variant on every fold, calling `advance` after each."""
+    predicted = np.empty((len(variants), len(classes)), classes.dtype)
+    features = np.empty((len(variants), folds.max() + 1))
+    for fold in range(folds.max() + 1):
+        test = folds == fold
+        for i, outcome in enumerate(_run_fold(whole, classes, test, min_df, variants)):
+            predicted[i, test], features[i, fold] = outcome
+            advance()
+    return dict(zip(variants, map(Outcome, predicted, features.mean(axis=1).tolist()), strict=True))
+
+
+def _run_fold(
     whole: Selection, classes: np.ndarray, test: np.ndarray, min_df: int, variants: list[Variant]
-) -> Iterator[Outcome]:
-    """Fit each variant on the documents that the mask `test` leaves, and predict the others.
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Give each variant's predictions for the mask `test`, and its number of features.
 
     A feature that passes the cut-off in a fold passes it in the whole corpus. So the features
     are found once, and yet everything is decided by the training documents alone.
@@ -82,7 +101,7 @@ def run_fold(
         kept = select_top(gain, alive, variant.top_n)
         if (key := kept.tobytes()) not in fitted:
             fitted[key] = _predict(training[:, kept], known, held_out[:, kept])
-        yield Outcome(fitted[key], int(kept.sum()))
+        yield fitted[key], int(kept.sum())
 
 
 def _predict(training: sparse.csr_array, known: np.ndarray, test: sparse.csr_array) -> np.ndarray:
