@@ -83,10 +83,18 @@ def _parse_memory(value: str | int) -> int:
 
 
 class Cluster(ExitStack):
-    """The workers of one job. Local ones start only when `runner` is first called."""
+    """The workers of one job. Local ones start only when `runner` is first called.
 
-    def __init__(self, options: ClusterOptions, progress: Progress) -> None:
+    Where the options say nothing, ``local_by_default`` starts local workers.
+    """
+
+    def __init__(
+        self, options: ClusterOptions, progress: Progress, local_by_default: bool = False
+    ) -> None:
         super().__init__()
+        self.was_asked_for = options.is_local or options.is_remote
+        if local_by_default and not self.was_asked_for:
+            options = ClusterOptions(workers=options.local_resources().workers)
         self._options, self.progress = options, progress
         self._runner: Runner | None = None
 

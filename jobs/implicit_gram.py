@@ -35,8 +35,17 @@ class _Shards(NamedTuple):
 
 
 class ImplicitGram(StoredGram):
+    _latest: "ImplicitProduct | None" = None
+
     def multiplier(self, ngrams: Ngrams, splits: Sequence[np.ndarray]) -> Multiply:
-        return ImplicitProduct(self, ngrams, splits)
+        self._latest = ImplicitProduct(self, ngrams, splits)
+        return self._latest
+
+    def scaling(self, ngrams: Ngrams, split: np.ndarray) -> tuple[np.ndarray, Weighting | None]:
+        product = self._latest
+        if product is None or product.ngrams != ngrams or product.last_split is not split:
+            product = ImplicitProduct(self, ngrams, [split])
+        return product.inverse_norms[:, -1], product.weightings[-1]
 
 
 class ImplicitProduct:
@@ -44,6 +53,7 @@ class ImplicitProduct:
 
     def __init__(self, gram: StoredGram, ngrams: Ngrams, splits: Sequence[np.ndarray]) -> None:
         self._gram, self._residence = gram, Residence(gram.cache_bytes)
+        self.ngrams, self.last_split = ngrams, splits[-1]
         shards = [shard for shard in gram.request.shards() if shard.n in each_n(ngrams)]
         # Dealing back and forth evens out the work, which falls as n grows.
         count = min(gram.runner.resources.slots, len(shards))

@@ -25,6 +25,9 @@ class Layout:
     partitions: int  # how many of the manifest's partitions the job covers
     is_new: bool
 
+    def partitions_of(self, corpus: Corpus) -> list[Partition]:
+        return [partition for partition, source, _ in self.sources if source is corpus]
+
     @property
     def own(self) -> tuple[Partition, ...]:
         return self.manifest.partitions[: self.partitions]
@@ -77,11 +80,12 @@ def cut(
     shift = (after.span.stop if after else 0) - start
     return tuple(
         Partition(at, batch, a + shift, b - a, int(corpus.lengths[a:b].sum()), corpus.digest(a, b))
-        for at, (a, b) in enumerate(_bounds(corpus.lengths, tile_size, start), position)
+        for at, (a, b) in enumerate(bounds(corpus.lengths, tile_size, start), position)
     )
 
 
-def _bounds(lengths: np.ndarray, tile_size: int, start: int) -> Iterator[tuple[int, int]]:
+def bounds(lengths: np.ndarray, tile_size: int, start: int = 0) -> Iterator[tuple[int, int]]:
+    """Runs of documents, capped by their number and by their characters."""
     while start < len(lengths):
         sizes = np.cumsum(lengths[start : start + tile_size])
         stop = start + max(int(np.searchsorted(sizes, PARTITION_CHARACTERS, "right")), 1)

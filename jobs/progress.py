@@ -1,19 +1,20 @@
 """What a job tells its caller while it runs."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class Progress:
-    """Times the stages and shows nothing. The command line's subclass draws bars."""
+    """Times the stages and logs. The command line's subclass draws bars."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
 
     @contextmanager
     def stage(self, name: str, total: int | None = None) -> Iterator[None]:
-        """A named step of ``total`` units of work; stages do not nest."""
+        """A named step of ``total`` units of work."""
         start = time.perf_counter()
         yield
         self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
@@ -23,3 +24,4 @@ class Progress:
 
     def say(self, message: str) -> None:
         """Something that the user should know."""
+        logging.getLogger("dask_sk").info(message)

@@ -187,9 +187,9 @@ class Runner:
             if answer != expected and not isinstance(answer, OSError):
                 cause = f" ({answer})" if isinstance(answer, Exception) else ""
                 raise InputError(
-                    f"The worker at {worker} cannot see {folder}{cause}. Give a folder on a file "
-                    "system or at a URL that every worker shares, with credentials in each one's "
-                    "environment."
+                    f"The worker at {worker} cannot see {folder}{cause}. Keep the store (--store) "
+                    "and any model on a file system or at a URL that every worker shares, with "
+                    "credentials in each one's environment."
                 )
 
 

@@ -22,6 +22,10 @@ class TileGram(StoredGram):
     def multiplier(self, ngrams: Ngrams, splits: Sequence[np.ndarray]) -> Multiply:
         return partial(self._multiply, ngrams, self._blocks(), Residence(self.cache_bytes))
 
+    def scaling(self, ngrams: Ngrams, split: np.ndarray) -> tuple[np.ndarray, None]:
+        diagonals = [self.store.diagonal(self.request.kernel, ngrams, p) for p in self.partitions]
+        return 1 / np.sqrt(np.maximum(np.concatenate(diagonals), 1.0)), None
+
     def _blocks(self) -> list[tuple[Band, Band]]:
         """Squares of tiles, one a task. They do not depend on the workers, so nor do the sums."""
         partitions = self.partitions

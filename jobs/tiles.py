@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 from dask_sk.core.counting import Columns
 from dask_sk.core.features import Shard
@@ -19,17 +18,9 @@ _COUNTED_AT_ONCE = 8
 _REDUCED_AT_ONCE = 3
 
 
-class Work(NamedTuple):
-    """How many count tiles a job computed and found, and how many tiles it reduced."""
-
-    tiles_computed: int
-    tiles_reused: int
-    tiles_reduced: int
-
-
 def compute_tiles(
     runner: Runner, store: Store, manifest: Manifest, requests: Sequence[Request]
-) -> Work:
+) -> dict[str, int]:
     """Compute whatever the requests need that is missing or damaged."""
     wanted = {(r.kernel, n): r for r in requests for n in each_n(r.ngrams)}
     indexing = [
@@ -50,7 +41,11 @@ def compute_tiles(
     reduced = [request for request in requests if request.form == "kernel"]
     reducing = (task for request in reduced for task in _reductions(store, manifest, request))
     to_reduce = sum(map(manifest.count_tiles, reduced))
-    return Work(computed, total - computed, _run(runner, "reduce", reducing, to_reduce))
+    return {
+        "tiles_computed": computed,
+        "tiles_reused": total - computed,
+        "tiles_reduced": _run(runner, "reduce", reducing, to_reduce),
+    }
 
 
 def _run(runner: Runner, name: str, tasks: Iterator[Task[tuple[int, int]]], total: int) -> int:

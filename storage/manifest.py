@@ -82,6 +82,15 @@ class Manifest:
     def count_tiles(self, request: Request) -> int:
         return sum(len(rows) for _, rows in self.tile_columns(request))
 
+    def count_entries(self, request: Request) -> int:
+        columns = self.tile_columns(request)
+        return sum(column.documents * rows[-1].span.stop for column, rows in columns)
+
+    def counted(self, kernel: str) -> set[int]:
+        """Each n for which a kernel's count tiles were asked."""
+        tiled = (r for r in self.requests if r.kernel == kernel and r.form != "implicit")
+        return {n for request in tiled for n in each_n(request.ngrams)}
+
     def asking(self, requests: Sequence[Request]) -> "Manifest":
         """With these requests too. Tiles over more partitions include those over fewer."""
         kept: dict[Request, Request] = {}

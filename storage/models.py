@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -43,21 +43,19 @@ def check_destination(folder: Folder) -> None:
 
 
 def write_model(
-    folder: Folder,
-    tables: Iterable[tuple[int, Table]],
-    header: Callable[[], Header],
-    durable: bool = True,
+    folder: Folder, header: Header, tables: Iterable[tuple[int, Table]], durable: bool = True
 ) -> None:
-    """Write a model whole or not at all. ``header`` is called after ``tables``, in key order."""
+    """Write a model whole or not at all. ``tables`` come in the order of their keys."""
     check_destination(folder)
+    document = _to_json(header)
     if not folder.is_local or os.path.exists(folder.url):
-        _write_in_place(folder, tables, header, durable)
+        _write_in_place(folder, document, tables, durable)
         return
     path = Path(folder.url)
     _remove_abandoned(path)
     staging = Folder(str(path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")))
     try:
-        _write_in_place(staging, tables, header, durable)
+        _write_in_place(staging, document, tables, durable)
         with storage_errors(folder):
             os.rename(staging.url, path)
     finally:
@@ -72,10 +70,7 @@ def _remove_abandoned(path: Path) -> None:
 
 
 def _write_in_place(
-    folder: Folder,
-    tables: Iterable[tuple[int, Table]],
-    header: Callable[[], Header],
-    durable: bool,
+    folder: Folder, document: dict[str, Any], tables: Iterable[tuple[int, Table]], durable: bool
 ) -> None:
     parts = []
     for n, table in tables:
@@ -86,7 +81,7 @@ def _write_in_place(
             for field, array in part._asdict().items():
                 write_array(folder, f"{parts[-1]['key']}/{field}", array, durable=durable)
     old = folder.read(HEADER)
-    folder.write(HEADER, seal({**_to_json(header()), "parts": parts}), durable)
+    folder.write(HEADER, seal({**document, "parts": parts}), durable)
     replaced = (old is not None and unseal(old.tobytes())) or {}
     for part in replaced.get("parts", []):
         name = part["key"].removeprefix("weights/")

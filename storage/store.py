@@ -22,7 +22,7 @@ from dask_sk.storage.folder import Folder
 from dask_sk.storage.manifest import MANIFEST, Manifest, Partition, Request, Tile, identity
 
 WORK = "work"
-SECTIONS = ("partitions", "index", "counts", "kernels", "shards", "parses", WORK)
+SECTIONS = ("partitions", "labels", "index", "counts", "kernels", "shards", "parses", WORK)
 
 
 def text_key(partition: Partition) -> str:
@@ -96,6 +96,12 @@ class Store:
 
         self.folder.update(MANIFEST, rewrite)
 
+    def bytes_held(self, manifest: Manifest, requests: Sequence[Request]) -> int:
+        """The size of what these requests have already stored."""
+        keys = {key for request in requests for key in expected_keys(manifest, request)}
+        sizes = self.folder.sizes().items()
+        return sum(size for name, size in sizes if name.rpartition("/")[0] in keys)
+
     def has(self, *keys: str) -> bool:
         return is_whole(self.folder, *keys)
 
@@ -122,12 +128,14 @@ class Store:
     def counts(self, kernel: str, ngrams: Ngrams, tile: Tile) -> Iterator[np.ndarray]:
         return (self.read(counts_key(kernel, n, tile)) for n in each_n(ngrams))
 
+    def diagonal(self, kernel: str, ngrams: Ngrams, partition: Partition) -> np.ndarray:
+        """Each document's kernel with itself, summed over n."""
+        totals = [self.read(index_keys(kernel, n, partition)[-1]) for n in each_n(ngrams)]
+        return np.sum(totals, axis=0)[1]
+
     def reduce(self, kernel: str, ngrams: Ngrams, tile: Tile) -> np.ndarray:
         """A normalised float32 tile, computed from the stored counts."""
-        diagonals = (
-            np.sum([self.read(index_keys(kernel, n, side)[-1])[1] for n in each_n(ngrams)], axis=0)
-            for side in tile
-        )
+        diagonals = (self.diagonal(kernel, ngrams, side) for side in tile)
         return reduce_counts(self.counts(kernel, ngrams, tile), *diagonals)
 
     def kernel_tile(self, request: Request, ngrams: Ngrams, tile: Tile) -> np.ndarray:

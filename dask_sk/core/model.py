@@ -58,9 +58,12 @@ class Model:
         parts = [np.empty((0, self.header.rule.prototypes.shape[1]))]
         for batch in batches(texts, BATCH_DOCUMENTS, BATCH_CHARACTERS):
             prepared = (prepare(text, self.header.lowercase) for text in batch)
-            sums, norms = self.measure(decode(pack(prepared)))
-            parts.append(sums / norms[:, None])
+            parts.append(self.project_packed(pack(prepared)))
         return np.concatenate(parts)
+
+    def project_packed(self, lines: bytes) -> np.ndarray:
+        sums, norms = self.measure(decode(lines))
+        return sums / norms[:, None]
 
     def measure(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
         """Each document's sums of weights, and its norm (1 if it has no n-gram)."""

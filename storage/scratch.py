@@ -1,4 +1,4 @@
-"""The passes of unfinished solves, from which a job continues."""
+"""The unfinished work of a job, from which it continues: solver passes and model weights."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,16 +39,22 @@ class SolveJournal:
         self._advance(step)
 
 
-class Journals:
-    """The journals of one job's solves, kept until the job has delivered its result."""
+class Scratch:
+    """One job's part of the store's ``work`` folder, kept until the job has delivered."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, keeps_journals: bool) -> None:
+        self._store, self._keeps_journals = store, keeps_journals
         self._keys: list[str] = []
 
-    def open(self, *problem: str) -> SolveJournal:
-        self._keys.append(f"{WORK}/solve-{checksum(problem)}")
-        return SolveJournal(self._store, self._keys[-1])
+    def reserve(self, kind: str, *problem: str) -> str:
+        """The key of a folder, which is the same whenever the problem is."""
+        self._keys.append(f"{WORK}/{kind}-{checksum(problem)}")
+        return self._keys[-1]
+
+    def journal(self, *problem: str) -> SolveJournal | None:
+        if not self._keeps_journals:
+            return None
+        return SolveJournal(self._store, self.reserve("solve", *problem))
 
     def discard(self) -> None:
         for key in self._keys:

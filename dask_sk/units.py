@@ -1,0 +1,16 @@
+"""Sizes and times as people read them."""
+
+
+def show_bytes(size: float) -> str:
+    """In the decimal units that ``--memory-limit 2GB`` also means."""
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.{0 if size >= 100 * scale else 1}f} {unit}"
+    return f"{size:.0f} B"
+
+
+def show_seconds(seconds: float) -> str:
+    for unit, scale in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * scale:
+            return f"{seconds / scale:.1f} {unit}"
+    return f"{seconds:.1f} s"

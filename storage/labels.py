@@ -1,0 +1,35 @@
+"""The labels that came with a store's documents. They are no part of its identity."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from dask_sk.storage.manifest import Partition
+from dask_sk.storage.store import Store
+
+Labels = Sequence[str | None]
+
+
+def labels_key(side: str, partition: Partition) -> str:
+    """``side`` is "rows" or, for the other corpus of a rectangular kernel, "columns"."""
+    return f"labels/{side}/{partition.name}"
+
+
+def write_labels(store: Store, side: str, partitions: Sequence[Partition], labels: Labels) -> None:
+    """Store the labels of consecutive partitions' documents, in place of any earlier ones."""
+    for partition in partitions:
+        start = partition.first - partitions[0].first
+        own = json.dumps(labels[start : start + partition.documents]).encode()
+        store.write(labels_key(side, partition), np.frombuffer(own, np.uint8), compress=True)
+
+
+def read_labels(store: Store, side: str, partitions: Sequence[Partition]) -> list[str | None]:
+    """Each document's label, or None where it came without one."""
+    stored, labels = store.folder.child(f"labels/{side}").names(), []
+    for partition in partitions:
+        if partition.name in stored:
+            labels += json.loads(store.read(labels_key(side, partition)).tobytes())
+        else:
+            labels += [None] * partition.documents
+    return labels
