@@ -1,7 +1,7 @@
 """Feature subsumption as a scikit-learn transformer."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from dask_sk.core.text import prepare
-from dask_sk.errors import InputError
+from dask_sk.core.text import checked_texts, prepare
 from dask_sk.jobs.cluster import Cluster, ClusterOptions
 from dask_sk.jobs.parsing import parse_corpus
 from dask_sk.jobs.progress import Progress
@@ -136,12 +135,4 @@ class SubsumptionVectorizer(TransformerMixin, BaseEstimator):
 
 
 def _prepared(texts: Any) -> list[str]:
-    is_flat = isinstance(texts, Iterable) and getattr(texts, "ndim", 1) == 1
-    if not is_flat or isinstance(texts, str | bytes | Mapping):
-        raise InputError(f"X is a {type(texts).__name__}. Give a list or one column of texts.")
-    prepared = []
-    for number, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"Document {number} is {text!r:.40}. Give every document as a string.")
-        prepared.append(prepare(text, lowercase=False))
-    return prepared
+    return [prepare(text, lowercase=False) for text in checked_texts(texts)]

@@ -31,7 +31,10 @@ class _Shards(NamedTuple):
 
     def sweeps(self, cache: Cache) -> Iterator[tuple[Shard, Sweep]]:
         for shard in self.shards:
-            yield shard, cache.get(shard, partial(self.store.sweep, self.corpus, self.kernel, shard))
+            yield (
+                shard,
+                cache.get(shard, partial(self.store.sweep, self.corpus, self.kernel, shard)),
+            )
 
 
 class ImplicitGram(StoredGram):

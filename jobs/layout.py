@@ -84,11 +84,13 @@ def cut(
     )
 
 
-def bounds(lengths: np.ndarray, tile_size: int, start: int = 0) -> Iterator[tuple[int, int]]:
+def bounds(
+    lengths: np.ndarray, documents: int, start: int = 0, characters: int = PARTITION_CHARACTERS
+) -> Iterator[tuple[int, int]]:
     """Runs of documents, capped by their number and by their characters."""
     while start < len(lengths):
-        sizes = np.cumsum(lengths[start : start + tile_size])
-        stop = start + max(int(np.searchsorted(sizes, PARTITION_CHARACTERS, "right")), 1)
+        sizes = np.cumsum(lengths[start : start + documents])
+        stop = start + max(int(np.searchsorted(sizes, characters, "right")), 1)
         yield start, stop
         start = stop
 

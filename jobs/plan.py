@@ -127,7 +127,9 @@ class Plan:
             remedy = "train with --gram implicit, which stores no tiles"
         free = store.folder.free_bytes()
         if free is not None and self.costs.disk > free:
-            held = 0 if self.layout.is_new else store.bytes_held(self.layout.manifest, self.requests)
+            held = (
+                0 if self.layout.is_new else store.bytes_held(self.layout.manifest, self.requests)
+            )
             need = self.costs.disk - held
             if need > free:
                 return (

@@ -210,7 +210,11 @@ def _resources(client: Any) -> Resources:
             version = "no"
         from distributed.system import MEMORY_LIMIT
 
-        return version, dask_worker.state.nthreads, dask_worker.memory_manager.memory_limit or MEMORY_LIMIT
+        return (
+            version,
+            dask_worker.state.nthreads,
+            dask_worker.memory_manager.memory_limit or MEMORY_LIMIT,
+        )
 
     workers: dict[str, Any] = {}
     while not workers:
@@ -251,7 +255,12 @@ def _cluster_errors() -> Iterator[None]:
             f"Workers died again and again on task {error.task}, probably for lack of memory. "
             f"Give them more and {RESUME}"
         ) from error
-    except (CancelledError, CommClosedError, ConnectionError, distributed.client.ClosedClientError) as error:
+    except (
+        CancelledError,
+        CommClosedError,
+        ConnectionError,
+        distributed.client.ClosedClientError,
+    ) as error:
         raise InterruptedJobError(
             f"The connection to the scheduler was lost. Start it and {RESUME}"
         ) from error

@@ -1,6 +1,7 @@
 """From a solved discriminant to a model: workers weigh the features, and the client collects."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from dask_sk.core.explanation import name_phrases
 from dask_sk.core.features import Shard
 from dask_sk.core.kda import Discriminant
 from dask_sk.core.model import Header, Model, Table
+from dask_sk.core.settings import Settings
 from dask_sk.core.weighting import Weighting
 from dask_sk.core.weights import Weights, feature_weights, pruning_threshold, strongest
 from dask_sk.jobs.gram import StoredGram
@@ -19,7 +21,7 @@ from dask_sk.jobs.shards import index_shard
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.manifest import Partition, identity
-from dask_sk.storage.models import write_model
+from dask_sk.storage.models import SavedModel, write_model
 from dask_sk.storage.store import Store
 
 
@@ -33,6 +35,7 @@ class Trained:
         fitted: Discriminant,
         classes: np.ndarray,
         corpus: Corpus,
+        settings: Settings,
     ) -> None:
         self._store, self._progress = gram.store, gram.runner.progress
         request = replace(gram.request, ngrams=fitted.ngrams)
@@ -64,6 +67,11 @@ class Trained:
             training={
                 "documents": np.bincount(split[split >= 0], minlength=len(classes)).tolist(),
                 "features": self.features,
+                "options": {
+                    "class_weight": "balanced" if settings.balanced else None,
+                    "max_features": settings.max_features,
+                    "seed": settings.seed,
+                },
             },
         )
 
@@ -85,9 +93,15 @@ class Trained:
             yield shard.n, table
             self._progress.advance()
 
-    def save(self, folder: Folder, max_features: int | None, durable: bool = True) -> None:
+    def save(self, folder: Folder, max_features: int | None, durable: bool = True) -> SavedModel:
         with self._progress.stage("model", len(self._shards)):
             write_model(folder, self.header, self._tables(max_features), durable)
+        return SavedModel(folder)
+
+    def stage(self, max_features: int | None) -> SavedModel:
+        """Save the model where the workers see it, until the job ends."""
+        key = f"{self._key}/model-{uuid.uuid4().hex[:12]}"
+        return self.save(self._store.folder.child(key), max_features, durable=False)
 
     def load(self, max_features: int | None) -> Model:
         tables = {}

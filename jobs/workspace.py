@@ -18,6 +18,7 @@ from dask_sk.jobs.tile_gram import TileGram
 from dask_sk.jobs.tiles import compute_tiles
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import storage_errors
+from dask_sk.storage.labels import Labels, write_labels
 from dask_sk.storage.scratch import Scratch
 from dask_sk.storage.store import Store
 from dask_sk.units import show_bytes, show_seconds
@@ -57,8 +58,7 @@ class Workspace(ExitStack):
             raise MissingFileError(f"There is no store at {self.store}. Leave out --append.")
         layout = lay_out_append(self.store, existing, corpus, against, self.progress)
         self._say_if_tile_size_differs(order, existing.tile_size)
-        stored = [request for request in existing.requests if request.form != "implicit"]
-        return Planner(order, layout, self.cluster.resources, Sample(corpus)).tiles(stored)
+        return Planner(order, layout, self.cluster.resources, Sample(corpus)).tiles(existing.tiled)
 
     def _say_if_tile_size_differs(self, order: Order, stored: int) -> None:
         if order.tile_size not in (None, stored):
@@ -82,6 +82,11 @@ class Workspace(ExitStack):
         compute = compute_tiles if plan.gram == "tiles" else compute_shards
         work = compute(runner, self.store, plan.layout.manifest, plan.requests)
         return {"gram": plan.gram, **work}
+
+    def keep_labels(self, plan: Plan, side: str, corpus: Corpus, labels: Labels) -> None:
+        """For export. A run without labels leaves the earlier ones."""
+        if plan.gram == "tiles" and not self.is_temporary and any(labels):
+            write_labels(self.store, side, plan.layout.partitions_of(corpus), labels)
 
     def gram(self, plan: Plan, kernel: str) -> StoredGram:
         """One of the kernels that `build` has finished."""

@@ -8,8 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from dask_sk.core.features import HASH_VERSION
 from dask_sk.core.text import batches, pack, prepare, unpack
 from dask_sk.storage.folder import storage_errors
+from dask_sk.storage.sealed import checksum
 
 _BATCH = (4096, 1 << 20)
 
@@ -51,6 +53,11 @@ class Corpus:
         """The packed documents from ``start`` to before ``stop``."""
         self._file.seek(self._ends[start])
         return self._file.read(self._ends[stop] - self._ends[start])
+
+    @property
+    def identity(self) -> str:
+        """A name for these texts in this order, as they were prepared and will be hashed."""
+        return checksum([self.digest(0, len(self)), self.lowercase, HASH_VERSION])[:20]
 
     def text(self, document: int) -> str:
         return unpack(self.read(document, document + 1))[0]

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ import fsspec
 import locket
 import numpy as np
 
-from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
+from dask_sk.errors import DaskSKError, InputError, InterruptedJobError, MissingFileError
 
 PARTIAL = ".partial"
 RESUME = "run the same command again: a job with a store continues where it stopped."
@@ -23,16 +24,17 @@ _UPDATE_ATTEMPTS = 10
 
 
 @contextmanager
-def storage_errors(place: object) -> Iterator[None]:
+def storage_errors(place: object, only: type[Exception] = Exception) -> Iterator[None]:
     """Turn a failure of the disk or the service into a message. An outage is never 'missing'."""
     try:
         yield
     except (DaskSKError, MemoryError):
         raise
     except (*_NOT_A_PLACE, FileNotFoundError) as error:
-        raise InputError(f"Cannot use {place}: {error}. Check the path and its rights.") from error
+        kind = MissingFileError if isinstance(error, FileNotFoundError) else InputError
+        raise kind(f"Cannot use {place}: {error}. Check the path and its rights.") from error
     # Each file system raises the errors of its own client library.
-    except Exception as error:
+    except only as error:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
             message = f"The disk or quota of {place} is full. Free some space and {RESUME}"
         else:
@@ -50,6 +52,11 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def without_secrets(url: str) -> str:
+    """A URL fit for a report: with no user, password or signed query."""
+    return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0] if "://" in url else url
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,27 @@ class Folder:
 
     def child(self, key: str) -> "Folder":
         return Folder(f"{self.url}/{key}")
+
+    def holds(self, other: "Folder") -> bool:
+        return f"{other.url}/".startswith(f"{self.url}/")
+
+    def _nearest_existing(self) -> Path:
+        path = Path(self.url)
+        with storage_errors(self):
+            return next(each for each in (path, *path.parents) if each.exists())
+
+    def check_writable(self) -> None:
+        """Refuse, before any work, a local folder that could not be made or filled."""
+        if self.is_local:
+            nearest = self._nearest_existing()
+            if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+                raise InputError(f"{nearest} is not a folder that can be written. Give another.")
+
+    def upload(self, file: str) -> None:
+        """Copy a local file to this URL."""
+        with storage_errors(self):
+            system, path = self._locate()
+            system.put_file(file, path)
 
     def read(self, key: str) -> np.ndarray | None:
         """A file's bytes, or None if there is no such file."""
@@ -161,10 +189,7 @@ class Folder:
 
     def free_bytes(self) -> int | None:
         """The room on the folder's disk; None for a service."""
-        if not self.is_local:
-            return None
-        path = Path(self.url)
-        return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+        return shutil.disk_usage(self._nearest_existing()).free if self.is_local else None
 
 
 def _update_object(system: Any, path: str, change: Callable[[bytes | None], bytes]) -> None:

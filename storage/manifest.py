@@ -70,6 +70,10 @@ class Manifest:
     def columns(self) -> tuple[Partition, ...]:
         return self.against or self.partitions
 
+    @property
+    def tiled(self) -> list[Request]:
+        return [request for request in self.requests if request.form != "implicit"]
+
     def tile_columns(self, request: Request) -> Iterator[tuple[Partition, Sequence[Partition]]]:
         """Each column partition with the rows of its tiles: the upper triangle, if square."""
         rows = self.partitions[: request.partitions]
@@ -88,8 +92,7 @@ class Manifest:
 
     def counted(self, kernel: str) -> set[int]:
         """Each n for which a kernel's count tiles were asked."""
-        tiled = (r for r in self.requests if r.kernel == kernel and r.form != "implicit")
-        return {n for request in tiled for n in each_n(request.ngrams)}
+        return {n for each in self.tiled if each.kernel == kernel for n in each_n(each.ngrams)}
 
     def asking(self, requests: Sequence[Request]) -> "Manifest":
         """With these requests too. Tiles over more partitions include those over fewer."""

@@ -35,11 +35,7 @@ def check_destination(folder: Folder) -> None:
     foreign = header is not None and _FORMAT.encode() not in header.tobytes()
     if foreign or names - {HEADER, "weights"} or not all(map(_PART_NAME.fullmatch, parts)):
         raise InputError(f"{folder} is not a model, and holds other files. Give a new folder.")
-    if folder.is_local:
-        path = Path(folder.url)
-        nearest = next(each for each in (path, *path.parents) if each.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"Cannot write a model in {nearest}. Give another folder.")
+    folder.check_writable()
 
 
 def write_model(

@@ -31,8 +31,7 @@ class KernelView:
             ngrams = (min(counted), max(counted)) if ngrams is None else parse_ngrams(ngrams)
             if set(each_n(ngrams)) <= counted:
                 return cls(store, manifest, kernel, ngrams, bool(normalize))
-        tiled = (r for r in manifest.requests if r.form != "implicit")
-        held = ", ".join(dict.fromkeys(f"{r.kernel} {show_ngrams(r.ngrams)}" for r in tiled))
+        held = ", ".join({f"{r.kernel} {show_ngrams(r.ngrams)}": r for r in manifest.tiled})
         wanted = f"{kernel} {show_ngrams(ngrams)}" if ngrams else kernel
         raise InputError(
             f"{store} has no tiles for {wanted}; it has {held or 'none'}. Name a kernel and a "

@@ -22,7 +22,7 @@ def balancing_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def adjust(
     rule: Rule, scores: np.ndarray, labels: np.ndarray, *, balanced: bool, calibrate: bool
 ) -> Rule:
-    """The rule, corrected by the out-of-fold ``scores`` (documents, classes) of its training set."""
+    """The rule, corrected by its training set's out-of-fold ``scores`` (documents, classes)."""
     if balanced:
         offsets = balancing_offsets(scores, labels)
         rule, scores = replace(rule, offsets=rule.offsets + offsets), scores + offsets

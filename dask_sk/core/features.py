@@ -93,7 +93,9 @@ def _keep_shard(keys: np.ndarray, count: int, bits: int, number: int) -> np.int6
 
 
 @compiled
-def _count_distinct(keys: np.ndarray, count: int, values: np.ndarray, table: np.ndarray) -> np.int64:
+def _count_distinct(
+    keys: np.ndarray, count: int, values: np.ndarray, table: np.ndarray
+) -> np.int64:
     """Move the distinct keys to the front, with their counts in ``values``."""
     size = _table_size(count)
     table[:size] = 0

@@ -29,11 +29,10 @@ def summarise(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) 
     }
 
 
-def calibration_error(truth: np.ndarray, probabilities: np.ndarray, bins: int = 10) -> float:
-    """The expected calibration error: confidence against accuracy, in equal-width bins."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """The expected calibration error: the top probability against its accuracy, in equal bins."""
     places = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(places, confidence - right)).sum() / len(truth))
+    return float(np.abs(np.bincount(places, confidence - right)).sum() / len(right))
 
 
 def chi_squared_p(right: np.ndarray, other: np.ndarray) -> float:

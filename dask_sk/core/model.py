@@ -1,5 +1,6 @@
 """A trained classifier: one weight per feature, and the rule that reads the projection."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -53,7 +54,7 @@ class Model:
     def _directories(self) -> dict[int, tuple[np.ndarray, int]]:
         return {n: directory(table.keys) for n, table in self.tables.items()}
 
-    def project(self, texts: list[str]) -> np.ndarray:
+    def project(self, texts: Iterable[str]) -> np.ndarray:
         """The (documents, components) projections of raw texts."""
         parts = [np.empty((0, self.header.rule.prototypes.shape[1]))]
         for batch in batches(texts, BATCH_DOCUMENTS, BATCH_CHARACTERS):

@@ -11,9 +11,12 @@ from dask_sk.errors import InputError
 KERNELS = ("presence", "intersection", "spectrum")
 WEIGHTINGS = ("none", "idf", "nb")
 GRAMS = ("auto", "tiles", "implicit")
+EXPORT_FORMATS = ("npy", "libsvm", "text")
 MAX_N = 64
 MAX_TILE_SIZE = 8192
 MAX_CLASSES = 1000
+MAX_FOLDS = 1000
+DEFAULT_FOLDS = 10
 DEFAULT_NGRAMS = (5, 8)
 DEFAULT_ALPHA = 0.2
 TUNED_NGRAMS = (1, 10)
@@ -35,6 +38,17 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
         limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
         raise InputError(f"{name} is {value!r}, but must be a whole number {limits}.")
     return int(value)
+
+
+def parse_kernels(value: Any) -> tuple[str, ...]:
+    """One kernel's name, or several in a list or between commas."""
+    given = value if isinstance(value, list | tuple) and value else [value]
+    names = (name.strip() for each in given for name in str(each).split(","))
+    return tuple(dict.fromkeys(choice("kernel", name, KERNELS) for name in names))
+
+
+def parse_folds(value: Any) -> int:
+    return whole_number("folds", value, 2, MAX_FOLDS)
 
 
 def parse_ngrams(value: Any) -> Ngrams:
@@ -99,8 +113,14 @@ class Settings:
         """Check settings as a user gives them."""
         if max_features is not None:
             max_features = whole_number("max_features", max_features, 1)
+        kernels = parse_kernels(kernel)
+        if len(kernels) > 1:
+            raise InputError(
+                f"A classifier has one kernel, and {len(kernels)} were given. To compare them, "
+                "use `dask-sk study`."
+            )
         return cls(
-            kernel=choice("kernel", kernel, KERNELS),
+            kernel=kernels[0],
             ngrams=None if str(ngrams).lower() == "auto" else parse_ngrams(ngrams),
             alpha=None if str(alpha).lower() == "auto" else parse_alpha(alpha),
             weighting=choice("weighting", weighting, WEIGHTINGS),

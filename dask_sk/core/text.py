@@ -1,8 +1,8 @@
 """Documents as the kernels see them."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,19 @@ class Documents(NamedTuple):
     @property
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts) - 1
+
+
+def checked_texts(texts: Any, name: str = "X") -> Iterator[str]:
+    """The strings of a list, an array, a Series or any other iterable."""
+    if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
+        texts = np.asarray(texts)[:, 0]
+    is_flat = isinstance(texts, Iterable) and getattr(texts, "ndim", 1) == 1
+    if not is_flat or isinstance(texts, str | bytes | Mapping):
+        raise InputError(f"{name} is a {type(texts).__name__}. Give a list or one column of texts.")
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"Document {number} is {text!r:.40}. Give every document as a string.")
+        yield text
 
 
 def prepare(text: str, lowercase: bool = True) -> str:

@@ -40,7 +40,9 @@ def multiply_tile(
     """``tile @ by_columns`` and ``tile.T @ by_rows`` in float64, in one sweep of a float32 tile."""
     direct, mirrored = np.empty(by_rows.shape), np.zeros(by_columns.shape)
     if by_rows.shape[1] == 1:
-        _multiply_vector(tile, by_rows.ravel(), by_columns.ravel(), direct.ravel(), mirrored.ravel())
+        _multiply_vector(
+            tile, by_rows.ravel(), by_columns.ravel(), direct.ravel(), mirrored.ravel()
+        )
         return direct, mirrored
     for start in range(0, len(tile), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)

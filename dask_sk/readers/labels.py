@@ -30,7 +30,7 @@ class Labeller:
         # pandas writes whole numbers this way once a column has a gap.
         if number := _WHOLE_NUMBER.fullmatch(label):
             label = number[1]
-        known = self._spellings.setdefault(_spelling_key(label), label)
+        known = self._spellings.setdefault(spelling_key(label), label)
         if known != label:
             raise InputError(
                 f"{where} has the label {quoted(label)}, and {quoted(known)} came before it. They "
@@ -62,7 +62,7 @@ class SourceLabels(dict[str | None, str | None]):
         return label
 
 
-def _spelling_key(label: str) -> str:
+def spelling_key(label: str) -> str:
     plain = unicodedata.normalize("NFKC", label).casefold().replace("\u2212", "-")
     return " ".join(plain.strip("'\"\u200b\ufeff").rstrip(".").split()) or label
 

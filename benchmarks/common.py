@@ -1,0 +1,90 @@
+"""What the benchmarks share: their corpora, and the time and peak memory of a whole process."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import pyarrow.parquet
+
+
+def data(name: str) -> Path:
+    if "DASK_SK_DATA" not in os.environ:
+        sys.exit("Set DASK_SK_DATA to the folder of corpora that docs/benchmarks.md describes.")
+    return Path(os.environ["DASK_SK_DATA"], name)
+
+
+def column(path: Path, name: str = "text") -> list:
+    return pyarrow.parquet.read_table(path, columns=[name])[name].to_pylist()
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in Path(folder).rglob("*") if file.is_file())
+
+
+class Run(NamedTuple):
+    """Memory is the peak resident set, in bytes."""
+
+    seconds: float
+    client: int
+    workers: list[int]  # one for each worker process that ever ran
+    together: int
+    output: str
+
+    @property
+    def json(self) -> dict:
+        return json.loads(self.output)
+
+
+def measure(*command: object) -> Run:
+    """Run a command, and watch it and its children."""
+    peaks: dict[int, int] = {}
+    together, start = 0, time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors)
+        while process.poll() is None:
+            with suppress(psutil.Error, OSError, StopIteration):
+                family = [process, *process.children(recursive=True)]
+                together = max(together, sum(each.memory_info().rss for each in family))
+                for each in family:
+                    if each is process or "--multiprocessing-fork" in each.cmdline():
+                        peaks[each.pid] = _peak(each.pid)
+            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+                process.wait(0.2)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{command} failed:\n{errors.read()}")
+        client = peaks.pop(process.pid)
+        return Run(seconds, client, list(peaks.values()), max(together, client), output.read())
+
+
+def dask_sk(*words: object) -> Run:
+    return measure(sys.executable, "-m", "dask_sk", *words, "--json")
+
+
+def _peak(pid: int) -> int:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
+
+
+def row(*cells: object) -> None:
+    """Print a row of a Markdown table."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def gb(size: float) -> str:
+    return f"{size / 1e9:.2f} GB"

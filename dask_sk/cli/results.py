@@ -1,0 +1,192 @@
+"""Each command's result, as people read it."""
+
+import sys
+from statistics import stdev
+from typing import Any
+
+from rich.text import Text
+
+from dask_sk.cli.terminal import print_table, printable, say
+from dask_sk.reports.tables import Table
+from dask_sk.units import show_bytes, show_seconds
+
+Result = dict[str, Any]
+_MOST_IN_CONFUSION = 20
+_MOST_LISTED = 20
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2f}%"
+
+
+def _say_work(result: Result) -> None:
+    pieces = "tiles" if result["gram"] == "tiles" else "shards"
+    computed, reused = result[f"{pieces}_computed"], result[f"{pieces}_reused"]
+    say(f"{pieces.capitalize()}: {computed:,} computed, {reused:,} reused.")
+
+
+def _say_settings(result: Result) -> None:
+    weighting = "" if result["weighting"] == "none" else f", {result['weighting']} weighting"
+    say(
+        f"Kernel: {result['kernel']}, n = {result['ngrams']}{weighting}. "
+        f"Alpha: {result['alpha']:g}. Solver passes: {result['passes']:,}."
+    )
+    _say_work(result)
+
+
+def show_kernel(result: Result) -> None:
+    rows, columns = result["shape"]
+    say(f"Stored {', '.join(result['kernels'])} ({rows:,} x {columns:,}) in {result['store']}")
+    _say_work(result)
+
+
+def show_training(result: Result) -> None:
+    features, before = result["features"], result["features_before_pruning"]
+    pruned = f" of {before:,}" if features < before else ""
+    say(f"Trained on {result['documents']:,} documents, with {features:,}{pruned} n-grams.")
+    _say_settings(result)
+    say(f"Model: {result['model']}")
+
+
+def show_evaluation(result: Result) -> None:
+    if "credit" in result:
+        say(result["credit"])
+    how = f"tested on {result['test_documents']:,} others"
+    if "folds" in result:
+        spread = stdev(fold["accuracy"] for fold in result["folds"])
+        how = f"in {len(result['folds'])} folds (standard deviation {_percent(spread)})"
+    say(f"{result['documents']:,} documents, {how}.")
+    _say_settings(result)
+    classes = result["classes"]
+    rows = [
+        [name, *(f"{one[k]:.3f}" for k in ("precision", "recall", "f1")), f"{one['support']:,}"]
+        for name, one in classes.items()
+    ]
+    print_table(Table("By class", ["class", "precision", "recall", "F1", "documents"], rows))
+    if len(classes) <= _MOST_IN_CONFUSION:
+        pairs = zip(classes, result["confusion"], strict=True)
+        rows = [[name, *(f"{count:,}" for count in row)] for name, row in pairs]
+        print_table(Table("Confusion matrix", ["true \\ predicted", *classes], rows))
+    else:
+        say("The confusion matrix is too wide to show. --json gives it.")
+    say()
+    say(Text(f"Accuracy: {_percent(result['accuracy'])}", "bold"))
+    say(f"Macro-F1: {result['macro_f1']:.4f}")
+    say(f"Majority-class baseline: {_percent(result['majority_baseline'])}")
+    if "calibration_error" in result:
+        say(f"Expected calibration error: {result['calibration_error']:.4f}")
+    if "accuracy_before_pruning" in result:
+        say(
+            f"Accuracy before pruning from {result['features_before_pruning']:,} n-grams to "
+            f"{result['features']:,}: {_percent(result['accuracy_before_pruning'])}"
+        )
+
+
+def show_prediction(result: Result) -> None:
+    if result["output"] != "-":
+        counts = ", ".join(f"{name} {count:,}" for name, count in result["predicted"].items())
+        say(f"Wrote {result['documents']:,} predictions ({counts}) to {result['output']}")
+
+
+def show_export(result: Result) -> None:
+    rows, columns = result["shape"]
+    values = "normalised" if result["normalize"] else "raw counts"
+    line = f"Wrote {result['kernel']} {result['ngrams']} ({rows:,} x {columns:,}, {values})"
+    if result["output"] == "-":
+        print(f"{line}.", file=sys.stderr)
+    else:
+        say(f"{line} to {result['output']}")
+
+
+def show_plan(result: Result) -> None:
+    say(
+        f"{result['documents']:,} documents in {result['partitions']:,} partitions of up to "
+        f"{result['tile_size']:,}. Workers: {result['workers']}, of "
+        f"{show_bytes(result['memory_limit'])} each."
+    )
+    lines: dict[str, tuple[str, Any]] = {
+        "count tiles": ("tiles", "{:,}".format),
+        "index shards": ("shards", "{:,}".format),
+        "files": ("files", "{:,}".format),
+        "disk": ("disk_bytes", show_bytes),
+        "memory a worker, to store the kernel": ("build_memory_bytes", show_bytes),
+        "memory a worker, to train too": ("memory_bytes", show_bytes),
+        "time to store the kernel": ("build_seconds", show_seconds),
+        "time to train too": ("total_seconds", show_seconds),
+    }
+    forms = result["forms"]
+    rows = [[name, *(show(f[key]) for f in forms.values())] for name, (key, show) in lines.items()]
+    note = "Times are rough, and count nothing as already stored."
+    print_table(Table("Plan", ["", *forms], rows, note))
+    say()
+    if result["reason"]:
+        say(f"Training would use {result['gram']}: {result['reason']}.")
+    for name, form in forms.items():
+        if form["refusal"]:
+            say(f"As {name}, the job is refused. {form['refusal']}")
+
+
+def show_status(result: Result) -> None:
+    against = f" against {result['against']:,}" if result["against"] else ""
+    say(
+        f"{result['documents']:,} documents{against}, in {result['partitions']:,} partitions of "
+        f"up to {result['tile_size']:,}."
+    )
+    forms = {"kernel": "tiles", "counts": "count tiles", "implicit": "implicit"}
+    rows = [
+        [
+            *(one["kernel"], one["ngrams"], forms[one["form"]], f"{one['documents']:,}"),
+            f"{one['arrays_written']:,} of {one['arrays']:,}",
+            f"{100 * one['arrays_written'] // one['arrays']}%",
+        ]
+        for one in result["kernels"]
+    ]
+    header = ["kernel", "n", "form", "documents", "arrays", "done"]
+    print_table(Table("Kernels", header, rows, labels=3))
+    sizes = [[name, show_bytes(size)] for name, size in sorted(result["sections"].items())]
+    sizes.append([f"all {result['files']:,} files", show_bytes(result["bytes"])])
+    print_table(Table("Disk", ["part", "size"], sizes))
+    say()
+    if result["unfinished_passes"]:
+        say(f"An unfinished solve has {result['unfinished_passes']:,} passes stored.")
+    say("Complete." if result["complete"] else "Unfinished. Run the same command to continue.")
+
+
+def show_verification(result: Result) -> None:
+    for state in ("damaged", "missing"):
+        for key in result[state][:_MOST_LISTED]:
+            say(f"{state}: {key}")
+    if result["ok"]:
+        say(f"All {result['arrays']:,} arrays are sound.")
+    else:
+        say(
+            f"Arrays damaged: {len(result['damaged']):,}. Missing: {len(result['missing']):,}. "
+            "Run the commands that made the store again to repair it."
+        )
+
+
+def show_study(result: Result) -> None:
+    from dask_sk.reports.study import study_tables
+
+    for table in study_tables(result).values():
+        print_table(table)
+    say(f"\nReport: {result['output']}/report.html")
+
+
+def show_explanations(result: Result) -> None:
+    from dask_sk.reports.explanation import LEVELS, colours, legend, phrase_table, runs
+
+    styles = {level: f"black on {colour}" for level, colour in colours().items() if level}
+    if result["output"] == "-":
+        return
+    if result["explanations"]:
+        against, towards = map(printable, legend(result["classes"]))
+        say(Text.assemble((towards, styles[LEVELS]), "  ", (against, styles[-LEVELS])))
+    for one in result["explanations"]:
+        parts = f"contributions {one['score'] - one['offset']:+.4g}, offset {one['offset']:+.4g}"
+        title = printable(f"{one['id']}: {one['label']}")
+        say(Text.assemble("\n", (title, "bold"), f"  score {one['score']:+.4g} = {parts}"))
+        say(Text.assemble(*((printable(text), styles.get(level, "")) for level, text in runs(one))))
+    print_table(phrase_table(result))
+    if result["output"]:
+        say(f"\nPage: {result['output']}")

@@ -1,0 +1,119 @@
+"""Running a command: its progress, its result, its errors and its exit status."""
+
+import inspect
+import json
+import logging
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from dask_sk.cli.options import JSON
+from dask_sk.errors import CorpusWarning, DaskSKError, InputError
+
+Result = dict[str, Any]
+Command = Callable[..., Result]
+_RESUME = "Stopped. With --store, the same command continues from here."
+
+
+def command(
+    app: typer.Typer, show: Callable[[Result], None], *options: inspect.Parameter
+) -> Callable[[Command], Command]:
+    """Add a function as a command, whose ``**options`` get those of ``options`` that are set."""
+
+    def add(function: Command) -> Command:
+        own = [p for p in inspect.signature(function).parameters.values() if p.name != "options"]
+        parameters = [*own, *options, JSON]
+
+        def run(**given: Any) -> None:
+            as_json = given.pop("json")
+            given = {name: value for name, value in given.items() if value is not None}
+            _run(lambda: function(**given), show, as_json, given.get("output", ""))
+
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        app.command(function.__name__, help=function.__doc__)(run)
+        return function
+
+    return add
+
+
+def _run(
+    job: Callable[[], Result], show: Callable[[Result], None], as_json: bool, output: str
+) -> None:
+    with _exit_status():
+        from dask_sk.api.job import TERMINAL
+        from dask_sk.cli.progress import Bars
+
+        if as_json and output == "-":
+            raise InputError("--json needs standard output to itself. Give --output FILE.")
+        bars = Bars()
+        token = TERMINAL.set(bars)
+        try:
+            with _warnings_as_messages(bars.say) as warned:
+                result = job()
+        finally:
+            TERMINAL.reset(token)
+        if as_json:
+            print(json.dumps({**result, "warnings": warned}))
+        else:
+            show(result)
+        sys.stdout.flush()
+    if result.get("refusal") or not result.get("ok", True):
+        raise typer.Exit(2 if result.get("refusal") else 1)
+
+
+@contextmanager
+def _warnings_as_messages(say: Callable[[str], None]) -> Iterator[list[str]]:
+    warned: list[str] = []
+
+    def show(message: Any, *_: Any, **__: Any) -> None:
+        if str(message) not in warned:
+            warned.append(str(message))
+            say(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CorpusWarning)
+        warnings.filterwarnings("ignore", "Sending large graph")
+        warnings.showwarning = show
+        # dask logs tracebacks for the faults that it recovers from or that we report.
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        yield warned
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds a job just as Ctrl-C does."""
+
+
+def _terminate(*_: Any) -> None:
+    raise _Terminated
+
+
+@contextmanager
+def _exit_status() -> Iterator[None]:
+    """2 for a mistake in the command, 1 for a fault, and 128 plus the number of a signal."""
+    from dask_sk.cli.terminal import printable
+
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        yield
+        return
+    except DaskSKError as error:
+        message, status = f"Error: {error}", 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt as stop:
+        message, status = _RESUME, 143 if isinstance(stop, _Terminated) else 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted; Python would complain as it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(141) from None
+    except (OSError, MemoryError) as error:
+        message, status = f"Error: {str(error) or 'Out of memory.'}", 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    print(printable(message), file=sys.stderr)
+    raise typer.Exit(status)

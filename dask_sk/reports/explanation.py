@@ -1,0 +1,60 @@
+"""Documents coloured by their characters' contributions."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from dask_sk.reports.files import Place
+from dask_sk.reports.tables import Table
+
+LEVELS = 4
+# Orange and blue stay apart for colour-blind readers.
+_AGAINST, _FOR = (245, 145, 50), (90, 165, 240)
+
+
+def colours() -> dict[int, str]:
+    """The background of each level, from -LEVELS to LEVELS."""
+    shades = {}
+    for level in range(-LEVELS, LEVELS + 1):
+        parts = (255 - (255 - c) * abs(level) // LEVELS for c in (_FOR if level > 0 else _AGAINST))
+        shades[level] = f"#{bytes(parts).hex()}"
+    return shades
+
+
+def legend(classes: list[str]) -> tuple[str, str]:
+    """What a negative and a positive contribution mean."""
+    if len(classes) == 2:
+        return f"towards {classes[0]}", f"towards {classes[1]}"
+    return "against the predicted label", "towards the predicted label"
+
+
+def runs(explanation: dict[str, Any]) -> Iterator[tuple[int, str]]:
+    """Stretches of the text with one level each, relative to the document's strongest character."""
+    contributions = np.array(explanation["contributions"])
+    if not len(contributions):
+        return
+    levels = np.rint(LEVELS * contributions / (np.abs(contributions).max() or 1)).astype(int)
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(levels)) + 1), len(levels)]):
+        yield int(levels[start]), explanation["text"][start:stop]
+
+
+def phrase_table(result: dict[str, Any]) -> Table:
+    rows = [[label, " · ".join(phrases)] for label, phrases in result["phrases"].items()]
+    return Table("Strongest phrases", ["class", "phrases, strongest first"], rows, labels=2)
+
+
+def write_explanation_page(output: Place, result: dict[str, Any]) -> None:
+    from dask_sk.reports.page import write_page
+
+    write_page(
+        output,
+        "explanation.html",
+        explanations=result["explanations"],
+        phrases=phrase_table(result),
+        legend=legend(result["classes"]),
+        colours=colours(),
+        top=LEVELS,
+        runs=runs,
+    )

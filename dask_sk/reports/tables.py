@@ -1,0 +1,58 @@
+"""One table, for the terminal, CSV, LaTeX and HTML alike."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dask_sk.reports.files import table_file, write_text
+from dask_sk.storage.folder import Folder
+
+_LATEX = {
+    **{special: f"\\{special}" for special in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "→": r"$\to$",
+    "†": r"$\dagger$",
+    "α": r"$\alpha$",
+    "δ": r"$\delta$",
+    "χ": r"$\chi$",
+    "²": r"$^2$",
+}
+
+
+class Table(NamedTuple):
+    """Cells are text. The first ``labels`` columns are set left, and the figures right."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    labels: int = 1
+
+    def write_csv(self, folder: Folder, name: str) -> None:
+        with table_file(folder.child(f"{name}.csv").url) as write_rows:
+            write_rows([self.header, *self.rows])
+
+    def write_latex(self, folder: Folder, name: str) -> None:
+        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))
+        alignment = "l" * self.labels + "r" * (len(self.header) - self.labels)
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            *(r"\hline", head, r"\hline", *body, r"\hline"),
+            r"\end{tabular}",
+            rf"\caption{{{_latex(f'{self.title}. {self.note}'.strip())}}}",
+            r"\end{table}",
+        ]
+        write_text(folder.child(f"{name}.tex").url, "\n".join(lines) + "\n")
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in re.sub(r"\s+", " ", text))

@@ -1,0 +1,56 @@
+import json
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+from corpora import make_reviews, write_csv
+from hypothesis import settings
+from typer.testing import CliRunner
+
+from dask_sk.cli.app import app
+from dask_sk.jobs.cluster import Cluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    return write_csv(tmp_path / "reviews.csv", make_reviews(240))
+
+
+@pytest.fixture
+def cli(monkeypatch):
+    """Run a command in this process, on threads in place of the default worker processes."""
+    start = Cluster.__init__
+    monkeypatch.setattr(Cluster, "__init__", lambda *given: start(*given[:3]))
+
+    def run(*words, stdin=None):
+        result = CliRunner().invoke(app, list(map(str, words)), stdin, catch_exceptions=False)
+        return Ran(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shell():
+    """Run a command in a process of its own, as a user does."""
+
+    def run(*words, stdin=None, **options):
+        command = [sys.executable, "-m", "dask_sk", *map(str, words)]
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, **options)
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    return run

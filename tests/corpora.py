@@ -1,0 +1,49 @@
+"""Small seeded corpora of model-written words."""
+
+import csv
+import random
+
+WORDS = {
+    "neg": ["awful", "boring", "broken", "dreadful", "flimsy", "tedious", "useless", "waste"],
+    "pos": ["brilliant", "charming", "delightful", "excellent", "superb", "sturdy", "wonderful", "gem"],
+    "mixed": ["adequate", "average", "middling", "passable", "ordinary", "tolerable", "uneven", "fair"],
+    "spam": ["bargain", "casino", "click", "discount", "lottery", "offer", "prize", "winner"],
+}
+TOPICS = {
+    "books": ["author", "chapter", "novel", "pages", "plot", "prose", "reader", "story"],
+    "films": ["actor", "camera", "cast", "director", "ending", "scene", "screen", "sequel"],
+    "kitchen": ["blade", "blender", "handle", "kettle", "knife", "lid", "oven", "pan"],
+}
+FILLER = ["the", "a", "and", "it", "was", "is", "this", "but", "really", "quite", "very", "with", "for", "my", "of", "that", "so", "too"]
+
+
+def make_reviews(count, classes=2, seed=0, noise=0.2):
+    """(text, label, domain) rows. A share ``noise`` of the opinion words is of any class."""
+    chance, labels, rows = random.Random(seed), list(WORDS)[:classes], []
+    for number in range(count):
+        label, domain = labels[number % classes], list(TOPICS)[number // classes % len(TOPICS)]
+        words = chance.choices(FILLER, k=chance.randint(4, 12))
+        words += chance.choices(TOPICS[domain], k=3)
+        for _ in range(3):
+            words.append(
+                chance.choice(WORDS[chance.choice(labels) if chance.random() < noise else label])
+            )
+        chance.shuffle(words)
+        rows.append((" ".join(words).capitalize() + ".", label, domain))
+    return rows
+
+
+def texts_and_labels(count, classes=2, seed=0, noise=0.2):
+    texts, labels, _ = zip(*make_reviews(count, classes, seed, noise), strict=True)
+    return list(texts), list(labels)
+
+
+def write_csv(path, rows, header=("text", "label", "domain")):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header[: len(rows[0])], *rows])
+    return path
+
+
+def read_csv(path):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
