@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from dask_sk.api.predict import predict
     from dask_sk.api.stores import status, verify
     from dask_sk.api.study import study
+    from dask_sk.api.subsume import subsume
     from dask_sk.api.train import train
     from dask_sk.estimators import KernelDiscriminantAnalysis, StringKernelKDA, load_model
     from dask_sk.readers import read_corpus
@@ -46,6 +47,7 @@ _MODULES = {
     "status": "api.stores",
     "string_kernel": "api.kernel",
     "study": "api.study",
+    "subsume": "api.subsume",
     "train": "api.train",
     "verify": "api.stores",
 }
@@ -73,6 +75,7 @@ __all__ = [
     "status",
     "string_kernel",
     "study",
+    "subsume",
     "train",
     "verify",
 ]

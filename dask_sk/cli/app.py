@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import dask_sk
-from dask_sk.cli import results
+from dask_sk.cli import results, subsume
 from dask_sk.cli.options import (
     CLUSTER,
     KERNEL,
@@ -140,6 +140,9 @@ def explain(
 def study(inputs: Inputs, **options: Any) -> Result:
     """Run the single-domain, multi-source and single-source study, beside a word baseline."""
     return dask_sk.study(inputs, **options)
+
+
+command(app, subsume.show, *subsume.OPTIONS)(subsume.subsume)
 
 
 @command(
