@@ -62,7 +62,7 @@ def _fill(matrix: np.ndarray, rows: list[_Part], column: _Part, mirror: bool) ->
         if matrix.dtype == np.int64:
             matrix[down, across] = sum(each.astype(np.int64) for each in counts)
         else:
-            diagonals = (np.sum([each.diagonal for each in side], 0) for side in (ours, theirs))
-            matrix[down, across] = reduce_counts(counts, *diagonals, dtype=np.float64)
+            left, top = (np.sum([each.diagonal for each in side], 0) for side in (ours, theirs))
+            matrix[down, across] = reduce_counts(counts, left, top, np.float64)
         if mirror and down != across:
             matrix[across, down] = matrix[down, across].T

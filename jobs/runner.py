@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -94,7 +94,7 @@ class Runner:
         return self._run(name, calls, ahead)
 
     def run_resident(
-        self, name: str, tasks: list[Callable[[Cache], T]], residence: Residence
+        self, name: str, tasks: Sequence[Callable[[Cache], T]], residence: Residence
     ) -> Iterator[T]:
         """Like `run`, but a task goes where it went before, and gets that worker's cache."""
         with _cluster_errors():
@@ -153,7 +153,7 @@ class Runner:
                 delivered += 1
 
     def _submit(self, batch: list[tuple[Any, Any]]) -> list[Any]:
-        futures = {}
+        futures: dict[str, Any] = {}
         for home in {home for _, home in batch}:
             own = [task for task, other in batch if other == home]
             where = {"workers": [home], "allow_other_workers": True} if home else {}

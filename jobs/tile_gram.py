@@ -32,7 +32,7 @@ class TileGram(StoredGram):
         count = -(-len(partitions) * self.manifest.tile_size // _BAND_DOCUMENTS)
         count = min(max(count, 3 if partitions[-1].span.stop > 2048 else 1), len(partitions))
         edges = [len(partitions) * band // count for band in range(count + 1)]
-        bands = [partitions[edges[band] : edges[band + 1]] for band in range(count)]
+        bands: list[Band] = [partitions[edges[band] : edges[band + 1]] for band in range(count)]
         whole = [(rows, columns) for at, columns in enumerate(bands) for rows in bands[:at]]
         return whole + [(band, band) for band in bands]
 

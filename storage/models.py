@@ -140,7 +140,7 @@ class SavedModel:
 
 
 def _from_json(document: dict[str, Any]) -> Header:
-    rule = {k: np.array(v) if isinstance(v, list) else v for k, v in document["rule"].items()}
+    rule: Any = {k: np.array(v) if isinstance(v, list) else v for k, v in document["rule"].items()}
     plain = {name: document[name] for name in Header.__dataclass_fields__}
     classes = np.array(document["classes"], document["class_type"])
     converted = {"ngrams": tuple(document["ngrams"]), "classes": classes, "rule": Rule(**rule)}

@@ -4,17 +4,17 @@ import csv
 import random
 
 WORDS = {
-    "neg": ["awful", "boring", "broken", "dreadful", "flimsy", "tedious", "useless", "waste"],
-    "pos": ["brilliant", "charming", "delightful", "excellent", "superb", "sturdy", "wonderful", "gem"],
-    "mixed": ["adequate", "average", "middling", "passable", "ordinary", "tolerable", "uneven", "fair"],
-    "spam": ["bargain", "casino", "click", "discount", "lottery", "offer", "prize", "winner"],
+    "neg": "awful boring broken dreadful flimsy tedious useless waste",
+    "pos": "brilliant charming delightful excellent superb sturdy wonderful gem",
+    "mixed": "adequate average middling passable ordinary tolerable uneven fair",
+    "spam": "bargain casino click discount lottery offer prize winner",
 }
 TOPICS = {
-    "books": ["author", "chapter", "novel", "pages", "plot", "prose", "reader", "story"],
-    "films": ["actor", "camera", "cast", "director", "ending", "scene", "screen", "sequel"],
-    "kitchen": ["blade", "blender", "handle", "kettle", "knife", "lid", "oven", "pan"],
+    "books": "author chapter novel pages plot prose reader story",
+    "films": "actor camera cast director ending scene screen sequel",
+    "kitchen": "blade blender handle kettle knife lid oven pan",
 }
-FILLER = ["the", "a", "and", "it", "was", "is", "this", "but", "really", "quite", "very", "with", "for", "my", "of", "that", "so", "too"]
+FILLER = "the a and it was is this but really quite very with for my of that so too"
 
 
 def make_reviews(count, classes=2, seed=0, noise=0.2):
@@ -22,12 +22,11 @@ def make_reviews(count, classes=2, seed=0, noise=0.2):
     chance, labels, rows = random.Random(seed), list(WORDS)[:classes], []
     for number in range(count):
         label, domain = labels[number % classes], list(TOPICS)[number // classes % len(TOPICS)]
-        words = chance.choices(FILLER, k=chance.randint(4, 12))
-        words += chance.choices(TOPICS[domain], k=3)
+        words = chance.choices(FILLER.split(), k=chance.randint(4, 12))
+        words += chance.choices(TOPICS[domain].split(), k=3)
         for _ in range(3):
-            words.append(
-                chance.choice(WORDS[chance.choice(labels) if chance.random() < noise else label])
-            )
+            opinion = chance.choice(labels) if chance.random() < noise else label
+            words.append(chance.choice(WORDS[opinion].split()))
         chance.shuffle(words)
         rows.append((" ".join(words).capitalize() + ".", label, domain))
     return rows

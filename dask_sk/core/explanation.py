@@ -1,6 +1,7 @@
 """Why a model gave a score, and which phrases it leans on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from dask_sk.core.model import Model
 from dask_sk.core.text import decode, pack, prepare
 
 PHRASES = 30
+_TRIED = 20  # n-grams for each phrase, since many are parts of one word
 _LONGEST_WORD = 20
 
 
@@ -54,21 +56,29 @@ def name_phrases(
     """Each class's phrases, from `strongest` features by n and the documents that hold them."""
     found = np.vstack(list(candidates.values()))
     lengths = np.repeat(list(candidates), [len(rows) for rows in candidates.values()])
-    phrases: list[list[str]] = [[] for _ in range(classes)]
-    tried = np.zeros(classes, int)
-    for at in np.lexsort((found[:, 2], -found[:, 1].copy().view(np.float64))):
-        label, _, key, document = found[at]
-        own, n = phrases[label], int(lengths[at])
-        if len(own) == PHRASES or tried[label] == 20 * PHRASES:
-            continue
-        tried[label] += 1
-        text = text_of(int(document))
+    ranked = np.lexsort((found[:, 2], -found[:, 1].copy().view(np.float64)))
+    tried = [ranked[found[ranked, 0] == label][: _TRIED * PHRASES] for label in range(classes)]
+    # By document, so that a novel is hashed once however many of them it holds.
+    sources = sorted((int(found[at, 3]), int(lengths[at]), at) for own in tried for at in own)
+    named = {}
+    for (document, n), own in groupby(sources, lambda source: source[:2]):
+        text = text_of(document)
         keys = position_keys(decode(pack([text])).codes[:-1], kernel, n)
-        start = int(np.argmax(keys == key))
-        ngram, phrase = text[start : start + n].strip(), _whole_words(text, start, start + n)
-        if phrase and not any(ngram in other or f" {other} " in f" {phrase} " for other in own):
-            own.append(phrase)
-    return phrases
+        for _, _, at in own:
+            start = int(np.argmax(keys == found[at, 2]))
+            named[at] = text[start : start + n].strip(), _whole_words(text, start, start + n)
+    return [_distinct(named[at] for at in own) for own in tried]
+
+
+def _distinct(named: Iterable[tuple[str, str]]) -> list[str]:
+    """The first phrases whose n-grams add something to the earlier ones."""
+    kept: list[str] = []
+    for ngram, phrase in named:
+        if phrase and not any(ngram in other or f" {other} " in f" {phrase} " for other in kept):
+            kept.append(phrase)
+        if len(kept) == PHRASES:
+            break
+    return kept
 
 
 def _whole_words(text: str, start: int, stop: int) -> str:

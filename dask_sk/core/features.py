@@ -142,7 +142,7 @@ def document_features(
 def _number_occurrences(keys: np.ndarray) -> None:
     seen = {uint64(0): 0}
     for i in range(len(keys)):
-        earlier = seen.get(keys[i], 0)
+        earlier = seen.setdefault(keys[i], 0)
         seen[keys[i]] = earlier + 1
         keys[i] = occurrence_key(keys[i], uint64(earlier))
 

@@ -111,8 +111,8 @@ def _add_one(
         total = (a + b) + (c + d)
         if len(scales):
             total *= np.float64(scales[feature]) ** 2
-        for at in range(first, stop):
-            state[two * postings[at] + one] += total
+        for place in range(first, stop):
+            state[two * postings[place] + one] += total
         first = stop
 
 
@@ -143,7 +143,7 @@ def add_squares(
     for feature in range(len(lengths)):
         stop = first + uint64(lengths[feature])
         square = np.float64(scales[feature]) ** 2 if len(scales) else 1.0
-        previous, earlier = -1, 0
+        previous, earlier = np.int64(-1), 0
         for at in range(first, stop):
             document = postings[at]
             # A value is a run of equal documents, and the first c odd numbers sum to c².

@@ -34,7 +34,9 @@ class Index(NamedTuple):
 
 def build_index(parts: Iterable[Documents], kernel: str, shard: Shard) -> Index:
     """Index one shard of the features of consecutive runs of documents."""
-    keys, postings, totals = [], [], []
+    keys: list[np.ndarray] = []
+    postings: list[np.ndarray] = []
+    totals: list[np.ndarray] = []
     count = 0
     for part in parts:
         found = _collect(part, KERNELS.index(kernel), shard, count)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numba.extending
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -18,3 +19,8 @@ def compiled(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small function into its callers, which spares counting references to arrays."""
     return numba.njit(inline="always", error_model="numpy")(function)
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """Define an operation by its LLVM code. Callers leave out the function's first argument."""
+    return numba.extending.intrinsic(function)

@@ -10,7 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+from dask_sk.core.jit import intrinsic
 
 LANES = 8
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)

@@ -29,7 +29,7 @@ def _count_shared(
     pairs = np.zeros(len(totals), np.int64)  # slot 0 takes the documents outside training
     first, features = uint64(0), 0
     for length in lengths:
-        previous, seen = -1, False
+        previous, seen = np.int64(-1), False
         for at in range(first, first + uint64(length)):
             document = postings[at]
             pairs[uint64(split[document] + 1)] += document != previous
@@ -89,7 +89,7 @@ def _ratios(
     counts = np.zeros(len(balance) + 1, np.int64)
     first = uint64(0)
     for feature in range(len(lengths)):
-        previous, holders = -1, 0
+        previous, holders = np.int64(-1), 0
         for at in range(first, first + uint64(lengths[feature])):
             document = postings[at]
             counts[uint64(split[document] + 1)] += document != previous

@@ -20,8 +20,8 @@ _TITLES = {
     MULTI_SOURCE: "Multi-source accuracy (%), trained on all the other domains",
     SINGLE_SOURCE: "Single-source accuracy (%), trained on one other domain",
 }
-_LONG_COLUMNS = ("experiment", "source", "target", "method", "test_documents", "accuracy")
-_LONG_COLUMNS += ("macro_f1", *_MARKS)
+_KEYS = ("experiment", "source", "target", "method")
+_LONG_COLUMNS = (*_KEYS, "test_documents", "accuracy", "macro_f1", *_MARKS)
 
 
 def study_tables(result: Result, marks: bool = True) -> dict[str, Table]:
