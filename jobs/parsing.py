@@ -28,7 +28,10 @@ class Parsed(NamedTuple):
 def parse_corpus(cluster: Cluster, store: Store | None, texts: Sequence[str], model: str) -> Parsed:
     """Parse each distinct prepared text once. With nothing to parse, no worker is started."""
     key = parser.model_key(model)
-    parses = Parses(store, key) if store else None
+    parses = None
+    if store:
+        store.find_manifest()  # refuses a folder that holds other files
+        parses = Parses(store, key)
     distinct = dict.fromkeys(texts)
     found: dict[str, np.ndarray] = {}
     for stored, matches in parses or ():

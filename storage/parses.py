@@ -3,8 +3,8 @@
 The parser reads letter case, which a store's partitions may have lost, and it is so slow that its
 tasks must be far smaller than a tile's. So parses have partitions of their own, named by content:
 
-    parses/text/NAME      the packed documents
-    parses/PARSER/NAME    their patterns, as `subsumption.parser.parse` gives them
+    partitions/parsed-NAME    the packed documents
+    parses/PARSER/NAME        their patterns, as `subsumption.parser.parse` gives them
 
 PARSER names the spaCy model, its version and the format of the rows.
 """
@@ -54,4 +54,4 @@ class Parses:
 
 
 def _text_key(name: str) -> str:
-    return f"{SECTION}/text/{name}"
+    return f"partitions/parsed-{name}"

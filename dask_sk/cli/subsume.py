@@ -11,7 +11,7 @@ from dask_sk.cli.terminal import print_table, say
 
 _MOST_LISTED = 20
 
-_FEATURES = (
+_FEATURES: tuple[tuple[str, type, Any, str, str], ...] = (
     ("spacy_model", str, None, "NAME", "A name or folder. The default is en_core_web_sm."),
     ("ngrams", str, "1-2", "RANGE", "The n-grams' lengths in words, within 1-4."),
     ("delta", float, 0.002, "NUMBER", "The bits by which a phrase must beat its general ones."),
@@ -24,7 +24,7 @@ OPTIONS = (
     option("study", bool, False, None, "Run the paper's experiments too, beside string kernels."),
     option("folds", int, 3, "N", "The folds of the cross-validation, for --study."),
     option("store", str, None, "DIR", "Keep the parses in this folder or URL, to reuse them."),
-    *(option(*each, panel="Features") for each in _FEATURES),
+    *(option(*each, "Features") for each in _FEATURES),
     *but(READING, "domain_column", "id_column"),
     *CLUSTER.values(),
 )

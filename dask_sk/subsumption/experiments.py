@@ -1,6 +1,5 @@
 """The paper's experiments: linear SVMs on each feature set, with subsumption and selection."""
 
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -53,60 +52,41 @@ def feature_sets(ngrams: Ngrams, patterns: bool) -> list[FeatureSet]:
     return [FeatureSet(each, p) for p in sorted({False, patterns}) for each in ranges]
 
 
-def list_variants(sets: list[FeatureSet], delta: float) -> list[Variant]:
+def list_variants(sets: list[FeatureSet], delta: float | None) -> list[Variant]:
     """Each set at each delta, then the selection curves of the richest set."""
-    deltas = (None, *sorted({*DELTAS, delta}))
+    deltas = (None, *sorted(d for d in {*DELTAS, delta} if d is not None))
     return [
         *(Variant(features, d) for features in sets for d in deltas),
         *(Variant(sets[-1], d, n) for d in (None, delta) for n in SELECTION_SIZES),
     ]
 
 
-def cross_validate(
-    whole: Selection,
-    classes: np.ndarray,
-    folds: np.ndarray,
-    min_df: int,
-    variants: list[Variant],
-    advance: Callable[[], None],
-) -> dict[Variant, Outcome]:
-    """Run every variant on every fold, calling `advance` after each."""
-    predicted = np.empty((len(variants), len(classes)), classes.dtype)
-    features = np.empty((len(variants), folds.max() + 1))
-    for fold in range(folds.max() + 1):
-        test = folds == fold
-        for i, outcome in enumerate(_run_fold(whole, classes, test, min_df, variants)):
-            predicted[i, test], features[i, fold] = outcome
-            advance()
-    return dict(zip(variants, map(Outcome, predicted, features.mean(axis=1).tolist()), strict=True))
-
-
-def _run_fold(
+def choose_features(
     whole: Selection, classes: np.ndarray, test: np.ndarray, min_df: int, variants: list[Variant]
-) -> Iterator[tuple[np.ndarray, int]]:
-    """Give each variant's predictions for the mask `test`, and its number of features.
+) -> list[np.ndarray]:
+    """Give each variant's mask of features, chosen without the documents in the mask `test`.
 
     A feature that passes the cut-off in a fold passes it in the whole corpus. So the features
     are found once, and yet everything is decided by the training documents alone.
     """
-    training, held_out, known = whole.presence[~test], whole.presence[test], classes[~test]
-    counts = class_counts(training, known)
+    known = classes[~test]
+    counts = class_counts(whole.presence[~test], known)
     gain = information_gain(counts, np.bincount(known))
     frequent = counts.sum(axis=1) >= min_df
-    # Variants often agree: nothing subsumes a unigram, and a large N selects everything.
-    fitted: dict[bytes, np.ndarray] = {}
+    masks = []
     for variant in variants:
         candidates = frequent & variant.features.contains(whole.features.nodes)
         alive = survivors(whole.links, gain, candidates, variant.delta)
-        kept = select_top(gain, alive, variant.top_n)
-        if (key := kept.tobytes()) not in fitted:
-            fitted[key] = _predict(training[:, kept], known, held_out[:, kept])
-        yield fitted[key], int(kept.sum())
+        masks.append(select_top(gain, alive, variant.top_n))
+    return masks
 
 
-def _predict(training: sparse.csr_array, known: np.ndarray, test: sparse.csr_array) -> np.ndarray:
+def classify(presence: sparse.csr_array, classes: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Give the classes of the documents in the mask `test`, by an SVM trained on the others."""
+    training, known = presence[~test].astype(np.float64), classes[~test]
     if not training.nnz:
-        return np.full(test.shape[0], np.bincount(known).argmax())
-    # C = 1 / mean(x.x), and x.x is the number of a document's features.
-    svm = LinearSVC(C=training.shape[0] / training.nnz, random_state=0)
-    return svm.fit(training.astype(np.float64), known).predict(test.astype(np.float64))
+        return np.full(test.sum(), np.bincount(known).argmax())
+    # C = 1 / mean(x.x), and x.x is the number of a document's features. The dual solver draws
+    # from a generator that all threads share, so its results could not be repeated.
+    svm = LinearSVC(C=training.shape[0] / training.nnz, dual=False)
+    return svm.fit(training, known).predict(presence[test].astype(np.float64))

@@ -55,6 +55,11 @@ def choose_model(model: str | os.PathLike[str] | None) -> str:
     return os.path.abspath(chosen) if Path(chosen, "meta.json").is_file() else chosen
 
 
+def is_named(model: str | os.PathLike[str] | None) -> bool:
+    """Whether the user chose a model, by an option or in the environment."""
+    return bool(model or os.environ.get(MODEL_VARIABLE))
+
+
 def model_key(model: str) -> str:
     """Name the parses that this model gives, without loading it."""
     meta = _meta(_model_folder(model))

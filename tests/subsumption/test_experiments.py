@@ -6,13 +6,10 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.svm import LinearSVC
 
-from dask_sk.subsumption.experiments import (
-    FeatureSet,
-    Variant,
-    cross_validate,
-    feature_sets,
-    list_variants,
-)
+from dask_sk.jobs.runner import Runner
+from dask_sk.jobs.variants import cross_validate
+from dask_sk.storage.store import Store
+from dask_sk.subsumption.experiments import FeatureSet, Variant, feature_sets, list_variants
 from dask_sk.subsumption.occurrences import Source
 from dask_sk.subsumption.scores import Scorer, paired_p
 from dask_sk.subsumption.selection import select_features
@@ -32,7 +29,7 @@ def noisy_corpus(class_count):
 
 
 @pytest.mark.parametrize("class_count", [2, 3])
-def test_each_fold_equals_a_pipeline_that_never_saw_its_test_documents(class_count):
+def test_each_fold_equals_a_pipeline_that_never_saw_its_test_documents(class_count, tmp_path):
     texts, classes = noisy_corpus(class_count)
     folds = np.arange(len(texts)) // 30
     variants = [
@@ -43,14 +40,16 @@ def test_each_fold_equals_a_pipeline_that_never_saw_its_test_documents(class_cou
     ]
     settings = Settings((1, 2), False, 0.002, MIN_DF, None, frozenset())
     whole = select_features(Source(tokenize(texts), (1, 2)), classes, settings)
-    outcomes = cross_validate(whole, classes, folds, MIN_DF, variants, lambda: None)
+    outcomes = cross_validate(Runner(), Store.at(tmp_path), whole, classes, folds, MIN_DF, variants)
+    assert list(outcomes) == variants
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
     for (features, delta, top_n), outcome in outcomes.items():
         sizes = []
         for test in (folds == fold for fold in range(3)):
             vectorizer = SubsumptionVectorizer(features.ngrams, False, delta, MIN_DF, top_n=top_n)
             training = vectorizer.fit_transform(texts[~test], classes[~test])
-            svm = LinearSVC(C=1 / training.multiply(training).sum(axis=1).mean(), random_state=0)
+            svm = LinearSVC(C=1 / training.multiply(training).sum(axis=1).mean(), dual=False)
             expected = svm.fit(training, classes[~test]).predict(vectorizer.transform(texts[test]))
             assert outcome.predicted[test].tolist() == expected.tolist()
             sizes.append(training.shape[1])

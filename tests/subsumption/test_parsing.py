@@ -50,7 +50,7 @@ def flip(path):
     path.write_bytes(data)
 
 
-@pytest.mark.parametrize("files", ["text/*/c.0", "en_*/*/c.0.0", "en_*/*/zarr.json"])
+@pytest.mark.parametrize("files", ["partitions/*/c.0", "parses/*/*/c.0.0", "parses/*/*/zarr.json"])
 @pytest.mark.parametrize(
     "damage",
     [flip, lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:9])],
@@ -62,7 +62,7 @@ def test_a_damaged_partition_is_parsed_again_in_place(parse, expected, tmp_path,
 
     parse(TEXTS)
     before = contents()
-    damage(min((tmp_path / "parses").glob(files)))
+    damage(min(tmp_path.glob(files)))
     repaired = parse(TEXTS)
     assert (repaired.matches.tolist(), repaired.documents_parsed) == (expected, 4)
     assert contents() == before

@@ -167,7 +167,7 @@ def test_a_bad_option_is_refused(options, message):
     [
         ("one text", [0], "str"),
         (["a", None], [0, 1], "1 is None"),
-        (pd.DataFrame({"text": ["a", "b"]}), [0, 1], "DataFrame"),
+        (pd.DataFrame({"title": ["a", "b"], "text": ["c", "d"]}), [0, 1], "DataFrame"),
         ([], [], "no documents"),
         (["a", "b"], None, "y is None"),
         (["a", "b"], [0], r"shape \(1,\)"),

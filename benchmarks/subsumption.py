@@ -1,0 +1,60 @@
+"""The speed of subsumption against CountVectorizer, and of parsing on two workers against one."""
+
+import time
+from collections.abc import Callable
+
+from common import column, data, header, row
+from sklearn.feature_extraction.text import CountVectorizer
+
+from dask_sk import SubsumptionVectorizer
+from dask_sk.core.text import prepare
+from dask_sk.jobs.cluster import Cluster, ClusterOptions
+from dask_sk.jobs.parsing import Parsed, parse_corpus
+from dask_sk.jobs.progress import Progress
+from dask_sk.subsumption.parser import choose_model
+
+PARSED_REVIEWS, WARM_UP_REVIEWS = 900, 140
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and of this process's CPU."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def compare_vectorizers(texts: list[str], labels: list[str]) -> None:
+    # Loads the compiled loops, or compiles them after a fresh install.
+    SubsumptionVectorizer().fit(texts[:WARM_UP_REVIEWS], labels[:WARM_UP_REVIEWS])
+    theirs = timed(lambda: CountVectorizer(ngram_range=(1, 2)).fit_transform(texts))
+    ours = timed(lambda: SubsumptionVectorizer().fit_transform(texts, labels))
+    header(f"fit_transform, {len(texts):,} reviews", "time", "CPU time", "time ratio (at most 2)")
+    for name, (wall, cpu) in (("CountVectorizer", theirs), ("SubsumptionVectorizer", ours)):
+        row(f"{name}, 1-2-grams", f"{wall:.1f} s", f"{cpu:.1f} s", f"{wall / theirs[0]:.2f}")
+
+
+def parse_on(workers: int, texts: list[str], warm_up: list[str]) -> tuple[float, Parsed]:
+    """The time leaves out starting the workers and loading the model in each."""
+    model = choose_model(None)
+    with Cluster(ClusterOptions(workers=workers), Progress()) as cluster:
+        parse_corpus(cluster, None, warm_up, model)
+        start = time.perf_counter()
+        parsed = parse_corpus(cluster, None, texts, model)
+        return time.perf_counter() - start, parsed
+
+
+def compare_workers(reviews: list[str]) -> None:
+    texts = [prepare(text, lowercase=False) for text in reviews[: PARSED_REVIEWS + WARM_UP_REVIEWS]]
+    texts, warm_up = texts[:PARSED_REVIEWS], texts[PARSED_REVIEWS:]
+    runs = {workers: parse_on(workers, texts, warm_up) for workers in (1, 2)}
+    if runs[1][1].matches.tolist() != runs[2][1].matches.tolist():
+        raise SystemExit("One worker and two found different patterns.")
+    header(f"workers parsing {len(texts):,} reviews", "time", "speed-up (at least 1.7)")
+    for workers, (seconds, _) in runs.items():
+        row(workers, f"{seconds:.1f} s", f"{runs[1][0] / seconds:.2f}")
+
+
+if __name__ == "__main__":
+    corpus = data("imdb-train.parquet")
+    compare_vectorizers(column(corpus), column(corpus, "label"))
+    compare_workers(column(corpus))

@@ -1,0 +1,164 @@
+"""The tables and files of the subsumption analysis and its experiments."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from dask_sk.reports.files import table_file, write_text
+from dask_sk.reports.study import command_line
+from dask_sk.reports.tables import Table
+from dask_sk.storage.folder import Folder
+
+Result = dict[str, Any]
+
+STRING_KERNEL = "string kernel"
+_LEVEL = 0.05
+_MOST_ON_PAGE = 200
+_CONTEXT_CHARACTERS = 30
+_PHRASE_COLUMNS = (
+    *("specific", "type", "gain", "general", "general_gain"),
+    *("label", "documents", "label_documents", "example"),
+)
+_STUDY_COLUMNS = (
+    *("feature_set", "delta", "top_n", "features"),
+    *("accuracy", "f_measure", "macro_f1", "p_value"),
+)
+
+
+def summary(result: Result) -> str:
+    delta, phrases = result["settings"]["delta"], len(result["phrases"])
+    return (
+        f"Kept {result['features_kept']:,} of {result['features']:,} features. Phrases that beat "
+        f"their general features by more than {delta:g} bits: {phrases:,}."
+    )
+
+
+def phrase_table(result: Result, most: int) -> Table:
+    """The first phrases, with short examples."""
+    rows = [
+        [
+            *(one["specific"], one["general"], one["label"], _excerpt(**one["example"])),
+            *(f"{one['gain']:.4f}", f"{one['general_gain']:.4f}"),
+        ]
+        for one in result["phrases"][:most]
+    ]
+    header = ["phrase", "general", "class", "example", "gain", "general gain"]
+    return Table("Phrases, by their lead in information gain", header, rows, _note(result, most), 4)
+
+
+def _note(result: Result, most: int) -> str:
+    phrases = len(result["phrases"])
+    rest = f" These are the first {most}; phrases.csv has all {phrases:,}." * (phrases > most)
+    return f"Gains are in bits.{rest}"
+
+
+def _excerpt(before: str, match: str, after: str) -> str:
+    if len(before) > _CONTEXT_CHARACTERS:
+        before = "… " + before[-_CONTEXT_CHARACTERS:].split(" ", 1)[-1]
+    if len(after) > _CONTEXT_CHARACTERS:
+        after = after[:_CONTEXT_CHARACTERS].rsplit(" ", 1)[0] + " …"
+    return before + match + after
+
+
+def type_table(result: Result) -> Table:
+    rows = [[one["type"], f"{one['features']:,}", f"{one['kept']:,}"] for one in result["types"]]
+    return Table("Features of each type", ["type", "features", "kept"], rows)
+
+
+def study_tables(result: Result) -> dict[str, Table]:
+    """The experiments' tables, with a column for each delta. Without the study there are none."""
+    if not (study := result["study"]):
+        return {}
+    sets, curves, kernel = study["feature_sets"], study["selection"], study["string_kernel"]
+    richest, folds = curves[0]["feature_set"], result["settings"]["folds"]
+    test = f"* Differs from no subsumption at p < {_LEVEL}, by a paired t-test over the folds."
+    about_kernel = (
+        f" The {STRING_KERNEL} ({kernel['kernel']}, n = {kernel['ngrams']}, with KDA) has the same "
+        f"folds, and is tested against {richest}."
+    )
+    return {
+        "accuracy": Table(
+            f"Accuracy (%), by {folds}-fold cross-validation",
+            *_by_delta(sets, "feature_set", _accuracy, kernel),
+            test + about_kernel,
+        ),
+        "f_measure": Table(
+            f"F-measure (%) of the class {study['f_measure_class']}",
+            *_by_delta(sets, "feature_set", lambda one: f"{100 * one['f_measure']:.1f}", kernel),
+        ),
+        "features": Table(
+            "Features, as the mean over the folds",
+            *_by_delta(sets, "feature_set", lambda one: f"{one['features']:,.0f}"),
+        ),
+        "selection": Table(
+            f"Accuracy (%) of {richest} with its top N features by gain",
+            *_by_delta(curves, "top_n", _accuracy),
+            test,
+        ),
+    }
+
+
+def delta_name(delta: float | None) -> str:
+    return "no subsumption" if delta is None else f"δ = {delta:g}"
+
+
+def _accuracy(one: Result) -> str:
+    differs = one["p_value"] is not None and one["p_value"] < _LEVEL
+    return f"{'* ' * differs}{100 * one['accuracy']:.1f}"
+
+
+def _by_delta(
+    results: list[Result], key: str, cell: Callable[[Result], str], kernel: Result | None = None
+) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each value of ``key``."""
+    deltas = list(dict.fromkeys(one["delta"] for one in results))
+    cells: dict[Any, list[str]] = {}
+    for one in results:
+        cells.setdefault(one[key], []).append(cell(one))
+    if kernel:
+        cells[STRING_KERNEL] = [cell(kernel), *[""] * (len(deltas) - 1)]
+    header = ["N" if key == "top_n" else "features", *map(delta_name, deltas)]
+    return header, [[str(name), *own] for name, own in cells.items()]
+
+
+def write_subsumption(folder: Folder, result: Result) -> None:
+    from dask_sk.reports.page import image_source, write_page
+
+    write_text(folder.child("results.json").url, json.dumps(result, indent=1) + "\n")
+    phrases = [{**one, "example": "".join(one["example"].values())} for one in result["phrases"]]
+    _write_rows(folder.child("phrases.csv"), _PHRASE_COLUMNS, phrases)
+    tables = study_tables(result)
+    curves = image_source(_write_study(folder, result["study"], tables)) if tables else None
+    settings = result["settings"]
+    write_page(
+        folder.child("report.html").url,
+        "subsumption.html",
+        result=result,
+        summary=summary(result),
+        phrases=result["phrases"][:_MOST_ON_PAGE],
+        note=_note(result, _MOST_ON_PAGE),
+        types=type_table(result),
+        tables=tables.values(),
+        curves=curves,
+        command=command_line("subsume", {**settings, "no_patterns": not settings["patterns"]}),
+    )
+
+
+def _write_study(folder: Folder, study: Result, tables: dict[str, Table]) -> bytes:
+    """Write the experiments' files, and give their figure."""
+    from dask_sk.reports.page import svg
+    from dask_sk.reports.subsumption_figure import selection_figure
+
+    kernel = {**study["string_kernel"], "feature_set": STRING_KERNEL}
+    rows = [*study["feature_sets"], *study["selection"], kernel]
+    _write_rows(folder.child("results.csv"), _STUDY_COLUMNS, rows)
+    for name, table in tables.items():
+        table.write_latex(folder, name)
+    image = svg(selection_figure(study))
+    write_text(folder.child("selection.svg").url, image.decode())
+    return image
+
+
+def _write_rows(file: Folder, columns: tuple[str, ...], rows: list[Result]) -> None:
+    with table_file(file.url) as write_rows:
+        write_rows([columns, *(map(row.get, columns) for row in rows)])
