@@ -27,7 +27,10 @@ def is_standard_output(output: Place | None) -> bool:
 
 def check_output(output: Place | None, sources: Sequence[Place]) -> None:
     """Refuse, before any work, an output file that is a folder or would replace a source."""
-    if output is None or is_standard_output(output) or not Folder.at(output).is_local:
+    if output is None or is_standard_output(output):
+        return
+    if not (place := Folder.at(output)).is_local:
+        _check_remote_output(place, sources)
         return
     path = Path(Folder.at(output).url).resolve()
     if path.is_dir():
@@ -37,6 +40,17 @@ def check_output(output: Place | None, sources: Sequence[Place]) -> None:
             raise InputError(f"--output would replace {output}, which is an input. Give another.")
     if not path.exists():
         Folder(str(path.parent)).check_writable()
+
+
+def _check_remote_output(place: Folder, sources: Sequence[Place]) -> None:
+    url, _, name = place.url.rpartition("/")
+    if "://" not in url:
+        raise InputError(f"--output is the folder {place}. Give the name of a file.")
+    parent = Folder(url)
+    inside = any(Folder(os.fspath(source).rstrip("/")).holds(place) for source in sources)
+    if inside and name in parent.names():
+        raise InputError(f"--output would replace {place}, which is an input. Give another.")
+    parent.check_writable()
 
 
 def output_folder(output: Place, store: Place | None) -> Folder:
