@@ -1,9 +1,12 @@
 """A folder at any fsspec URL, whose files are written whole or not at all."""
 
 import errno
+import glob
 import os
+import random
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +23,9 @@ from dask_sk.errors import DaskSKError, InputError, InterruptedJobError, Missing
 PARTIAL = ".partial"
 RESUME = "run the same command again: a job with a store continues where it stopped."
 _NOT_A_PLACE = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
-_UPDATE_ATTEMPTS = 10
+_UPDATE_ATTEMPTS = 20
+_LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict")
+_NO_CREDENTIALS = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
 
 
 @contextmanager
@@ -30,16 +35,52 @@ def storage_errors(place: object, only: type[Exception] = Exception) -> Iterator
         yield
     except (DaskSKError, MemoryError):
         raise
-    except (*_NOT_A_PLACE, FileNotFoundError) as error:
-        kind = MissingFileError if isinstance(error, FileNotFoundError) else InputError
-        raise kind(f"Cannot use {place}: {error}. Check the path and its rights.") from error
     # Each file system raises the errors of its own client library.
-    except only as error:
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-            message = f"The disk or quota of {place} is full. Free some space and {RESUME}"
-        else:
-            message = f"The storage at {place} failed: {error}. When it works, {RESUME}"
-        raise InterruptedJobError(message) from error
+    except (*_NOT_A_PLACE, FileNotFoundError, only) as error:
+        raise _explained(error, without_secrets(str(place))) from error
+
+
+def _explained(error: Exception, place: str) -> DaskSKError:
+    code, cause = _s3_code(error), str(error).rstrip(".")
+    if code == "NoSuchBucket":
+        return MissingFileError(
+            f"The bucket of {place} does not exist. Create it, or check its name and "
+            "AWS_ENDPOINT_URL."
+        )
+    if (code and isinstance(error, PermissionError)) or type(error).__name__ in _NO_CREDENTIALS:
+        return InputError(
+            f"Cannot use {place}: {cause}. Check the credentials (AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE) and their rights."
+        )
+    if isinstance(error, (*_NOT_A_PLACE, FileNotFoundError)) or _is_bad_name(error):
+        kind = MissingFileError if isinstance(error, FileNotFoundError) else InputError
+        cause = "its name is not valid on S3" if _is_bad_name(error) else cause
+        return kind(f"Cannot use {place}: {cause}. Check the path and its rights.")
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        return InterruptedJobError(
+            f"The disk or quota of {place} is full. Free some space and {RESUME}"
+        )
+    return InterruptedJobError(f"The storage at {place} failed: {cause}. When it works, {RESUME}")
+
+
+def _s3_code(error: BaseException) -> str | None:
+    """The server's name for an error, which s3fs hides behind a built-in one."""
+    response = getattr(error.__cause__ or error.__context__, "response", None)
+    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
+
+
+def _is_bad_name(error: Exception) -> bool:
+    return _s3_code(error) == "InvalidBucketName" or type(error).__name__ == "ParamValidationError"
+
+
+@contextmanager
+def _if_present() -> Iterator[None]:
+    """Pass over a missing file. A missing bucket is a mistake, not an empty folder."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        if _s3_code(error) == "NoSuchBucket":
+            raise
 
 
 @contextmanager
@@ -87,8 +128,15 @@ class Folder:
     def is_local(self) -> bool:
         return "://" not in self.url
 
+    @property
+    def _is_s3(self) -> bool:
+        return self.url.startswith(("s3://", "s3a://"))
+
     def _locate(self, key: str = "") -> tuple[Any, str]:
-        options = {} if self.is_local else {"use_listings_cache": False}
+        options: dict[str, Any] = {} if self.is_local else {"use_listings_cache": False}
+        if self._is_s3:
+            # Otherwise s3fs asks for a file's size before each read, and may read it in pieces.
+            options["max_concurrency"] = 1
         system, root = fsspec.core.url_to_fs(self.url, **options)
         return system, f"{root}/{key}" if key else root
 
@@ -104,8 +152,12 @@ class Folder:
             return next(each for each in (path, *path.parents) if each.exists())
 
     def check_writable(self) -> None:
-        """Refuse, before any work, a local folder that could not be made or filled."""
-        if self.is_local:
+        """Refuse, before any work, a folder that could not be made or filled."""
+        if self._is_s3:
+            probe = f".probe-{uuid.uuid4().hex}"
+            self.write(probe, b"")
+            self.remove(probe)
+        elif self.is_local:
             nearest = self._nearest_existing()
             if not nearest.is_dir() or not os.access(nearest, os.W_OK):
                 raise InputError(f"{nearest} is not a folder that can be written. Give another.")
@@ -118,7 +170,7 @@ class Folder:
 
     def read(self, key: str) -> np.ndarray | None:
         """A file's bytes, or None if there is no such file."""
-        with storage_errors(self), suppress(FileNotFoundError):
+        with storage_errors(self), _if_present():
             if self.is_local:
                 return np.fromfile(f"{self.url}/{key}", np.uint8)
             system, path = self._locate(key)
@@ -130,7 +182,7 @@ class Folder:
         with storage_errors(self):
             if not self.is_local:
                 system, path = self._locate(key)
-                if "s3" not in system.protocol:
+                if not self._is_s3:
                     system.makedirs(path.rpartition("/")[0], exist_ok=True)
                 system.pipe_file(path, bytes(data))
                 return
@@ -144,7 +196,7 @@ class Folder:
         """Replace a file with a function of its bytes, losing no other process's update."""
         with storage_errors(self):
             system, path = self._locate(key)
-            if "s3" in system.protocol:
+            if self._is_s3:
                 _update_object(system, path, change)
             elif self.is_local:
                 os.makedirs(self.url, exist_ok=True)
@@ -160,7 +212,7 @@ class Folder:
 
     def names(self) -> set[str]:
         """What lies directly in the folder, hidden files aside."""
-        with storage_errors(self), suppress(FileNotFoundError):
+        with storage_errors(self), _if_present():
             system, path = self._locate()
             found = {entry.rstrip("/") for entry in system.ls(path, detail=False)}
             if path in found and system.isfile(path):
@@ -178,12 +230,16 @@ class Folder:
 
     def remove(self, key: str = "") -> None:
         """Delete a file or a folder, if it is there."""
-        with storage_errors(self), suppress(FileNotFoundError):
+        with storage_errors(self), _if_present():
             system, path = self._locate(key)
             if self.is_local and os.path.isdir(path):
                 shutil.rmtree(path, ignore_errors=True)
             elif self.is_local:
                 os.remove(path)
+            elif glob.has_magic(path):
+                # rm would take the name as a pattern, and could match another folder.
+                for name in system.find(path):
+                    system.rm_file(name)
             else:
                 system.rm(path, recursive=True)
 
@@ -200,12 +256,14 @@ def _update_object(system: Any, path: str, change: Callable[[bytes | None], byte
             return system.info(path, refresh=True)["ETag"]
         return None
 
-    for attempts_left in reversed(range(_UPDATE_ATTEMPTS)):
+    for attempt in range(1, _UPDATE_ATTEMPTS + 1):
         seen = tag()
         new = change(system.cat_file(path) if seen else None)
         try:
             system.pipe_file(path, new, **({"IfMatch": seen} if seen else {"mode": "create"}))
             return
-        except OSError:
-            if tag() == seen or not attempts_left:
+        except OSError as error:
+            if _s3_code(error) not in _LOST_RACE:
                 raise
+        time.sleep(random.uniform(0, 0.05 * attempt))
+    raise OSError(f"other jobs changed {path} during each of {_UPDATE_ATTEMPTS} attempts")
