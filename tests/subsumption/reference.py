@@ -5,6 +5,7 @@ from itertools import combinations
 from math import log2
 
 import numpy as np
+from sklearn.svm import LinearSVC
 
 from dask_sk.subsumption.features import Features
 from dask_sk.subsumption.hierarchy import NODE_NUMBERS
@@ -94,6 +95,14 @@ def ngrams(text, shortest, longest):
         for n in range(shortest, longest + 1)
         for i in range(len(words) - n + 1)
     }
+
+
+class ScaledSVM(LinearSVC):
+    """A linear SVM with C = 1 / mean(x.x)."""
+
+    def fit(self, X, y):
+        self.set_params(C=1 / X.multiply(X).sum(axis=1).mean(), dual=False)
+        return super().fit(X, y)
 
 
 def as_features(features):

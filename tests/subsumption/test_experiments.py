@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
-from sklearn.svm import LinearSVC
+from subsumption.reference import ScaledSVM
 
 from dask_sk.jobs.runner import Runner
 from dask_sk.jobs.variants import cross_validate
@@ -49,7 +49,7 @@ def test_each_fold_equals_a_pipeline_that_never_saw_its_test_documents(class_cou
         for test in (folds == fold for fold in range(3)):
             vectorizer = SubsumptionVectorizer(features.ngrams, False, delta, MIN_DF, top_n=top_n)
             training = vectorizer.fit_transform(texts[~test], classes[~test])
-            svm = LinearSVC(C=1 / training.multiply(training).sum(axis=1).mean(), dual=False)
+            svm = ScaledSVM()
             expected = svm.fit(training, classes[~test]).predict(vectorizer.transform(texts[test]))
             assert outcome.predicted[test].tolist() == expected.tolist()
             sizes.append(training.shape[1])
