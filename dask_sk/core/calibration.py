@@ -13,6 +13,17 @@ from scipy.special import log_softmax
 from dask_sk.core.rule import Rule
 
 
+def rescaled_scores(fold: Rule, projections: np.ndarray, whole: Rule) -> np.ndarray:
+    """A fold's scores on the scale of the whole training set's rule.
+
+    Scores go with the squared distance between the prototypes, which shrinks as documents are
+    added. Left alone, a boundary found on the folds would lie too far from the midpoint.
+    """
+    shared = np.isfinite(fold.offsets)
+    ours, theirs = (rule.prototypes[shared].var(axis=0).sum() for rule in (fold, whole))
+    return fold.scores(projections) * (theirs / ours if ours and theirs else 1.0)
+
+
 def balancing_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """What to add to each class's score so that errors in every class count equally."""
     sharpness, biases = _fit_softmax(scores, labels, 1 / np.bincount(labels)[labels])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dask_sk.core.kda import Discriminant, Gram, solve_splits
+from dask_sk.core.rule import Rule
 from dask_sk.core.settings import DEFAULT_ALPHA, DEFAULT_NGRAMS, Ngrams, Settings, each_n
 from dask_sk.core.splits import INNER_FOLDS, inner_folds, without
 
@@ -57,7 +58,7 @@ class Trainer:
         self, ngrams: Ngrams, splits: list[np.ndarray], alphas: list[float]
     ) -> Iterator[tuple[int, Discriminant]]:
         """Solve each split after its inner folds, whose held-out scores then adjust its rule."""
-        from dask_sk.core.calibration import adjust
+        from dask_sk.core.calibration import adjust, rescaled_scores
 
         folds = [inner_folds(split, self.groups, self.settings.seed) for split in splits]
         # No document is in fold INNER_FOLDS, so the last of each run is the split itself.
@@ -66,19 +67,19 @@ class Trainer:
             for split, own in zip(splits, folds, strict=True)
             for fold in range(INNER_FOLDS + 1)
         ]
-        pending: dict[tuple[int, float], np.ndarray] = defaultdict(
-            lambda: np.empty((len(self.groups), self.classes))
-        )
+        pending: dict[tuple[int, float], list[tuple[Rule, np.ndarray]]] = defaultdict(list)
         for at, fitted in self._solve(ngrams, expanded, alphas):
             number, fold = divmod(at, INNER_FOLDS + 1)
             if fold < INNER_FOLDS:
-                held = folds[number] == fold
-                pending[number, fitted.alpha][held] = fitted.rule.scores(fitted.projections[held])
+                held_out = fitted.projections[folds[number] == fold]
+                pending[number, fitted.alpha].append((fitted.rule, held_out))
                 continue
-            training = splits[number] >= 0
+            scores, training = np.empty((len(self.groups), self.classes)), splits[number] >= 0
+            for inner, (own, held_out) in enumerate(pending.pop((number, fitted.alpha))):
+                scores[folds[number] == inner] = rescaled_scores(own, held_out, fitted.rule)
             rule = adjust(
                 fitted.rule,
-                pending.pop((number, fitted.alpha))[training],
+                scores[training],
                 splits[number][training],
                 balanced=self.settings.balanced,
                 calibrate=self.settings.calibrate,
