@@ -36,7 +36,8 @@ def encode(values: np.ndarray, compress: bool = False) -> dict[str, Any]:
         zarr.storage.MemoryStore(files),
         shape=values.shape,
         chunks=tuple(max(side, 1) for side in values.shape),
-        dtype=values.dtype,
+        # By name: zarr does not know "unsigned long long", which is what NumPy calls some uint64.
+        dtype=values.dtype.name,
         compressors=[*packing, Crc32cCodec()],
         chunk_key_encoding={"name": "default", "separator": "."},
         config={"write_empty_chunks": True},
