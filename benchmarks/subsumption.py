@@ -11,9 +11,9 @@ from dask_sk.core.text import prepare
 from dask_sk.jobs.cluster import Cluster, ClusterOptions
 from dask_sk.jobs.parsing import Parsed, parse_corpus
 from dask_sk.jobs.progress import Progress
-from dask_sk.subsumption.parser import choose_model
+from dask_sk.subsumption.parser import choose_model, parse
 
-PARSED_REVIEWS, WARM_UP_REVIEWS = 900, 140
+PARSED_REVIEWS, WARM_UP_REVIEWS = 900, 100
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -33,20 +33,19 @@ def compare_vectorizers(texts: list[str], labels: list[str]) -> None:
         row(f"{name}, 1-2-grams", f"{wall:.1f} s", f"{cpu:.1f} s", f"{wall / theirs[0]:.2f}")
 
 
-def parse_on(workers: int, texts: list[str], warm_up: list[str]) -> tuple[float, Parsed]:
+def parse_on(workers: int, texts: list[str]) -> tuple[float, Parsed]:
     """The time leaves out starting the workers and loading the model in each."""
     model = choose_model(None)
     with Cluster(ClusterOptions(workers=workers), Progress()) as cluster:
-        parse_corpus(cluster, None, warm_up, model)
+        cluster.runner().client.run(parse, texts[:1], model)
         start = time.perf_counter()
         parsed = parse_corpus(cluster, None, texts, model)
         return time.perf_counter() - start, parsed
 
 
 def compare_workers(reviews: list[str]) -> None:
-    texts = [prepare(text, lowercase=False) for text in reviews[: PARSED_REVIEWS + WARM_UP_REVIEWS]]
-    texts, warm_up = texts[:PARSED_REVIEWS], texts[PARSED_REVIEWS:]
-    runs = {workers: parse_on(workers, texts, warm_up) for workers in (1, 2)}
+    texts = [prepare(text, lowercase=False) for text in reviews[:PARSED_REVIEWS]]
+    runs = {workers: parse_on(workers, texts) for workers in (1, 2)}
     if runs[1][1].matches.tolist() != runs[2][1].matches.tolist():
         raise SystemExit("One worker and two found different patterns.")
     header(f"workers parsing {len(texts):,} reviews", "time", "speed-up (at least 1.7)")

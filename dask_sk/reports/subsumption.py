@@ -27,9 +27,10 @@ _STUDY_COLUMNS = (
 
 def summary(result: Result) -> str:
     delta, phrases = result["settings"]["delta"], len(result["phrases"])
+    remedy = "" if phrases else " Gains are smaller in short documents; try a lower --delta."
     return (
         f"Kept {result['features_kept']:,} of {result['features']:,} features. Phrases that beat "
-        f"their general features by more than {delta:g} bits: {phrases:,}."
+        f"their general features by more than {delta:g} bits: {phrases:,}.{remedy}"
     )
 
 
