@@ -158,13 +158,18 @@ def _dashboard_port() -> int:
     return _DASHBOARD_PORT
 
 
+class _RemoteClient(distributed.Client):
+    def __del__(self) -> None:
+        """dask's own hangs, then prints a traceback, for a client that never connected."""
+
+
 @contextmanager
 def _remote(options: ClusterOptions) -> Iterator[Any]:
     file = options.scheduler_file and os.fspath(options.scheduler_file)
     if file and not os.path.isfile(file):
         raise InputError(f"There is no scheduler file at {file}. Start the scheduler first.")
     try:
-        client = distributed.Client(options.scheduler, scheduler_file=file, set_as_default=False)
+        client = _RemoteClient(options.scheduler, scheduler_file=file, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f"Cannot connect to the scheduler at {options.scheduler or file}: {error}. Check that "
