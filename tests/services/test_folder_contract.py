@@ -1,0 +1,116 @@
+"""Folders and arrays behave alike on a disk and on S3."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+import pytest
+import zarr
+from services.s3 import PASSWORD, USER
+
+from dask_sk.errors import DamagedError, InputError
+from dask_sk.storage.arrays import is_whole, read_array, write_array
+from dask_sk.storage.folder import Folder
+from dask_sk.storage.manifest import Manifest, Partition, Request
+from dask_sk.storage.store import Store
+
+
+@pytest.fixture
+def folder(place):
+    return Folder.at(f"{place}/folder/")
+
+
+def test_a_new_folder_is_empty(folder):
+    folder.check_writable()
+    folder.remove("absent")
+    assert (folder.read("absent"), folder.names(), folder.sizes()) == (None, set(), {})
+
+
+def test_files_are_replaced_and_listed(folder):
+    for key, data in [("a", b"first"), ("a", b"2nd"), ("b/c/d", b""), (".hidden", b"x")]:
+        folder.write(key, data)
+    assert (folder.read("a").tobytes(), folder.read("b/c/d").tobytes()) == (b"2nd", b"")
+    assert folder.names() == {"a", "b"}
+    assert folder.sizes() == {"a": 3, "b/c/d": 0, ".hidden": 1}
+    assert folder.child("b").sizes() == {"c/d": 0}
+
+
+@pytest.mark.parametrize("name", ["run", "run[1]", "run*", "a b+c%20", "리뷰"])
+def test_a_folder_is_apart_from_those_with_like_names(folder, name):
+    for each in (name, "run1", f"{name}2"):
+        folder.write(f"{each}/file", b"x")
+    assert folder.child(name).sizes() == {"file": 1}
+    folder.remove(name)
+    assert folder.names() == {"run1", f"{name}2"}
+
+
+def test_a_file_is_not_a_folder(folder):
+    folder.write("file", b"x")
+    with pytest.raises(InputError, match="is a file"):
+        folder.child("file").names()
+
+
+def test_a_folder_travels_without_credentials(folder):
+    folder.write("file", b"x")
+    sent = pickle.dumps(folder)
+    assert USER.encode() not in sent
+    assert PASSWORD.encode() not in sent
+    assert pickle.loads(sent).read("file").tobytes() == b"x"
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_arrays_come_back_and_open_in_zarr(folder, compress):
+    arrays = [np.arange(12, dtype="u2").reshape(3, 4), np.zeros(5, "f4"), np.empty(0, "u8")]
+    for number, values in enumerate(arrays):
+        write_array(folder, f"{number}", values, compress)
+        np.testing.assert_array_equal(read_array(folder, f"{number}"), values, strict=True)
+    np.testing.assert_array_equal(zarr.open_array(f"{folder}/0", mode="r")[...], arrays[0])
+
+
+@pytest.mark.parametrize("file", ["array/c.0", "array/zarr.json"])
+@pytest.mark.parametrize("harm", ["delete", "truncate", "flip"])
+def test_a_harmed_array_is_never_read(folder, file, harm):
+    write_array(folder, "array", np.arange(100))
+    data = folder.read(file)
+    data[len(data) // 2] ^= 1
+    if harm == "delete":
+        folder.remove(file)
+    else:
+        folder.write(file, data if harm == "flip" else data[:20])
+    assert not is_whole(folder, "array")
+    with pytest.raises(DamagedError, match="array"):
+        read_array(folder, "array")
+
+
+def test_concurrent_manifest_updates_are_all_kept(folder):
+    store, writers = Store(folder), 6
+    empty = Manifest(True, 10, (Partition(0, 0, 0, 10, 100, "digest"),))
+    together = Barrier(writers)
+
+    def ask(writer):
+        for n in (writer + 1, writer + 1 + writers):
+            request = Request("presence", (n, n), 1, "counts")
+            together.wait(60)
+            store.change_manifest(lambda old, request=request: (old or empty).asking([request]))
+
+    with ThreadPoolExecutor(writers) as pool:
+        list(pool.map(ask, range(writers)))
+    assert store.manifest().counted("presence") == set(range(1, 2 * writers + 1))
+
+
+@pytest.mark.parametrize("first", [None, b"0"])
+def test_an_overtaken_update_on_s3_starts_again(bucket, first):
+    folder, seen = Folder.at(bucket), []
+    if first:
+        folder.write("file", first)
+
+    def change(old):
+        if not seen:
+            folder.write("file", b"theirs")
+        seen.append(old)
+        return (old or b"") + b" ours"
+
+    folder.update("file", change)
+    assert seen == [first, b"theirs"]
+    assert folder.read("file").tobytes() == b"theirs ours"

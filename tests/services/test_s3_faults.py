@@ -1,0 +1,97 @@
+"""What goes wrong only with S3."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from services.waiting import wait_for
+
+from dask_sk import open_kernel
+from dask_sk.errors import InterruptedJobError
+from dask_sk.storage.folder import Folder
+
+
+def commands(reviews, url):
+    """Commands that each meet ``url`` first, in another way."""
+    return [
+        ["kernel", reviews, "--store", f"{url}/store"],
+        ["train", reviews, "--model", f"{url}/model"],
+        ["study", reviews, "--output", f"{url}/report"],
+        ["predict", f"{url}/model", reviews],
+        ["status", f"{url}/store"],
+    ]
+
+
+def assert_refused_before_work(cli, commands, words):
+    for command in commands:
+        ran = cli(*command)
+        assert ran.status == 2, ran.err
+        assert ran.err.startswith("Error:"), ran.err
+        assert words in ran.err
+
+
+def test_a_missing_bucket_is_named(cli, bucket, reviews):
+    url = f"{bucket}-absent"
+    assert_refused_before_work(cli, commands(reviews, url), f"The bucket of {url}")
+
+
+@pytest.mark.parametrize("name", ["Bad_Name", "bad name"])
+def test_an_impossible_bucket_is_not_taken_for_an_outage(cli, bucket, reviews, name):
+    ran = cli("kernel", reviews, "--store", f"s3://{name}/store")
+    assert (ran.status, "name" in ran.err) == (2, True), ran.err
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"AWS_SECRET_ACCESS_KEY": "wrong-secret"},
+        {"AWS_ACCESS_KEY_ID": "wrong-user"},
+        {"AWS_SECRET_ACCESS_KEY": None},
+        {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None},
+    ],
+    ids=["wrong secret", "wrong user", "half", "none"],
+)
+def test_bad_credentials_are_named(cli, bucket, reviews, s3_setting, settings):
+    for name, value in settings.items():
+        s3_setting(name, value)
+    assert_refused_before_work(cli, commands(reviews, bucket), "Check the credentials")
+    unreadable = cli("plan", f"{bucket}/reviews.csv")
+    assert (unreadable.status, "cannot be read" in unreadable.err) == (2, True), unreadable.err
+
+
+def test_an_output_in_a_missing_bucket_is_refused_before_work(cli, bucket, reviews, tmp_path):
+    assert cli("train", reviews, "--model", tmp_path / "model").status == 0
+    command = ["predict", tmp_path / "model", reviews, "--output", f"{bucket}-absent/out.csv"]
+    assert_refused_before_work(cli, [command], "The bucket of")
+
+
+def test_a_job_continues_after_an_outage(cli, shell, s3_server, bucket, s3_setting, reviews):
+    s3_setting("AWS_MAX_ATTEMPTS", "1")
+    store, options = f"{bucket}/store", ["--ngrams", "5-6", "--tile-size", 40, "--json"]
+    command = ["kernel", reviews, "--store", store, "--workers", 1, *options]
+    counts = Folder(f"{store}/counts")
+
+    def finished_tiles():
+        return sum(key.endswith("zarr.json") for key in counts.sizes())
+
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(shell, *command)
+        wait_for(lambda: job.done() or finished_tiles() >= 2)
+        s3_server.kill()
+        try:
+            stopped = job.result()
+            with pytest.raises(InterruptedJobError):
+                counts.read("an outage is not a missing file")
+        finally:
+            s3_server.start()
+    assert stopped.status == 1, stopped.err
+    assert f"Error: The storage at {store} failed" in stopped.err
+    assert "run the same command again" in stopped.err
+    assert "Traceback" not in stopped.err
+
+    kept = finished_tiles()
+    resumed = shell(*command).json
+    assert (resumed["tiles_reused"], resumed["tiles_computed"]) == (kept, 42 - kept)
+    undisturbed = reviews.with_name("store")
+    assert cli("kernel", reviews, "--store", undisturbed, *options).status == 0
+    np.testing.assert_array_equal(open_kernel(store).compute(), open_kernel(undisturbed).compute())
