@@ -2,11 +2,14 @@
 
 import logging
 import os
+import signal
 import socket
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from typing import Any
 
 import dask
@@ -132,20 +135,35 @@ class Cluster(ExitStack):
 def _local(resources: Resources) -> Iterator[Any]:
     if resources.workers * _LEAST_MEMORY // 2 > MEMORY_LIMIT:
         raise InputError(f"{resources.workers} workers do not fit this machine. Lower --workers.")
-    with dask.config.set(_LOCAL_CONFIG), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Port .* is already in use")
-        with (
-            distributed.LocalCluster(
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
+        with _deaf_to_ctrl_c(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Port .* is already in use")
+            cluster = distributed.LocalCluster(
                 n_workers=resources.workers,
                 threads_per_worker=resources.threads,
                 memory_limit=resources.memory,
                 host=_LOOPBACK,
                 dashboard_address=f"{_LOOPBACK}:{_dashboard_port()}",
                 silence_logs=logging.CRITICAL,
-            ) as cluster,
-            distributed.Client(cluster, set_as_default=False) as client,
-        ):
-            yield client
+            )
+            stack.enter_context(cluster)
+        yield stack.enter_context(distributed.Client(cluster, set_as_default=False))
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers inherit the blocked signal, and leave it to the client to stop them in order."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting the tracker would unblock it.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _dashboard_port() -> int:

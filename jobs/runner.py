@@ -3,7 +3,7 @@
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
@@ -126,8 +126,11 @@ class Runner:
             with _cluster_errors():
                 yield from self._on_cluster(tasks, window)
             return
-        while batch := [task for task, _ in islice(tasks, window)]:
-            yield from dask.compute(*batch, scheduler="threads" if len(batch) > 1 else "sync")
+        # A pool of our own, so that no task is still writing once a failed stage has ended.
+        with ThreadPoolExecutor(self.resources.slots) as pool:
+            while batch := [task for task, _ in islice(tasks, window)]:
+                how = {"scheduler": "threads", "pool": pool} if batch[1:] else {"scheduler": "sync"}
+                yield from dask.compute(*batch, **how)
 
     def _on_cluster(self, tasks: Iterator[tuple[Any, Any]], window: int) -> Iterator[Any]:
         running = distributed.as_completed(loop=self.client.loop)

@@ -82,7 +82,8 @@ def _warnings_as_messages(say: Callable[[str], None]) -> Iterator[list[str]]:
         warnings.filterwarnings("ignore", "Sending large graph")
         warnings.showwarning = show
         # dask logs tracebacks for the faults that it recovers from or that we report.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         yield warned
 
 

@@ -1,0 +1,120 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import distributed
+import numpy as np
+import psutil
+import pytest
+from corpora import make_reviews, read_csv, texts_and_labels, write_csv
+from faults.rig import Rig
+
+import dask_sk
+from dask_sk import InputError
+from dask_sk.jobs import costs
+from dask_sk.jobs.runner import Residence
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    rig = Rig(tmp_path_factory.mktemp("rig"))
+    rig.ready()
+    yield rig
+    rig.close()
+
+
+def test_the_dask_commands_give_the_same_model_as_a_local_cluster(shell, tmp_path, reviews):
+    dask, file = Path(sys.executable).with_name("dask"), tmp_path / "scheduler.json"
+    where = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", f"--scheduler-file={file}"]
+    commands = (["scheduler", "--port=0"], ["worker", "--nworkers=2", "--nthreads=2"])
+    servers = [
+        subprocess.Popen([dask, *words, *where], start_new_session=True) for words in commands
+    ]
+    try:
+        train = ("train", reviews, "--tile-size", 70, "--model")
+        assert shell(*train, tmp_path / "local", "--workers", 2).status == 0
+        with distributed.Client(scheduler_file=str(file), set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        assert shell(*train, tmp_path / "remote", "--scheduler", address).status == 0
+    finally:
+        for server in servers:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+    # The header names the weights by their checksums.
+    assert (tmp_path / "local/model.json").read_text() == (
+        tmp_path / "remote/model.json"
+    ).read_text()
+
+
+def test_a_local_cluster_stays_on_loopback_and_ctrl_c_leaves_nothing(tmp_path):
+    corpus = write_csv(tmp_path / "corpus.csv", make_reviews(1200))
+    (tmp_path / "tmp").mkdir()
+    words = ["evaluate", corpus, "--workers", "1", "--tile-size", "10"]
+    client = psutil.Popen(
+        [sys.executable, "-m", "dask_sk", *words],
+        env={**os.environ, "TMPDIR": str(tmp_path / "tmp")},
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not list(tmp_path.glob("tmp/dask-sk-*/index")):
+        assert client.poll() is None
+        time.sleep(0.05)
+    family = [client, *client.children(recursive=True)]
+    sockets = [each for process in family for each in process.net_connections()]
+    os.killpg(client.pid, signal.SIGINT)
+    errors = client.communicate()[1]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+    assert (client.returncode, "Traceback" in errors) == (130, False), errors
+    assert not list(tmp_path.glob("tmp/dask-sk-*"))
+
+
+@pytest.mark.parametrize("gram", ["tiles", "implicit"])
+def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
+    rig, monkeypatch, gram
+):
+    texts, labels = texts_and_labels(80)
+    model = dask_sk.StringKernelKDA(gram=gram, tile_size=30)
+    expected = model.fit(texts, labels).decision_function(texts)
+    real = costs._costs
+    monkeypatch.setattr(costs, "_costs", lambda *given: real(*given)._replace(cache_bytes=5000))
+    (rig.folder / "steps").write_text("")
+    with distributed.Client(scheduler_file=str(rig.file)):
+        model.fit(texts, labels)
+    assert "multiply" in (rig.folder / "steps").read_text()
+    np.testing.assert_allclose(model.decision_function(texts), expected, atol=1e-9)
+
+
+def test_workers_predict_a_stream_in_order(rig, monkeypatch, tmp_path, reviews):
+    monkeypatch.setattr("dask_sk.api.predict.BATCH_DOCUMENTS", 7)
+    texts, labels = texts_and_labels(240)
+    model = dask_sk.StringKernelKDA().fit(texts, labels)
+    model.save(tmp_path / "model")
+    dask_sk.predict(tmp_path / "model", reviews, output=tmp_path / "o.csv", scheduler_file=rig.file)
+    scores = [float(row["score"]) for row in read_csv(tmp_path / "o.csv")]
+    np.testing.assert_allclose(scores, model.decision_function(texts), atol=1e-12)
+
+
+def test_a_store_that_the_workers_cannot_see_is_reported_first(rig, reviews):
+    with pytest.raises(InputError, match="cannot see memory://only-here"):
+        dask_sk.kernel(reviews, store="memory://only-here", scheduler_file=rig.file)
+
+
+def test_a_worker_on_another_version_is_reported_first(rig, monkeypatch, tmp_path, reviews):
+    monkeypatch.setattr(dask_sk, "__version__", "99.0")
+    with pytest.raises(InputError, match=r"The worker at .* and the client has 99\.0"):
+        dask_sk.kernel(reviews, store=tmp_path / "store", scheduler_file=rig.file)
+    assert not (tmp_path / "store").exists()
+
+
+def test_tasks_stay_with_their_workers_until_those_change():
+    residence = Residence(0)
+    first = residence.settle(6, {"a": 1, "b": 1})
+    assert residence.settle(6, {"b": 1, "a": 1}) == first
+    after = residence.settle(6, {"a": 1, "c": 1})
+    assert after == [home.replace("b", "c") for home in first]
