@@ -67,7 +67,7 @@ def test_an_output_in_a_missing_bucket_is_refused_before_work(cli, bucket, revie
 
 def test_a_job_continues_after_an_outage(cli, shell, s3_server, bucket, s3_setting, reviews):
     s3_setting("AWS_MAX_ATTEMPTS", "1")
-    store, options = f"{bucket}/store", ["--ngrams", "5-6", "--tile-size", 40, "--json"]
+    store, options = f"{bucket}/store", ["--ngrams", 5, "--tile-size", 40, "--json"]
     command = ["kernel", reviews, "--store", store, "--workers", 1, *options]
     counts = Folder(f"{store}/counts")
 
@@ -91,7 +91,7 @@ def test_a_job_continues_after_an_outage(cli, shell, s3_server, bucket, s3_setti
 
     kept = finished_tiles()
     resumed = shell(*command).json
-    assert (resumed["tiles_reused"], resumed["tiles_computed"]) == (kept, 42 - kept)
+    assert (resumed["tiles_reused"], resumed["tiles_computed"]) == (kept, 21 - kept)
     undisturbed = reviews.with_name("store")
     assert cli("kernel", reviews, "--store", undisturbed, *options).status == 0
     np.testing.assert_array_equal(open_kernel(store).compute(), open_kernel(undisturbed).compute())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -82,6 +83,9 @@ def test_the_job_requeues_itself_and_continues(node, cli, reviews, tmp_path):
         worker.suspend()
     assert len(workers) == 2, messages()
     assert workers[0].environ()["MALLOC_TRIM_THRESHOLD_"] == str(96 << 20)
+    dashboards = re.findall(r"[Dd]ashboard(?: at)?:.*:(\d+)", messages())
+    listening = node.check("ss", "--listening", "--tcp", "--numeric").split()
+    assert [f"127.0.0.1:{port}" in listening for port in dashboards] == [True] * 3
     kept = tiles()
     node.check("scontrol", "update", f"JobId={job}", "TimeLimit=5")
     until(lambda: show("RestartCnt") == "1")
