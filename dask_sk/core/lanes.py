@@ -72,6 +72,18 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
+def copy_lanes(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
+    """``target[to:to + 8] = source[start:start + 8]``, for arrays of any one type."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        reading = _pointer(context, builder, types.void(source, start), args[2:])
+        values = builder.load(reading, align=1)
+        builder.store(values, _pointer(context, builder, signature, args), align=1)
+
+    return types.void(target, to, source, start), build
+
+
+@intrinsic
 def zeros_like(_: Any, array: Any) -> Any:
     """Zero lanes of the type that ``load(array, ...)`` gives."""
     lanes = Lanes(isinstance(array.dtype, types.Float))
@@ -108,28 +120,37 @@ def count_below(_: Any, array: Any, offset: Any, key: Any) -> Any:
 
 
 @intrinsic
-def add_planes(_: Any, counts: Any, offset: Any, planes: Any, word: Any, shift: Any) -> Any:
-    """Add 64 bit-sliced bytes, shifted left, to ``counts[offset:offset + 64]``.
+def add_planes(_: Any, counts: Any, offset: Any, planes: Any, shift: Any) -> Any:
+    """Add 512 bit-sliced bytes, shifted left, to ``counts[offset:offset + 512]``.
 
-    Bit ``k`` of byte ``j`` is bit ``j`` of ``planes[8 * k + word]``.
+    Bit ``k`` of the value ``64 * t + j`` is bit ``t`` of byte ``j`` of the ``k``-th of the eight
+    vectors in ``planes``.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        data = context.make_array(planes)(context, builder, args[2]).data
-        first = context.cast(builder, args[3], word, types.intp)
-        total = zero = ir.Constant(ir.VectorType(_I8, 64), None)
-        for bit in range(8):
-            plane = builder.load(builder.gep(data, [builder.add(first, _I64(LANES * bit))]))
-            mask = builder.bitcast(plane, ir.VectorType(ir.IntType(1), 64))
-            value = _repeat(builder, _I8(1 << bit), 64)
-            total = builder.or_(total, builder.select(mask, value, zero))
+        source = _pointer(context, builder, types.void(planes, types.intp), [args[2], _I64(0)])
+        vectors = [builder.load(builder.gep(source, [_I64(k)]), align=1) for k in range(8)]
         target = _pointer(context, builder, signature, args, 64)
-        old = builder.load(target, align=1)
-        by = _repeat(builder, context.cast(builder, args[4], shift, counts.dtype), 64)
-        added = builder.shl(builder.zext(total, old.type), by)
-        builder.store(builder.add(old, added), target, align=1)
+        by = _repeat(builder, context.cast(builder, args[3], shift, counts.dtype), 64)
+        for t, vector in enumerate(_transpose_bits(builder, vectors)):
+            place = builder.gep(target, [_I64(t)])
+            old = builder.load(place, align=1)
+            values = builder.zext(builder.bitcast(vector, ir.VectorType(_I8, 64)), old.type)
+            builder.store(builder.add(old, builder.shl(values, by)), place, align=1)
 
-    return types.void(counts, offset, planes, word, shift), build
+    return types.void(counts, offset, planes, shift), build
+
+
+def _transpose_bits(builder: Any, vectors: list[Any]) -> list[Any]:
+    """In every byte, swap bit ``t`` of vector ``k`` with bit ``k`` of vector ``t``."""
+    for step, byte in ((1, 0x55), (2, 0x33), (4, 0x0F)):
+        by, mask = (_repeat(builder, _I64(n), LANES) for n in (step, byte * 0x0101010101010101))
+        for k in (k for k in range(8) if not k & step):
+            low, high = vectors[k], vectors[k + step]
+            differing = builder.and_(builder.xor(builder.lshr(low, by), high), mask)
+            vectors[k] = builder.xor(low, builder.shl(differing, by))
+            vectors[k + step] = builder.xor(high, differing)
+    return vectors
 
 
 def _define(python_operator: Any, instruction: str) -> None:

@@ -17,6 +17,15 @@ def directory(keys: np.ndarray) -> tuple[np.ndarray, int]:
     return firsts, bits
 
 
+def join(
+    wanted: np.ndarray, keys: np.ndarray, places: tuple[np.ndarray, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the common keys are in ``wanted`` and in ``keys``, whose `directory` is ``places``."""
+    which, where = np.empty((2, len(wanted)), np.uint32)
+    found = find(wanted, keys, *places, which, where)
+    return which[:found], where[:found]
+
+
 @compiled
 def _fill(keys: np.ndarray, bits: int, firsts: np.ndarray) -> None:
     for i in range(len(keys)):

@@ -10,7 +10,7 @@ import numpy as np
 from dask_sk.core.features import Shard, document_features, workspace
 from dask_sk.core.jit import compiled
 from dask_sk.core.lanes import prefetch
-from dask_sk.core.lookup import directory, find
+from dask_sk.core.lookup import directory, find, join
 from dask_sk.core.rule import Rule
 from dask_sk.core.settings import KERNELS, Ngrams
 from dask_sk.core.text import Documents, batches, decode, pack, prepare
@@ -78,10 +78,9 @@ class Model:
     def weights_of(self, n: int, keys: np.ndarray) -> np.ndarray:
         """The (keys, components) weights of some features; zero for those not in the model."""
         table, components = self.tables[n], self.header.rule.prototypes.shape[1]
-        which, where = np.empty((2, len(keys)), np.uint32)
-        found = find(keys, table.keys, *self._directories[n], which, where)
+        which, where = join(keys, table.keys, self._directories[n])
         weights = np.zeros((len(keys), components))
-        weights[which[:found]] = table.values[where[:found], :components]
+        weights[which] = table.values[where, :components]
         return weights
 
 
