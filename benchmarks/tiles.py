@@ -1,7 +1,7 @@
 """Counting one off-diagonal 2,048 x 2,048 tile on one core, against scikit-learn's sparse product.
 
 Our time includes the join, and a twelfth of laying out the columns, which their tiles share. The
-peer gets ready float32 operands, the second already transposed. Each time is the best of a few.
+peer gets ready float32 operands, the second already transposed. Each time is the best of five.
 """
 
 import sys
@@ -22,7 +22,7 @@ from dask_sk.core.text import decode, pack, prepare
 SIDE, SHARED_BY = 2048, 12
 
 
-def best(function, *arguments, repeats=3, **keywords):
+def best(function, *arguments, repeats=5, **keywords):
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

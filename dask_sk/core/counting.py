@@ -16,6 +16,7 @@ from numpy import uint64
 
 from dask_sk.core.index import Index
 from dask_sk.core.jit import compiled
+from dask_sk.core.lanes import LANES, prefetch, transpose_lanes
 from dask_sk.core.layer import Layer, Lists, padded
 from dask_sk.core.lookup import directory, join
 
@@ -55,7 +56,7 @@ class Columns:
     def _add_extras(
         self, row_ones: Lists, row_extras: Lists, extras: Lists, counts: np.ndarray
     ) -> None:
-        swapped = np.zeros((self._size, padded(len(counts))), counts.dtype)
+        swapped = np.zeros((counts.shape[1], padded(len(counts))), counts.dtype)
         Layer(row_ones, len(counts)).add(extras, extras.sizes(self._size), swapped)
         _add_transposed(swapped, counts)
         sizes = row_extras.sizes(len(counts))
@@ -110,10 +111,13 @@ def _add_transposed(swapped: np.ndarray, counts: np.ndarray) -> None:
     square = np.zeros((_SQUARE, _SQUARE), counts.dtype)
     for top in range(0, len(counts), _SQUARE):
         for left in range(0, len(swapped), _SQUARE):
-            width = min(_SQUARE, len(swapped) - left)
-            for j in range(width):
-                for i in range(_SQUARE):
-                    square[i, j] = swapped[uint64(left + j), uint64(top + i)]
+            for j in range(0, _SQUARE, LANES):
+                start = (left + j) * swapped.shape[1] + top
+                for k in range(LANES):
+                    prefetch(swapped, start + (k + 2 * LANES) * swapped.shape[1])
+                    prefetch(swapped, start + (k + 2 * LANES) * swapped.shape[1] + 32)
+                for i in range(0, _SQUARE, LANES):
+                    transpose_lanes(square, i * _SQUARE + j, swapped, start + i)
             for i in range(min(_SQUARE, len(counts) - top)):
-                for j in range(width):
+                for j in range(_SQUARE):
                     counts[uint64(top + i), uint64(left + j)] += square[i, j]

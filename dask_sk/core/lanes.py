@@ -84,6 +84,32 @@ def copy_lanes(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
 
 
 @intrinsic
+def transpose_lanes(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
+    """Copy the 8 x 8 square at an offset in one matrix, transposed, to an offset in another."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def rows(kind: Any, array: Any, first: Any) -> list[Any]:
+            width = builder.extract_value(
+                context.make_array(kind)(context, builder, array).shape, 1
+            )
+            offsets = (builder.add(first, builder.mul(width, _I64(k))) for k in range(LANES))
+            typed = types.void(kind, types.intp)
+            return [_pointer(context, builder, typed, [array, offset]) for offset in offsets]
+
+        vectors = [builder.load(row, align=1) for row in rows(source, *args[2:])]
+        orders = ([0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15])
+        halves = [ir.Constant(ir.VectorType(_I32, LANES), order) for order in orders]
+        # Three perfect shuffles transpose it.
+        for _ in range(3):
+            pairs = zip(vectors[:4], vectors[4:], strict=True)
+            vectors = [builder.shuffle_vector(a, b, half) for a, b in pairs for half in halves]
+        for vector, row in zip(vectors, rows(target, *args[:2]), strict=True):
+            builder.store(vector, row, align=1)
+
+    return types.void(target, types.intp, source, types.intp), build
+
+
+@intrinsic
 def zeros_like(_: Any, array: Any) -> Any:
     """Zero lanes of the type that ``load(array, ...)`` gives."""
     lanes = Lanes(isinstance(array.dtype, types.Float))
