@@ -122,7 +122,7 @@ class Folder:
         return cls(url.rstrip("/"))
 
     def __str__(self) -> str:
-        return self.url
+        return without_secrets(self.url)
 
     @property
     def is_local(self) -> bool:

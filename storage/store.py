@@ -70,7 +70,7 @@ class Store:
         return cls(Folder.at(place))
 
     def __str__(self) -> str:
-        return self.folder.url
+        return str(self.folder)
 
     def find_manifest(self) -> Manifest | None:
         """The manifest, or None if a new store may start here."""
@@ -87,6 +87,8 @@ class Store:
     def manifest(self) -> Manifest:
         data = self.folder.read(MANIFEST)
         if data is None:
+            if self.folder.child("parses").names():
+                raise InputError(f"{self} holds parses, which subsume checks, but no kernel.")
             raise MissingFileError(f"There is no store at {self}: it has no {MANIFEST}.")
         return Manifest.from_bytes(data.tobytes(), self)
 

@@ -12,7 +12,6 @@ from dask_sk.core.metrics import calibration_error, summarise
 from dask_sk.core.model import BATCH_CHARACTERS, BATCH_DOCUMENTS
 from dask_sk.core.settings import (
     DEFAULT_ALPHA,
-    DEFAULT_FOLDS,
     DEFAULT_NGRAMS,
     Ngrams,
     Settings,
@@ -46,7 +45,7 @@ class _Fold(NamedTuple):
 def evaluate(
     *inputs: Inputs,
     test: Inputs | None = None,
-    folds: int = DEFAULT_FOLDS,
+    folds: int | None = None,
     store: Place | None = None,
     kernel: str = "presence",
     ngrams: Ngrams | str = DEFAULT_NGRAMS,
@@ -61,7 +60,7 @@ def evaluate(
     seed: int = 0,
     **options: Any,
 ) -> Result:
-    """Measure a classifier on ``test``, or else by stratified folds, as ``dask-sk evaluate`` does.
+    """Measure a classifier on ``test``, or by folds (10 by default), as ``dask-sk evaluate`` does.
 
     ``options`` are the reading and cluster keywords. Returns what ``--json`` prints.
     """
@@ -75,14 +74,16 @@ def evaluate(
         max_features=max_features,
         seed=seed,
     )
-    order, folds = Order.for_training(settings, gram, tile_size), parse_folds(folds)
+    order, count = Order.for_training(settings, gram, tile_size), parse_folds(folds)
     if max_features is not None and not test:
         raise InputError("--max-features prunes one model, so measuring it needs --test.")
     with Job(options, settings.seed) as job:
         data = job.read(inputs, "required", lowercase)
         if not test:
-            result = _cross_validate(job.workspace(store), data, folds, settings, order)
+            result = _cross_validate(job.workspace(store), data, count, settings, order)
         else:
+            if folds is not None:
+                job.progress.say("--folds has no effect with --test.")
             tested = job.read_other(test, "required", lowercase)
             result = _test(job.workspace(store), data, tested, settings, order)
         return job.result(data.report, **result)

@@ -16,7 +16,6 @@ from dask_sk.core.kda import Discriminant
 from dask_sk.core.metrics import chi_squared_p, mcnemar_p, summarise
 from dask_sk.core.settings import (
     DEFAULT_ALPHA,
-    DEFAULT_FOLDS,
     DEFAULT_NGRAMS,
     KERNELS,
     Ngrams,
@@ -58,7 +57,7 @@ def study(
     weighting: str = "none",
     class_weight: str | None = None,
     baseline: bool = True,
-    folds: int = DEFAULT_FOLDS,
+    folds: int | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     lowercase: bool = True,
@@ -120,7 +119,7 @@ def study(
             settings=used,
             corpus_sha256=data.corpus.digest(0, len(data.corpus)),
             versions=versions(),
-            output=without_secrets(folder.url),
+            output=str(folder),
             **work,
         )
         write_study(folder, result)

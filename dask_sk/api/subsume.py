@@ -26,7 +26,7 @@ from dask_sk.subsumption.tokens import tokenize
 
 _NO_PATTERNS = (
     f"Using n-grams alone, because patterns need spaCy and its model {parser.DEFAULT_MODEL}. "
-    "Install them with: pip install 'dask-sk[patterns]' && python -m spacy download "
+    "Install them with: pip install 'spacy==3.8.*' && python -m spacy download "
     f"{parser.DEFAULT_MODEL}\nOr say --no-patterns."
 )
 
@@ -43,7 +43,7 @@ def subsume(
     top_n: int | None = None,
     stop_words: str = "default",
     study: bool = False,
-    folds: int = 3,
+    folds: int | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Result:
@@ -64,7 +64,9 @@ def subsume(
         top_n=top_n,
         stop_words=stop_words,
     )
-    folds, seed = parse_folds(folds), whole_number("seed", seed, 0, 2**32 - 1)
+    if folds is not None and not study:
+        raise InputError("--folds is for the experiments. Add --study, or leave --folds out.")
+    folds, seed = parse_folds(folds, default=3), whole_number("seed", seed, 0, 2**32 - 1)
     folder, parses = output_folder(output, store), None if store is None else Store.at(store)
     with Job(options, seed) as job:
         # The parser reads letter case.
@@ -108,7 +110,7 @@ def subsume(
             versions=versions("spacy") | {"parser": parser.model_key(model)}
             if model
             else versions(),
-            output=without_secrets(folder.url),
+            output=str(folder),
         )
         write_subsumption(folder, result)
         return result

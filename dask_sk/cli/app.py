@@ -118,7 +118,7 @@ def evaluate(inputs: Inputs, **options: Any) -> Result:
 def explain(
     model: Model,
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="[INPUT]...", help="The documents to explain.")
+        list[str] | None, typer.Argument(metavar="INPUT", help="The documents to explain.")
     ] = None,
     **options: Any,
 ) -> Result:

@@ -10,7 +10,7 @@ from dask_sk.core.settings import DEFAULT_ALPHA, DEFAULT_FOLDS, DEFAULT_NGRAMS, 
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...", help="Files, folders, patterns or URLs.", show_default=False
+        metavar="INPUT", help="Files, folders, patterns or URLs.", show_default=False
     ),
 ]
 Model = Annotated[
@@ -29,7 +29,7 @@ def option(
     declaration = f" /--no-{flag[2:]}" if default is True else flag
     shown = default is not ... and default is not None and not isinstance(default, bool)
     info = typer.Option(
-        declaration, metavar=metavar, help=text, rich_help_panel=panel, show_default=shown
+        declaration, metavar=metavar or " ", help=text, rich_help_panel=panel, show_default=shown
     )
     return inspect.Parameter(
         name,
@@ -75,7 +75,7 @@ TRAINING = _panel(
     ("class_weight", str, None, "balanced", "Count the errors in each class equally."),
     ("calibrate", bool, False, None, "Give probabilities, fitted to out-of-fold scores."),
     ("max_features", int, None, "N", "Keep only the N most useful n-grams in the model."),
-    ("folds", int, DEFAULT_FOLDS, "N", "The folds of the cross-validation."),
+    ("folds", int, None, "N", f"The cross-validation's folds. The default is {DEFAULT_FOLDS}."),
 )
 CLUSTER = _panel(
     "Cluster",

@@ -22,7 +22,7 @@ _FEATURES: tuple[tuple[str, type, Any, str, str], ...] = (
 OPTIONS = (
     option("output", str, ..., "DIR", "The folder for the report and the tables."),
     option("study", bool, False, None, "Run the paper's experiments too, beside string kernels."),
-    option("folds", int, 3, "N", "The folds of the cross-validation, for --study."),
+    option("folds", int, None, "N", "The folds for --study. The default is 3."),
     option("store", str, None, "DIR", "Keep the parses in this folder or URL, to reuse them."),
     *(option(*each, "Features") for each in _FEATURES),
     *but(READING, "domain_column", "id_column"),
@@ -32,6 +32,7 @@ Patterns = Annotated[
     bool | None,
     typer.Option(
         "--patterns/--no-patterns",
+        metavar=" ",
         help="Add extraction patterns. The default is to do so if spaCy's model is installed.",
         rich_help_panel="Features",
         show_default=False,

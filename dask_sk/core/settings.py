@@ -47,8 +47,8 @@ def parse_kernels(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(choice("kernel", name, KERNELS) for name in names))
 
 
-def parse_folds(value: Any) -> int:
-    return whole_number("folds", value, 2, MAX_FOLDS)
+def parse_folds(value: Any, default: int = DEFAULT_FOLDS) -> int:
+    return default if value is None else whole_number("folds", value, 2, MAX_FOLDS)
 
 
 def parse_ngrams(value: Any) -> Ngrams:

@@ -55,7 +55,7 @@ def _filesystem(given: str) -> tuple[Any, str]:
     try:
         return fsspec.core.url_to_fs(given)
     except ImportError as error:
-        remedy = "pip install 'dask-sk[s3]'" if given.startswith("s3") else first_line(error)
+        remedy = "pip install s3fs" if given.startswith("s3") else first_line(error)
         raise InputError(f"{given} needs a package that is not installed: {remedy}.") from error
     except (ValueError, OSError) as error:
         raise InputError(f"{given} cannot be opened: {first_line(error)}. Check it.") from error

@@ -44,7 +44,7 @@ def import_spacy() -> ModuleType:
     except ImportError as error:
         raise InputError(
             "Patterns and the stop list 'spacy' need spaCy, which is not installed. "
-            "Install it with: pip install 'dask-sk[patterns]'"
+            "Install it with: pip install 'spacy==3.8.*'"
         ) from error
     return spacy
 

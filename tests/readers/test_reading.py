@@ -105,7 +105,7 @@ def test_urls_that_cannot_be_opened(monkeypatch, refusal):
         raise ImportError("Install s3fs")
 
     monkeypatch.setattr(fsspec.core, "url_to_fs", without_s3fs)
-    assert "dask-sk[s3]" in refusal("s3://bucket/a.csv")
+    assert "pip install s3fs" in refusal("s3://bucket/a.csv")
 
 
 def test_a_path_that_exists_is_not_a_pattern(write, read):

@@ -1,0 +1,74 @@
+"""Stores and models of every released format, which must always open. Never rewrite them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import reference
+
+import dask_sk
+
+VERSIONS = sorted((Path(__file__).parent / "fixtures").glob("format-*"))
+NEW = ["a superb story", "dreadful 漢字 😀", ""]
+NGRAMS = (3, 4)
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)
+def folder(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "fixture")
+
+
+def corpus(folder):
+    rows = json.loads((folder / "corpus.json").read_text("utf-8"))
+    return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+def test_the_store_opens_whole(folder):
+    texts, _ = corpus(folder)
+    assert dask_sk.verify(folder / "store")["ok"]
+    for normalize in (True, False):
+        stored = dask_sk.open_kernel(folder / "store", kernel="spectrum", normalize=normalize)
+        expected = reference.kernel(texts, None, "spectrum", NGRAMS, normalize)
+        np.testing.assert_allclose(stored, expected, atol=1e-7)
+    exported = dask_sk.export(folder / "store", format="libsvm", output=folder / "out")
+    assert exported["labels"] == {"mixed": 1, "neg": 2, "pos": 3}
+
+
+@pytest.mark.parametrize(("gram", "pieces"), [("tiles", "tiles"), ("implicit", "shards")])
+def test_training_reuses_the_store(folder, gram, pieces):
+    options = {"store": folder / "store", "kernel": "spectrum", "ngrams": NGRAMS, "gram": gram}
+    result = dask_sk.train(folder / "corpus.json", model=folder / "new", **options)
+    assert result[f"{pieces}_computed"] == 0
+    new, old = (dask_sk.load_model(folder / name) for name in ("new", "model"))
+    np.testing.assert_allclose(new.decision_function(NEW), old.decision_function(NEW), atol=1e-5)
+
+
+def test_the_store_grows(folder):
+    (folder / "more.json").write_text(json.dumps([{"text": text} for text in NEW[:2]]))
+    assert dask_sk.kernel(folder / "more.json", store=folder / "store", append=True)["tiles_reused"]
+    expected = reference.kernel(corpus(folder)[0] + NEW[:2], None, "spectrum", NGRAMS)
+    np.testing.assert_allclose(dask_sk.open_kernel(folder / "store", kernel="spectrum"), expected, atol=1e-7)
+
+
+def test_the_models_predict_as_the_reference(folder):
+    texts, labels = corpus(folder)
+    kernels = {
+        "model": reference.kernel(texts + NEW, texts, "spectrum", NGRAMS),
+        "weighted-model": reference.weighted_kernel(texts + NEW, texts, labels, "intersection", NGRAMS, "nb"),
+    }
+    for name, kernel in kernels.items():
+        model = dask_sk.load_model(folder / name)
+        expected = reference.decisions(kernel[: len(texts)], labels, kernel[len(texts) :])
+        np.testing.assert_allclose(model.decision_function(NEW), expected, atol=1e-6)
+        assert model.phrases_["pos"]
+    np.testing.assert_allclose(model.predict_proba(NEW).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("part", ["model.json", "weights/*/values/c.0.0"])
+def test_a_damaged_model_is_refused(folder, part):
+    file = next((folder / "model").glob(part))
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(dask_sk.DamagedError, match="model"):
+        dask_sk.load_model(folder / "model")
