@@ -9,9 +9,7 @@ from dask_sk.core.settings import DEFAULT_ALPHA, DEFAULT_FOLDS, DEFAULT_NGRAMS, 
 
 Inputs = Annotated[
     list[str],
-    typer.Argument(
-        metavar="INPUT", help="Files, folders, patterns or URLs.", show_default=False
-    ),
+    typer.Argument(metavar="INPUT", help="Files, folders, patterns or URLs.", show_default=False),
 ]
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A folder that train wrote.", show_default=False)

@@ -13,8 +13,8 @@ from dask_sk.core.settings import DEFAULT_ALPHA, DEFAULT_NGRAMS, Ngrams, Setting
 from dask_sk.core.splits import INNER_FOLDS, inner_folds, without
 
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
-# Ranking settings by accuracy needs fewer digits than a model does.
-_TUNING_TOLERANCE = 1e-3
+# Ranking settings needs fewer digits than a model does.
+_TUNING_TOLERANCE = 1e-2
 
 Candidate = tuple[Ngrams, float]
 
@@ -93,17 +93,21 @@ class Trainer:
         if ngrams is None:
             span = each_n(self.settings.span)
             ranges = [(low, high) for low in span for high in span if low <= high]
-            chosen = self._best(splits, ranges, [alpha or DEFAULT_ALPHA])
+            chosen = self._best(splits, ranges, [alpha or DEFAULT_ALPHA], self._accuracy)
         if alpha is None:
             for own in sorted({own for own, _ in chosen}):
                 numbers = [number for number, (other, _) in enumerate(chosen) if other == own]
-                best = self._best([splits[number] for number in numbers], [own], ALPHAS)
+                best = self._best([splits[n] for n in numbers], [own], ALPHAS, _correlation)
                 for number, candidate in zip(numbers, best, strict=True):
                     chosen[number] = candidate
         return chosen
 
     def _best(
-        self, splits: Sequence[np.ndarray], ranges: list[Ngrams], alphas: Sequence[float]
+        self,
+        splits: Sequence[np.ndarray],
+        ranges: list[Ngrams],
+        alphas: Sequence[float],
+        merit: Callable[[np.ndarray, np.ndarray], float],
     ) -> list[Candidate]:
         held = [inner_folds(split, self.groups, self.settings.seed) == 0 for split in splits]
         inner = [without(*pair) for pair in zip(splits, held, strict=True)]
@@ -112,10 +116,10 @@ class Trainer:
             solved = solve_splits(self.gram, ngrams, inner, self.classes, alphas, _TUNING_TOLERANCE)
             for at, fitted in solved:
                 scores = fitted.rule.scores(fitted.projections[held[at]])
-                merits[at][ngrams, fitted.alpha] = self._merit(scores, splits[at][held[at]])
+                merits[at][ngrams, fitted.alpha] = merit(scores, splits[at][held[at]])
         return [max(sorted(own, key=_from_default), key=own.__getitem__) for own in merits]
 
-    def _merit(self, scores: np.ndarray, labels: np.ndarray) -> float:
+    def _accuracy(self, scores: np.ndarray, labels: np.ndarray) -> float:
         """Accuracy or, for balanced classes, the mean recall once the offsets are balanced."""
         if not self.settings.balanced:
             return float(np.mean(scores.argmax(axis=1) == labels))
@@ -123,6 +127,17 @@ class Trainer:
 
         right = (scores + balancing_offsets(scores, labels)).argmax(axis=1) == labels
         return float(np.mean([right[labels == label].mean() for label in np.unique(labels)]))
+
+
+def _correlation(scores: np.ndarray, labels: np.ndarray) -> float:
+    """Between scores and class indicators. Accuracy changes too little with α to rank its values."""
+    known = np.flatnonzero(np.isfinite(scores[0]))
+    centred = []
+    for values in (scores[:, known], labels[:, None] == known):
+        values = values - values.mean(axis=0)
+        centred.append((values - values.mean(axis=1, keepdims=True)).ravel())
+    size = np.linalg.norm(centred[0]) * np.linalg.norm(centred[1])
+    return round(float(centred[0] @ centred[1] / size), 6) if size > 1e-12 else 0.0
 
 
 def _from_default(candidate: Candidate) -> float:
