@@ -1,7 +1,7 @@
 """IMDb, train and predict, whole process, against three usual classifiers; then prediction alone.
 
-The fastText peer needs `pip install fasttext-wheel` and runs with its authors' settings for
-sentiment: 10 dimensions, word bigrams and 5 epochs.
+The fastText peer needs `pip install fasttext-wheel` and runs with 10 dimensions, word bigrams
+and 5 epochs.
 """
 
 import re

@@ -20,10 +20,13 @@ _FILE_BYTES = 4096
 # Seconds on one core.
 _PER_INDEXED_CHARACTER = 30e-9
 _PER_HASHED_CHARACTER = 3e-9
-_PER_COUNT = 16e-9
+_PER_COUNT = 13e-9
 _PER_REDUCED_COUNT = 3e-9
-_PER_CACHED_BYTE, _PER_STREAMED_BYTE = 0.08e-9, 0.5e-9
-_PER_SWEPT_POSTING = 1.5e-9
+_PER_CACHED_BYTE, _PER_STREAMED_BYTE = 0.15e-9, 0.6e-9
+_PER_SWEPT_POSTING = 2.2e-9
+_PER_FILE = 2e-3
+# Seconds that more workers do not shorten.
+_PER_JOB, _PER_PASS, _PER_BASIS_VALUE = 5.0, 0.04, 2e-9
 
 
 class Costs(NamedTuple):
@@ -53,7 +56,7 @@ def tile_task_bytes(documents: int, characters: int) -> int:
 
 
 def expected_passes(documents: int) -> int:
-    return round(min(4 + 1.1 * documents**0.4, documents))
+    return round(min(4 + 1.5 * documents**0.4, documents))
 
 
 def tile_costs(
@@ -138,7 +141,9 @@ def _costs(
     cache = max(room(resources) - working, 0)
     kept = min(solving.swept_bytes, cache * resources.workers)
     each_pass = solving.pass_seconds + _PER_STREAMED_BYTE * (solving.swept_bytes - kept)
-    passes = expected_passes(sum(partition.documents for partition in partitions))
+    documents = sum(partition.documents for partition in partitions)
+    passes = expected_passes(documents)
+    serial = _PER_PASS + _PER_BASIS_VALUE * documents * passes / 2
     return Costs(
         *pieces,
         files=files,
@@ -147,6 +152,6 @@ def _costs(
         solve_memory=WORKER_BYTES + working + kept // resources.workers,
         swept_bytes=solving.swept_bytes,
         cache_bytes=cache,
-        build_seconds=build_seconds / resources.slots,
-        solve_seconds=passes * (each_pass / resources.slots + 0.03),
+        build_seconds=_PER_JOB + (build_seconds + _PER_FILE * files) / resources.slots,
+        solve_seconds=passes * (each_pass / resources.slots + serial),
     )

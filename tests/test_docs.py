@@ -23,7 +23,9 @@ def blocks(page):
 @pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
 def test_the_examples_run(page, reviews):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    shell, python = ("".join(code for kind, code in blocks(page) if kind == own) for own in ("sh", "python"))
+    shell, python = (
+        "".join(code for kind, code in blocks(page) if kind == own) for own in ("sh", "python")
+    )
     for command in (["bash", "-euo", "pipefail", "-c", shell], [sys.executable, "-c", python]):
         done = subprocess.run(
             command, cwd=reviews.parent, env={**os.environ, "PATH": path}, capture_output=True
@@ -34,5 +36,10 @@ def test_the_examples_run(page, reviews):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.M)
-        assert anchor in {"", *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings)}
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.M
+        )
+        assert anchor in {
+            "",
+            *(re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings),
+        }

@@ -49,14 +49,18 @@ def test_the_store_grows(folder):
     (folder / "more.json").write_text(json.dumps([{"text": text} for text in NEW[:2]]))
     assert dask_sk.kernel(folder / "more.json", store=folder / "store", append=True)["tiles_reused"]
     expected = reference.kernel(corpus(folder)[0] + NEW[:2], None, "spectrum", NGRAMS)
-    np.testing.assert_allclose(dask_sk.open_kernel(folder / "store", kernel="spectrum"), expected, atol=1e-7)
+    np.testing.assert_allclose(
+        dask_sk.open_kernel(folder / "store", kernel="spectrum"), expected, atol=1e-7
+    )
 
 
 def test_the_models_predict_as_the_reference(folder):
     texts, labels = corpus(folder)
     kernels = {
         "model": reference.kernel(texts + NEW, texts, "spectrum", NGRAMS),
-        "weighted-model": reference.weighted_kernel(texts + NEW, texts, labels, "intersection", NGRAMS, "nb"),
+        "weighted-model": reference.weighted_kernel(
+            texts + NEW, texts, labels, "intersection", NGRAMS, "nb"
+        ),
     }
     for name, kernel in kernels.items():
         model = dask_sk.load_model(folder / name)
