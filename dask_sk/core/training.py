@@ -130,7 +130,7 @@ class Trainer:
 
 
 def _correlation(scores: np.ndarray, labels: np.ndarray) -> float:
-    """Between scores and class indicators. Accuracy changes too little with α to rank its values."""
+    """Of scores with class indicators. Accuracy changes too little with α to rank its values."""
     known = np.flatnonzero(np.isfinite(scores[0]))
     centred = []
     for values in (scores[:, known], labels[:, None] == known):
