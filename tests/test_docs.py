@@ -20,7 +20,7 @@ def blocks(page):
     not os.environ.get("DASK_SK_DOCS_EXAMPLES"), reason="slow: set DASK_SK_DOCS_EXAMPLES=1"
 )
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, reviews):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     shell, python = (

@@ -110,7 +110,7 @@ def test_a_missing_model_gives_the_install_command(model):
 
 def test_missing_spacy_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
-    with pytest.raises(InputError, match=r"pip install 'dask-sk\[patterns\]'"):
+    with pytest.raises(InputError, match=r"pip install 'spacy"):
         parser.model_key("en_core_web_sm")
 
 
