@@ -17,7 +17,7 @@ def test_measures_equal_scikit_learns(pairs):
     assert summary["accuracy"] == pytest.approx(metrics.accuracy_score(truth, predicted))
     assert summary["macro_f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
     figures = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=range(4), zero_division=0
+        truth, predicted, labels=range(4), average=None, zero_division=0
     )
     np.testing.assert_allclose(
         [list(c.values()) for c in summary["classes"].values()], np.array(figures).T
