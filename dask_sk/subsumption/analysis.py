@@ -30,10 +30,6 @@ class Phrase:
     label_documents: int
     example: Example
 
-    @property
-    def difference(self) -> float:
-        return self.gain - self.general_gain
-
 
 @dataclass(frozen=True)
 class TypeCount:
