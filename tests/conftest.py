@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from typing import NamedTuple
@@ -29,6 +30,14 @@ class Ran(NamedTuple):
 @pytest.fixture
 def reviews(tmp_path):
     return write_csv(tmp_path / "reviews.csv", make_reviews(240))
+
+
+@pytest.fixture(scope="session")
+def spacy_model():
+    model = os.environ.get("DASK_SK_SPACY_MODEL")
+    if not model:
+        pytest.skip("set DASK_SK_SPACY_MODEL to the name or path of en_core_web_sm")
+    return model
 
 
 @pytest.fixture

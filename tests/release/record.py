@@ -1,0 +1,147 @@
+"""Record what a release offers. Run it with that release, and `tests`, on PYTHONPATH.
+
+    python tests/release/record.py interface tests/release/0.1.0
+    python tests/release/record.py stores tests/fixtures/format-1
+    python tests/release/record.py pickles tests/fixtures/pickles-1
+
+Never record over an earlier release's files.
+"""
+
+import contextlib
+import inspect
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import joblib
+from corpora import texts_and_labels
+from release import scenarios
+from subsumption.samples import reviews
+
+import dask_sk
+
+NEW = ["A superb story, and very funny.", "We hated the dreadful ending. 漢字", ""]
+_MOST_LISTED = 3
+
+
+def describe_name(value):
+    """An exception's bases, or the signature of a function or of a class and its methods."""
+    if inspect.isfunction(value):
+        return {"call": describe_signature(value)}
+    if issubclass(value, BaseException):
+        return {"bases": [base.__name__ for base in value.__mro__[1:-1]]}
+    methods = {
+        name: describe_signature(method)
+        for name, method in inspect.getmembers(value, inspect.isfunction)
+        if not name.startswith("_") and method.__module__.startswith("dask_sk")
+    }
+    return {"call": describe_signature(value), **methods}
+
+
+def describe_signature(function):
+    """Each named parameter's default, and its place if it may be given by position."""
+    return {
+        each.name: {
+            "place": None if each.kind is each.KEYWORD_ONLY else place,
+            "default": "required" if each.default is each.empty else repr(each.default),
+        }
+        for place, each in enumerate(inspect.signature(function).parameters.values())
+        if each.kind is not each.VAR_KEYWORD
+    }
+
+
+def describe_command(command):
+    return {
+        each.name: {
+            "flags": [flag for flag in each.opts + each.secondary_opts if flag.startswith("-")],
+            "repeats": each.multiple or each.nargs == -1,
+            "default": "required" if each.required else each.default,
+        }
+        for each in command.params
+    }
+
+
+def shortened(value):
+    """Long lists keep their start, which has every key."""
+    if isinstance(value, dict):
+        return {key: shortened(each) for key, each in value.items()}
+    return list(map(shortened, value[:_MOST_LISTED])) if isinstance(value, list) else value
+
+
+def answers(estimator):
+    """What a fitted estimator says of new documents."""
+    new = NEW
+    if isinstance(estimator, dask_sk.KernelDiscriminantAnalysis):
+        new = dask_sk.string_kernel(NEW, texts_and_labels(15, 3)[0])
+    methods = ("predict", "decision_function", "predict_proba", "transform")
+    said = {name: getattr(estimator, name)(new) for name in methods if hasattr(estimator, name)}
+    said |= {name: value for name, value in vars(estimator).items() if name.endswith("_")}
+    said |= {"features": estimator.get_feature_names_out(), "params": estimator.get_params()}
+    if hasattr(estimator, "explain"):
+        said["explain"] = [one._asdict() for one in estimator.explain(NEW[:1])]
+    dense = {k: v.toarray() if hasattr(v, "toarray") else v for k, v in said.items()}
+    return json.loads(json.dumps(dense, default=lambda array: array.tolist()))
+
+
+def write_lines(file, members):
+    """A JSON object with a member on each line."""
+    lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in members.items())
+    file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def interface(output):
+    names = {name: describe_name(getattr(dask_sk, name)) for name in dask_sk.__all__}
+    write_lines(output / "names.json", names)
+    commands = {name: describe_command(each) for name, each in scenarios.COMMANDS.items()}
+    write_lines(output / "commands.json", commands)
+    results = {}
+    with scenarios.small_cluster() as client, tempfile.TemporaryDirectory() as furnished:
+        scenarios.furnish(Path(furnished), client)
+        sys.path.append(furnished)
+        for name in scenarios.SCENARIOS:
+            words = scenarios.words_of(name, client, os.environ["DASK_SK_SPACY_MODEL"])
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                shutil.copytree(furnished, folder, dirs_exist_ok=True)
+                results[name] = shortened(scenarios.as_command(words))
+    # These tell of the machine, so only their types are kept.
+    results["subsume patterns"]["settings"]["spacy_model"] = ""
+    write_lines(output / "results.json", results)
+
+
+def stores(output):
+    """A store with an append and one with parses, from the folder's corpus.json and more.json."""
+    kernel = {"kernel": "presence", "ngrams": 3, "tile_size": 12}
+    dask_sk.kernel(output / "corpus.json", store=output / "appended-store", **kernel)
+    dask_sk.kernel(output / "more.json", store=output / "appended-store", append=True)
+    dask_sk.kernel(output / "corpus.json", store=output / "parsed-store", **kernel)
+    with tempfile.TemporaryDirectory() as report:
+        options = {"store": output / "parsed-store", "patterns": True, "min_df": 1}
+        dask_sk.subsume(output / "corpus.json", output=report, **options)
+    for lock in output.glob("*/.lock"):
+        lock.unlink()
+
+
+def pickles(output):
+    texts, labels = texts_and_labels(15, 3)
+    tuned = {"weighting": "nb", "class_weight": "balanced", "calibrate": True, "max_features": 200}
+    precomputed = dask_sk.KernelDiscriminantAnalysis(calibrate=True)
+    estimators = {
+        "kda": dask_sk.StringKernelKDA(ngram_range=(3, 4)).fit(*texts_and_labels(12)),
+        "tuned-kda": dask_sk.StringKernelKDA("intersection", 3, "auto", **tuned).fit(texts, labels),
+        "precomputed": precomputed.fit(dask_sk.string_kernel(texts), labels),
+        "vectorizer": dask_sk.SubsumptionVectorizer().fit(*reviews(20)),
+        "pattern-vectorizer": dask_sk.SubsumptionVectorizer(1, True, None).fit(*reviews(20)),
+    }
+    for name, estimator in estimators.items():
+        joblib.dump(estimator, output / f"{name}.joblib")
+    joblib.dump(dask_sk.StringKernelKDA("spectrum", alpha=2), output / "unfitted.joblib")
+    write_lines(output / "answers.json", {name: answers(each) for name, each in estimators.items()})
+
+
+if __name__ == "__main__":
+    part, folder = sys.argv[1], Path(sys.argv[2]).resolve()
+    folder.mkdir(exist_ok=True)
+    {each.__name__: each for each in (interface, stores, pickles)}[part](folder)
