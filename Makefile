@@ -13,6 +13,7 @@ lint: $(VENV)/.test
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy dask_sk
+	$(VENV)/bin/lint-imports --no-cache
 
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -15,7 +15,7 @@ def peer(size, output):
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.utils.extmath import safe_sparse_dot
 
-    from dask_sk.core.text import prepare
+    from dask_sk.ngrams.text import prepare
 
     texts = map(prepare, column(data("imdb-train.parquet"))[:size])
     vectorizer = CountVectorizer(analyzer="char", ngram_range=(5, 8), binary=True, dtype=np.float32)

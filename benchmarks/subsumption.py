@@ -7,10 +7,10 @@ from common import column, data, header, row
 from sklearn.feature_extraction.text import CountVectorizer
 
 from dask_sk import SubsumptionVectorizer
-from dask_sk.core.text import prepare
-from dask_sk.jobs.cluster import Cluster, ClusterOptions
-from dask_sk.jobs.parsing import Parsed, parse_corpus
-from dask_sk.jobs.progress import Progress
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.parsing import Parsed, parse_corpus
+from dask_sk.ngrams.text import prepare
+from dask_sk.options.groups import ClusterOptions
 from dask_sk.subsumption.parser import choose_model, parse
 
 PARSED_REVIEWS, WARM_UP_REVIEWS = 900, 100
@@ -36,10 +36,10 @@ def compare_vectorizers(texts: list[str], labels: list[str]) -> None:
 def parse_on(workers: int, texts: list[str]) -> tuple[float, Parsed]:
     """The time leaves out starting the workers and loading the model in each."""
     model = choose_model(None)
-    with Cluster(ClusterOptions(workers=workers), Progress()) as cluster:
-        cluster.runner().client.run(parse, texts[:1], model)
+    with Session(ClusterOptions(workers=workers)) as session:
+        session.client.run(parse, texts[:1], model)
         start = time.perf_counter()
-        parsed = parse_corpus(cluster, None, texts, model)
+        parsed = parse_corpus(session, texts, model)
         return time.perf_counter() - start, parsed
 
 

@@ -13,11 +13,11 @@ from common import column, data, header, row
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.extmath import safe_sparse_dot
 
-from dask_sk.core.counting import Columns
-from dask_sk.core.features import Shard
-from dask_sk.core.index import build_index
-from dask_sk.core.settings import KERNELS
-from dask_sk.core.text import decode, pack, prepare
+from dask_sk.compute.counting import TileCounter
+from dask_sk.ngrams.features import Shard
+from dask_sk.ngrams.index import build_index
+from dask_sk.ngrams.text import decode, pack, prepare
+from dask_sk.registry import KERNELS
 
 SIDE, SHARED_BY = 2048, 12
 
@@ -54,7 +54,7 @@ def main():
                 safe_sparse_dot, *peer_operands(texts, kernel, n), dense_output=True
             )
             rows, columns = (build_index([half], kernel, Shard(n)) for half in halves)
-            laying_out, laid_out = best(Columns, columns)
+            laying_out, laid_out = best(TileCounter, columns)
             counting, counts = best(laid_out.count, rows)
             np.testing.assert_array_equal(counts, expected)
             ours = counting + laying_out / SHARED_BY

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from dask_sk.core.features import HASH_VERSION
-from dask_sk.core.text import batches, pack, prepare, unpack
+from dask_sk.ngrams.features import HASH_VERSION
+from dask_sk.ngrams.text import batches, pack, prepare, unpack
 from dask_sk.storage.folder import storage_errors
 from dask_sk.storage.sealed import checksum
 

@@ -4,7 +4,6 @@ import errno
 import glob
 import os
 import random
-import re
 import shutil
 import time
 import uuid
@@ -19,6 +18,7 @@ import locket
 import numpy as np
 
 from dask_sk.errors import DaskSKError, InputError, InterruptedJobError, MissingFileError
+from dask_sk.paths import Place, without_secrets
 
 PARTIAL = ".partial"
 RESUME = "run the same command again: a job with a store continues where it stopped."
@@ -95,11 +95,6 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def without_secrets(url: str) -> str:
-    """A URL fit for a report: with no user, password or signed query."""
-    return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0] if "://" in url else url
-
-
 @dataclass(frozen=True)
 class Folder:
     """It holds only its URL, so credentials come from the environment of whoever opens it."""
@@ -107,7 +102,7 @@ class Folder:
     url: str
 
     @classmethod
-    def at(cls, place: "str | os.PathLike[str]") -> "Folder":
+    def at(cls, place: Place) -> "Folder":
         url = os.fspath(place)
         if not url:
             raise InputError("A path is empty. Give a folder or a URL.")

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dask_sk.storage.manifest import Partition
-from dask_sk.storage.store import Store
+from dask_sk.storage.store import Partition, Store
 
 Labels = Sequence[str | None]
 
@@ -20,8 +19,8 @@ def write_labels(store: Store, side: str, partitions: Sequence[Partition], label
     """Store the labels of consecutive partitions' documents, in place of any earlier ones."""
     for partition in partitions:
         start = partition.first - partitions[0].first
-        own = json.dumps(labels[start : start + partition.documents]).encode()
-        store.write(labels_key(side, partition), np.frombuffer(own, np.uint8), compress=True)
+        data = json.dumps(labels[start : start + partition.documents]).encode()
+        store.write(labels_key(side, partition), np.frombuffer(data, np.uint8), compress=True)
 
 
 def read_labels(store: Store, side: str, partitions: Sequence[Partition]) -> list[str | None]:

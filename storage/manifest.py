@@ -1,110 +1,56 @@
 """What a store holds: its immutable partitions, and the kernels that were asked of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import NamedTuple
 
-from dask_sk.core.features import HASH_VERSION, Shard
-from dask_sk.core.settings import Ngrams, each_n
-from dask_sk.errors import DamagedError
-from dask_sk.storage.sealed import check_version, checksum, seal, unseal
+from dask_sk.errors import DamagedError, InputError, MissingFileError
+from dask_sk.ngrams.features import HASH_VERSION
+from dask_sk.storage.sealed import check_version, seal, unseal
+from dask_sk.storage.shards import StoredShards
+from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
+from dask_sk.storage.tiles import StoredCounts, StoredTiles
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+STORED_FORMS: dict[str, type[StoredKernel]] = {
+    kind.form: kind for kind in (StoredCounts, StoredTiles, StoredShards)
+}
 _FORMAT = "dask-sk store"
-
-
-@dataclass(frozen=True)
-class Partition:
-    """A run of documents. What derives from it is stored under its `name`."""
-
-    position: int
-    batch: int  # 0 for the first corpus, and one more for each append
-    first: int
-    documents: int
-    characters: int
-    digest: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.position}-{self.digest[:20]}"
-
-    @property
-    def span(self) -> slice:
-        return slice(self.first, self.first + self.documents)
-
-
-class Tile(NamedTuple):
-    rows: Partition
-    columns: Partition
-
-
-@dataclass(frozen=True)
-class Request:
-    """A kernel over a store's first ``partitions`` partitions."""
-
-    kernel: str
-    ngrams: Ngrams
-    partitions: int
-    form: str  # "counts", "kernel" (the counts and their reduction) or "implicit"
-    shard_bits: int = 0
-
-    def shards(self) -> list[Shard]:
-        numbers = range(1 << self.shard_bits)
-        return [Shard(n, self.shard_bits, at) for n in each_n(self.ngrams) for at in numbers]
+_SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "shards", "parses", WORK}
 
 
 @dataclass(frozen=True)
 class Manifest:
     lowercase: bool
     tile_size: int
-    partitions: tuple[Partition, ...]
-    against: tuple[Partition, ...] = ()  # the columns of a rectangular kernel
-    requests: tuple[Request, ...] = ()
+    partitions: Partitions
+    against: Partitions = ()  # the columns of a rectangular kernel
+    kernels: tuple[StoredKernel, ...] = ()
 
     @property
     def documents(self) -> int:
-        return sum(partition.documents for partition in self.partitions)
+        return self.partitions[-1].span.stop
 
     @property
-    def columns(self) -> tuple[Partition, ...]:
+    def columns(self) -> Partitions:
         return self.against or self.partitions
 
-    @property
-    def tiled(self) -> list[Request]:
-        return [request for request in self.requests if request.form != "implicit"]
-
-    def tile_columns(self, request: Request) -> Iterator[tuple[Partition, Sequence[Partition]]]:
-        """Each column partition with the rows of its tiles: the upper triangle, if square."""
-        rows = self.partitions[: request.partitions]
-        for column in self.against or rows:
-            yield column, rows if self.against else rows[: column.position + 1]
-
-    def tiles(self, request: Request) -> Iterator[Tile]:
-        return (Tile(row, column) for column, rows in self.tile_columns(request) for row in rows)
-
-    def count_tiles(self, request: Request) -> int:
-        return sum(len(rows) for _, rows in self.tile_columns(request))
-
-    def count_entries(self, request: Request) -> int:
-        columns = self.tile_columns(request)
-        return sum(column.documents * rows[-1].span.stop for column, rows in columns)
-
-    def counted(self, kernel: str) -> set[int]:
-        """Each n for which a kernel's count tiles were asked."""
-        return {n for each in self.tiled if each.kernel == kernel for n in each_n(each.ngrams)}
-
-    def asking(self, requests: Sequence[Request]) -> "Manifest":
-        """With these requests too. Tiles over more partitions include those over fewer."""
-        kept: dict[Request, Request] = {}
-        for request in (*self.requests, *requests):
-            kind = request if request.form == "implicit" else replace(request, partitions=0)
-            kept[kind] = max(kept.get(kind, request), request, key=lambda r: r.partitions)
-        return replace(self, requests=tuple(kept.values()))
+    def asking(self, kernels: Sequence[StoredKernel]) -> "Manifest":
+        """With these kernels too."""
+        kept: dict[Hashable, StoredKernel] = {}
+        for each in (*self.kernels, *kernels):
+            kept[each.slot] = max(kept.get(each.slot, each), each, key=lambda one: len(one.rows))
+        return replace(self, kernels=tuple(kept.values()))
 
     def to_bytes(self) -> bytes:
         versions = {"format_version": FORMAT_VERSION, "hash_version": HASH_VERSION}
-        return seal({"format": _FORMAT, **versions, **asdict(self)})
+        fields = {k: v for k, v in asdict(replace(self, kernels=())).items() if k != "kernels"}
+        requests = [
+            {"kernel": each.kernel, "ngrams": each.ngrams, "partitions": len(each.rows)}
+            | {"form": each.form, "shard_bits": each.shard_bits}
+            for each in self.kernels
+        ]
+        return seal({"format": _FORMAT, **versions, **fields, "requests": requests})
 
     @classmethod
     def from_bytes(cls, data: bytes, place: object) -> "Manifest":
@@ -116,15 +62,41 @@ class Manifest:
             )
         check_version(document, "format_version", FORMAT_VERSION, place)
         check_version(document, "hash_version", HASH_VERSION, place)
-        return cls(
-            document["lowercase"],
-            document["tile_size"],
-            tuple(Partition(**each) for each in document["partitions"]),
-            tuple(Partition(**each) for each in document["against"]),
-            tuple(Request(**{**r, "ngrams": tuple(r["ngrams"])}) for r in document["requests"]),
+        rows = tuple(Partition(**each) for each in document["partitions"])
+        against = tuple(Partition(**each) for each in document["against"])
+        kernels = tuple(
+            STORED_FORMS[r["form"]](
+                r["kernel"], tuple(r["ngrams"]), rows[: r["partitions"]], against, r["shard_bits"]
+            )
+            for r in document["requests"]
         )
+        return cls(document["lowercase"], document["tile_size"], rows, against, kernels)
 
 
-def identity(partitions: Sequence[Partition]) -> str:
-    """A name for these partitions together."""
-    return checksum([partition.digest for partition in partitions])[:20]
+def find_manifest(store: Store) -> Manifest | None:
+    """The manifest, or None if a new store may start here."""
+    names = store.folder.names()
+    if MANIFEST in names:
+        return read_manifest(store)
+    if names and not ("partitions" in names and names <= _SECTIONS):
+        raise InputError(
+            f"{store} is not a store, and holds other files, such as {min(names)}. "
+            "Give a new or empty folder."
+        )
+    return None
+
+
+def read_manifest(store: Store) -> Manifest:
+    data = store.folder.read(MANIFEST)
+    if data is None:
+        if store.folder.child("parses").names():
+            raise InputError(f"{store} holds parses, which subsume checks, but no kernel.")
+        raise MissingFileError(f"There is no store at {store}: it has no {MANIFEST}.")
+    return Manifest.from_bytes(data.tobytes(), store)
+
+
+def change_manifest(store: Store, change: Callable[[Manifest | None], Manifest]) -> None:
+    def rewrite(data: bytes | None) -> bytes:
+        return change(None if data is None else Manifest.from_bytes(data, store)).to_bytes()
+
+    store.folder.update(MANIFEST, rewrite)

@@ -11,11 +11,11 @@ import google_crc32c
 import numpy as np
 import psutil
 
-from dask_sk.core.features import HASH_VERSION
-from dask_sk.core.model import Header, Model, Table
-from dask_sk.core.rule import Rule
-from dask_sk.core.settings import each_n
 from dask_sk.errors import DamagedError, InputError, MissingFileError
+from dask_sk.learn.model import Model, ModelHeader, WeightTable
+from dask_sk.learn.rule import Rule
+from dask_sk.ngrams.features import HASH_VERSION
+from dask_sk.ranges import each_n
 from dask_sk.storage.arrays import read_array, write_array
 from dask_sk.storage.folder import PARTIAL, Folder, storage_errors
 from dask_sk.storage.sealed import check_version, seal, unseal
@@ -24,6 +24,7 @@ FORMAT_VERSION = 1
 HEADER = "model.json"
 _FORMAT = "dask-sk model"
 _PART_FEATURES = 1 << 22
+Tables = Iterable[tuple[int, WeightTable]]
 _PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
 
 
@@ -38,9 +39,7 @@ def check_destination(folder: Folder) -> None:
     folder.check_writable()
 
 
-def write_model(
-    folder: Folder, header: Header, tables: Iterable[tuple[int, Table]], durable: bool = True
-) -> None:
+def write_model(folder: Folder, header: ModelHeader, tables: Tables, durable: bool = True) -> None:
     """Write a model whole or not at all. ``tables`` come in the order of their keys."""
     check_destination(folder)
     document = _to_json(header)
@@ -65,13 +64,11 @@ def _remove_abandoned(path: Path) -> None:
             Folder(str(sibling)).remove()
 
 
-def _write_in_place(
-    folder: Folder, document: dict[str, Any], tables: Iterable[tuple[int, Table]], durable: bool
-) -> None:
+def _write_in_place(folder: Folder, document: dict, tables: Tables, durable: bool) -> None:
     parts = []
     for n, table in tables:
         for start in range(0, len(table.keys), _PART_FEATURES):
-            part = Table(*(array[start : start + _PART_FEATURES] for array in table))
+            part = WeightTable(*(array[start : start + _PART_FEATURES] for array in table))
             sums = "".join(f"{google_crc32c.value(a.view(np.uint8)):08x}" for a in part)
             parts.append({"n": n, "key": f"weights/{n}-{sums}", "features": len(part.keys)})
             for field, array in part._asdict().items():
@@ -85,7 +82,7 @@ def _write_in_place(
             folder.remove(f"weights/{name}")
 
 
-def _to_json(header: Header) -> dict[str, Any]:
+def _to_json(header: ModelHeader) -> dict[str, Any]:
     classes = [c.item() if isinstance(c, np.generic) else c for c in header.classes.tolist()]
     if not all(isinstance(each, str | int | float) for each in classes):
         raise InputError(
@@ -127,10 +124,10 @@ class SavedModel:
     def load(self) -> Model:
         return Model(self.header, {n: self._table(n) for n in each_n(self.header.ngrams)})
 
-    def _table(self, n: int) -> Table:
+    def _table(self, n: int) -> WeightTable:
         parts = [part for part in self._parts if part["n"] == n]
         size, start = sum(part["features"] for part in parts), 0
-        table = Table(np.empty(size, np.uint64), np.empty((size, self._width), np.float32))
+        table = WeightTable(np.empty(size, np.uint64), np.empty((size, self._width), np.float32))
         for part in parts:
             for field, array in table._asdict().items():
                 stored = read_array(self.folder, f"{part['key']}/{field}")
@@ -139,9 +136,9 @@ class SavedModel:
         return table
 
 
-def _from_json(document: dict[str, Any]) -> Header:
+def _from_json(document: dict[str, Any]) -> ModelHeader:
     rule: Any = {k: np.array(v) if isinstance(v, list) else v for k, v in document["rule"].items()}
-    plain = {name: document[name] for name in Header.__dataclass_fields__}
+    plain = {name: document[name] for name in ModelHeader.__dataclass_fields__}
     classes = np.array(document["classes"], document["class_type"])
     converted = {"ngrams": tuple(document["ngrams"]), "classes": classes, "rule": Rule(**rule)}
-    return Header(**{**plain, **converted})
+    return ModelHeader(**{**plain, **converted})

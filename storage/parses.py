@@ -16,8 +16,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dask_sk.core.text import pack, unpack
 from dask_sk.errors import DamagedError
+from dask_sk.ngrams.text import pack, unpack
 from dask_sk.storage.store import Store
 
 SECTION = "parses"

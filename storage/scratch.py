@@ -40,7 +40,7 @@ class SolveJournal:
 
 
 class Scratch:
-    """One job's part of the store's ``work`` folder, kept until the job has delivered."""
+    """One job's part of the store's ``work`` folder, kept until the job has ended well."""
 
     def __init__(self, store: Store, keeps_journals: bool) -> None:
         self._store, self._keeps_journals = store, keeps_journals

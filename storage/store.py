@@ -1,64 +1,79 @@
-"""A store: where each piece lies, and how it is read and written.
+"""A store: arrays by key, the partitions of its corpus, and the kernels made from those.
 
 A piece's key includes the content hashes of the partitions that it comes from, so a key always
 means the same values. Jobs can therefore share a store, repeat a task or die at any moment
 without locks and without mixing corpora.
 """
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from dask_sk.core.features import Shard
-from dask_sk.core.implicit import Sweep
-from dask_sk.core.index import Index
-from dask_sk.core.settings import Ngrams, each_n, show_ngrams
-from dask_sk.core.tiles import reduce_counts
-from dask_sk.errors import InputError, MissingFileError
+from dask_sk.paths import Place
+from dask_sk.ranges import Ngrams
 from dask_sk.storage.arrays import is_whole, read_array, write_array
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.manifest import MANIFEST, Manifest, Partition, Request, Tile, identity
+from dask_sk.storage.sealed import checksum
 
 WORK = "work"
-SECTIONS = ("partitions", "labels", "index", "counts", "kernels", "shards", "parses", WORK)
 
 
-def text_key(partition: Partition) -> str:
-    return f"partitions/{partition.name}"
+@dataclass(frozen=True)
+class Partition:
+    """A run of documents. What derives from it is stored under its `name`."""
+
+    position: int
+    batch: int  # 0 for the first corpus, and one more for each append
+    first: int
+    documents: int
+    characters: int
+    digest: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.position}-{self.digest[:20]}"
+
+    @property
+    def text_key(self) -> str:
+        return f"partitions/{self.name}"
+
+    @property
+    def span(self) -> slice:
+        return slice(self.first, self.first + self.documents)
 
 
-def index_keys(kernel: str, n: int, partition: Partition) -> list[str]:
-    return [f"index/{kernel}/{n}/{partition.name}/{field}" for field in Index._fields]
+Partitions = tuple[Partition, ...]
 
 
-def counts_key(kernel: str, n: int, tile: Tile) -> str:
-    return f"counts/{kernel}/{n}/{tile.rows.name}/{tile.columns.name}"
+def identity(partitions: Sequence[Partition]) -> str:
+    """A name for these partitions together."""
+    return checksum([partition.digest for partition in partitions])[:20]
 
 
-def kernel_key(kernel: str, ngrams: Ngrams, tile: Tile) -> str:
-    return f"kernels/{kernel}/{show_ngrams(ngrams)}/{tile.rows.name}/{tile.columns.name}"
+@dataclass(frozen=True)
+class StoredKernel(ABC):
+    """A kernel that was asked of a store. Each form has a subclass, which knows its arrays."""
 
+    form: ClassVar[str]  # its name in the manifest
+    title: ClassVar[str]
 
-def shard_keys(corpus: str, kernel: str, shard: Shard) -> list[str]:
-    place = f"shards/{corpus}/{kernel}/{shard.n}/{shard.number}-of-{1 << shard.bits}"
-    return [f"{place}/{field}" for field in Sweep._fields]
+    kernel: str
+    ngrams: Ngrams
+    rows: Partitions  # the first ones of the store
+    against: Partitions = ()  # the columns of a rectangular kernel
+    shard_bits: int = 0
 
+    @abstractmethod
+    def arrays(self) -> Iterator[str]:
+        """The keys that it has once it is finished."""
 
-def expected_keys(manifest: Manifest, request: Request) -> Iterator[str]:
-    """The arrays that a finished request has, besides the partitions."""
-    partitions, kernel = manifest.partitions[: request.partitions], request.kernel
-    if request.form == "implicit":
-        corpus = identity(partitions)
-        yield from (key for shard in request.shards() for key in shard_keys(corpus, kernel, shard))
-        return
-    for n in each_n(request.ngrams):
-        for partition in (*partitions, *manifest.against):
-            yield from index_keys(kernel, n, partition)
-        yield from (counts_key(kernel, n, tile) for tile in manifest.tiles(request))
-    if request.form == "kernel":
-        yield from (kernel_key(kernel, request.ngrams, tile) for tile in manifest.tiles(request))
+    @property
+    def slot(self) -> Hashable:
+        """Of the kernels in one slot, the one with most rows includes the others."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -66,41 +81,15 @@ class Store:
     folder: Folder
 
     @classmethod
-    def at(cls, place: "str | os.PathLike[str]") -> "Store":
+    def at(cls, place: Place) -> "Store":
         return cls(Folder.at(place))
 
     def __str__(self) -> str:
         return str(self.folder)
 
-    def find_manifest(self) -> Manifest | None:
-        """The manifest, or None if a new store may start here."""
-        names = self.folder.names()
-        if MANIFEST in names:
-            return self.manifest()
-        if names and not ("partitions" in names and names <= set(SECTIONS)):
-            raise InputError(
-                f"{self} is not a store, and holds other files, such as {min(names)}. "
-                "Give a new or empty folder."
-            )
-        return None
-
-    def manifest(self) -> Manifest:
-        data = self.folder.read(MANIFEST)
-        if data is None:
-            if self.folder.child("parses").names():
-                raise InputError(f"{self} holds parses, which subsume checks, but no kernel.")
-            raise MissingFileError(f"There is no store at {self}: it has no {MANIFEST}.")
-        return Manifest.from_bytes(data.tobytes(), self)
-
-    def change_manifest(self, change: Callable[[Manifest | None], Manifest]) -> None:
-        def rewrite(data: bytes | None) -> bytes:
-            return change(None if data is None else Manifest.from_bytes(data, self)).to_bytes()
-
-        self.folder.update(MANIFEST, rewrite)
-
-    def bytes_held(self, manifest: Manifest, requests: Sequence[Request]) -> int:
-        """The size of what these requests have already stored."""
-        keys = {key for request in requests for key in expected_keys(manifest, request)}
+    def bytes_held(self, kernels: Iterable[StoredKernel]) -> int:
+        """The size of what these kernels have already stored."""
+        keys = {key for kernel in kernels for key in kernel.arrays()}
         sizes = self.folder.sizes().items()
         return sum(size for name, size in sizes if name.rpartition("/")[0] in keys)
 
@@ -119,29 +108,4 @@ class Store:
 
     def text(self, partition: Partition) -> bytes:
         """A partition's packed documents."""
-        return self.read(text_key(partition)).tobytes()
-
-    def index(self, kernel: str, n: int, partition: Partition) -> Index:
-        return Index(*map(self.read, index_keys(kernel, n, partition)))
-
-    def sweep(self, corpus: str, kernel: str, shard: Shard) -> Sweep:
-        return Sweep(*map(self.read, shard_keys(corpus, kernel, shard)))
-
-    def counts(self, kernel: str, ngrams: Ngrams, tile: Tile) -> Iterator[np.ndarray]:
-        return (self.read(counts_key(kernel, n, tile)) for n in each_n(ngrams))
-
-    def diagonal(self, kernel: str, ngrams: Ngrams, partition: Partition) -> np.ndarray:
-        """Each document's kernel with itself, summed over n."""
-        totals = [self.read(index_keys(kernel, n, partition)[-1]) for n in each_n(ngrams)]
-        return np.sum(totals, axis=0)[1]
-
-    def reduce(self, kernel: str, ngrams: Ngrams, tile: Tile) -> np.ndarray:
-        """A normalised float32 tile, computed from the stored counts."""
-        diagonals = (self.diagonal(kernel, ngrams, side) for side in tile)
-        return reduce_counts(self.counts(kernel, ngrams, tile), *diagonals)
-
-    def kernel_tile(self, request: Request, ngrams: Ngrams, tile: Tile) -> np.ndarray:
-        """A normalised tile: the stored one if the request reduced this range."""
-        if request.form == "kernel" and request.ngrams == ngrams:
-            return self.read(kernel_key(request.kernel, ngrams, tile))
-        return self.reduce(request.kernel, ngrams, tile)
+        return self.read(partition.text_key).tobytes()

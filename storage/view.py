@@ -1,15 +1,17 @@
-"""A stored kernel as one matrix."""
+"""A kernel that is stored as tiles, seen as one matrix."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
+from typing import Self
 
 import numpy as np
 
-from dask_sk.core.settings import KERNELS, Ngrams, choice, each_n, parse_ngrams, show_ngrams
 from dask_sk.errors import InputError
-from dask_sk.storage.manifest import Manifest, Tile
-from dask_sk.storage.store import Store, kernel_key
+from dask_sk.ranges import Ngrams, each_n, show_ngrams
+from dask_sk.storage.manifest import Manifest, read_manifest
+from dask_sk.storage.store import Store
+from dask_sk.storage.tiles import Tile, TileSet, counted, tiled
 
 _BAND_BYTES = 256 << 20
 
@@ -23,15 +25,16 @@ class KernelView:
     normalize: bool
 
     @classmethod
-    def open(cls, store: Store, kernel: Any, ngrams: Any, normalize: bool) -> "KernelView":
-        """Without ``ngrams``, over every n that is stored."""
-        manifest, kernel = store.manifest(), choice("kernel", kernel, KERNELS)
-        counted = manifest.counted(kernel)
-        if ngrams is not None or counted:
-            ngrams = (min(counted), max(counted)) if ngrams is None else parse_ngrams(ngrams)
-            if set(each_n(ngrams)) <= counted:
-                return cls(store, manifest, kernel, ngrams, bool(normalize))
-        held = ", ".join({f"{r.kernel} {show_ngrams(r.ngrams)}": r for r in manifest.tiled})
+    def open(cls, store: Store, kernel: str | None, ngrams: Ngrams | None, normalize: bool) -> Self:
+        """By default the first kernel that was stored, over every n that it has."""
+        manifest = read_manifest(store)
+        stored = tiled(manifest.kernels)
+        kernel = kernel or (stored[0].kernel if stored else "presence")
+        if ns := counted(stored, kernel):
+            ngrams = ngrams or (min(ns), max(ns))
+            if set(each_n(ngrams)) <= ns:
+                return cls(store, manifest, kernel, ngrams, normalize)
+        held = ", ".join({f"{each.kernel} {show_ngrams(each.ngrams)}": 0 for each in stored})
         wanted = f"{kernel} {show_ngrams(ngrams)}" if ngrams else kernel
         raise InputError(
             f"{store} has no tiles for {wanted}; it has {held or 'none'}. Name a kernel and a "
@@ -51,15 +54,10 @@ class KernelView:
         if row > column and not self.manifest.against:
             return self.block(column, row).T
         tile = Tile(self.manifest.partitions[row], self.manifest.columns[column])
-        if not self.normalize:
-            counts = self.store.counts(self.kernel, self.ngrams, tile)
-            return sum(each.astype(np.int64) for each in counts)  # type: ignore[return-value]
-        if any(
-            (r.kernel, r.ngrams, r.form) == (self.kernel, self.ngrams, "kernel")
-            for r in self.manifest.requests
-        ):
-            return self.store.read(kernel_key(self.kernel, self.ngrams, tile))
-        return self.store.reduce(self.kernel, self.ngrams, tile)
+        tiles = TileSet(self.store, self.kernel)
+        if self.normalize:
+            return tiles.reader(self.ngrams, self.manifest.kernels)(tile)
+        return reduce(np.add, (each.astype(np.int64) for each in tiles.counts(self.ngrams, tile)))
 
     def bands(self) -> Iterator[np.ndarray]:
         """Whole rows, from the top, in arrays of bounded size."""

@@ -10,7 +10,6 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from dask_sk.cli.app import app
-from dask_sk.jobs.cluster import Cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -41,13 +40,12 @@ def spacy_model():
 
 
 @pytest.fixture
-def cli(monkeypatch):
+def cli():
     """Run a command in this process, on threads in place of the default worker processes."""
-    start = Cluster.__init__
-    monkeypatch.setattr(Cluster, "__init__", lambda *given: start(*given[:3]))
 
     def run(*words, stdin=None):
-        result = CliRunner().invoke(app, list(map(str, words)), stdin, catch_exceptions=False)
+        how = {"obj": {"starts_workers": False}, "catch_exceptions": False}
+        result = CliRunner().invoke(app, list(map(str, words)), stdin, **how)
         return Ran(result.exit_code, result.stdout, result.stderr)
 
     return run

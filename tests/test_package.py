@@ -3,9 +3,8 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 from pathlib import Path
-
-import pytest
 
 import dask_sk
 
@@ -24,7 +23,7 @@ def sources():
     """Each source file, by its place in the installed package."""
     for folder, prefix in (("dask_sk", ""), ("jobs", "dask_sk/"), ("storage", "dask_sk/")):
         for file in (ROOT / folder).rglob("*"):
-            if file.suffix in (".py", ".html", ".typed"):
+            if file.suffix in (".py", ".pyi", ".html", ".typed"):
                 yield prefix + file.relative_to(ROOT).as_posix(), file
 
 
@@ -40,21 +39,15 @@ def test_the_wheel_holds_every_module_under_one_name(tmp_path):
     assert names == set(dict(sources()))
 
 
-@pytest.mark.parametrize(
-    ("library", "users"),
-    [
-        ("zarr", ("storage",)),
-        ("dask", ("jobs",)),
-        ("distributed", ("jobs",)),
-        ("dask_sk.jobs", ("jobs", "api", "cli", "estimators.py", "vectorizer.py")),
-        ("dask_sk.api", ("api", "cli", "estimators.py", "__init__.py")),
-        ("pickle", ()),
-    ],
-)
-def test_imports_run_one_way(library, users):
+def test_no_source_imports_pickle():
     for name, file in sources():
-        if file.suffix == ".py" and name.split("/")[1] not in users:
-            assert not any(f"{each}.".startswith(f"{library}.") for each in imported(file)), name
+        assert file.suffix != ".py" or not any("pickle" in each for each in imported(file)), name
+
+
+def test_a_class_name_means_one_thing():
+    trees = (ast.parse(file.read_text("utf-8")) for _, file in sources() if file.suffix == ".py")
+    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert [name for name, n in Counter(node.name for node in nodes).items() if n > 1] == []
 
 
 def test_every_export_exists_and_is_documented():

@@ -1,170 +1,111 @@
 """Measuring a classifier, by cross-validation or on a test corpus."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dask_sk.api import checks
-from dask_sk.api.fitting import Fitting, describe
-from dask_sk.api.job import Documents, Inputs, Job, Place, Result
-from dask_sk.core.metrics import calibration_error, summarise
-from dask_sk.core.model import BATCH_CHARACTERS, BATCH_DOCUMENTS
-from dask_sk.core.settings import (
-    DEFAULT_ALPHA,
-    DEFAULT_NGRAMS,
-    Ngrams,
-    Settings,
-    parse_folds,
-    parse_ngrams,
-    show_ngrams,
-)
-from dask_sk.core.splits import outer_folds, without
-from dask_sk.core.training import Trainer
+from dask_sk.api import command
 from dask_sk.errors import InputError
-from dask_sk.jobs.layout import bounds
-from dask_sk.jobs.plan import Order
-from dask_sk.jobs.prediction import project
-from dask_sk.jobs.weights import Trained
-from dask_sk.jobs.workspace import Workspace
+from dask_sk.evaluation import cautions
+from dask_sk.evaluation.answers import Answers, answer, cross_validate
+from dask_sk.evaluation.metrics import calibration_error, summarise
+from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.fitting import describe, fit_model, trainer_on
+from dask_sk.jobs.stages.prediction import project
+from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
+from dask_sk.jobs.stages.weights import StoredWeights
+from dask_sk.learn.model import BATCH_CHARACTERS, BATCH_DOCUMENTS
+from dask_sk.ngrams.text import bounds
+from dask_sk.options import checks
+from dask_sk.options.faces import DEFAULT_FOLDS, EvaluateCommand
+from dask_sk.paths import Inputs
+from dask_sk.ranges import show_ngrams
 from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.messages import listed
+from dask_sk.results import EvaluateResult, JobResult, Solved
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.models import SavedModel
 
-GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
+
+class _Tested(NamedTuple):
+    corpus: Corpus
+    classes: list[str]
+    truth: np.ndarray
+    answers: Answers
+    majority: np.ndarray  # for each document, the largest class of its classifier's training
+    repeats: int  # the documents that occur in that training too
 
 
-class _Fold(NamedTuple):
-    ngrams: Ngrams
-    alpha: float
-    residual: float
-    accuracy: float
-
-
-def evaluate(
-    *inputs: Inputs,
-    test: Inputs | None = None,
-    folds: int | None = None,
-    store: Place | None = None,
-    kernel: str = "presence",
-    ngrams: Ngrams | str = DEFAULT_NGRAMS,
-    alpha: float | str = DEFAULT_ALPHA,
-    weighting: str = "none",
-    class_weight: str | None = None,
-    calibrate: bool = False,
-    max_features: int | None = None,
-    gram: str = "auto",
-    tile_size: int | None = None,
-    lowercase: bool = True,
-    seed: int = 0,
-    **options: Any,
-) -> Result:
-    """Measure a classifier on ``test``, or by folds (10 by default), as ``dask-sk evaluate`` does.
-
-    ``options`` are the reading and cluster keywords. Returns what ``--json`` prints.
-    """
-    settings = Settings.parse(
-        kernel=kernel,
-        ngrams=ngrams,
-        alpha=alpha,
-        weighting=weighting,
-        class_weight=class_weight,
-        calibrate=calibrate,
-        max_features=max_features,
-        seed=seed,
-    )
-    order, count = Order.for_training(settings, gram, tile_size), parse_folds(folds)
-    if max_features is not None and not test:
+@command(EvaluateCommand)
+def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> EvaluateResult:
+    """Measure a classifier on ``test``, or else by folds, as ``dask-sk evaluate`` does."""
+    if options.learning.max_features and not options.test:
         raise InputError("--max-features prunes one model, so measuring it needs --test.")
-    with Job(options, settings.seed) as job:
-        data = job.read(inputs, "required", lowercase)
-        if not test:
-            result = _cross_validate(job.workspace(store), data, count, settings, order)
-        else:
-            if folds is not None:
-                job.progress.say("--folds has no effect with --test.")
-            tested = job.read_other(test, "required", lowercase)
-            result = _test(job.workspace(store), data, tested, settings, order)
-        return job.result(data.report, **result)
+    read = read_documents(session, options, inputs, "required")
+    if not options.test:
+        return _by_folds(session, options, read)
+    if options.folds:
+        session.progress.say("--folds has no effect with --test.")
+    test = read_documents(session, options, options.test, "required", whole=True)
+    return _on_test(session, options, read, test)
 
 
-def _cross_validate(
-    workspace: Workspace, data: Documents, count: int, settings: Settings, order: Order
-) -> Result:
-    (classes, truth), groups, corpus = data.classes(), data.linked(), data.corpus
-    checks.check_lengths(settings.span, corpus.lengths)
-    numbers = outer_folds(truth, groups if data.groups else None, count, settings.seed)
-    plan = workspace.plan(corpus, order)
-    work = workspace.build(plan)
-    workspace.keep_labels(plan, "rows", corpus, data.labels)
-    gram = workspace.gram(plan, settings.kernel)
-    splits = [without(truth, numbers == fold) for fold in range(count)]
-    predicted, majority, likeliest = np.empty((3, len(truth)), int)
-    confidence, folds, unseen, repeats = np.empty(len(truth)), {}, 0, 0
-    with workspace.progress.stage("solve"):
-        for fold, fitted in Trainer(gram, settings, len(classes), groups).fit_each(splits):
-            held = numbers == fold
-            projections = fitted.projections[held]
-            predicted[held] = fitted.rule.classify(projections)
-            majority[held] = np.bincount(truth[~held]).argmax()
-            if settings.calibrate:
-                odds = fitted.rule.probabilities(projections)
-                likeliest[held], confidence[held] = odds.argmax(axis=1), odds.max(axis=1)
-            accuracy = float(np.mean(predicted[held] == truth[held]))
-            folds[fold] = _Fold(fitted.ngrams, fitted.alpha, fitted.residual, accuracy)
-            unseen += checks.count_unseen(projections)
-            repeats += checks.count_repeats(corpus.fingerprints[held], corpus.fingerprints[~held])
-    used = describe(settings, list(folds.values()))
-    _warn(corpus, parse_ngrams(used["ngrams"]), unseen, repeats, GROUPING_REMEDY)
-    result = _measures(truth, predicted, majority, classes.tolist(), repeats, unseen)
-    if settings.calibrate:
-        result["calibration_error"] = calibration_error(confidence, likeliest == truth)
+def _by_folds(session: Session, options: EvaluateCommand, read: Documents) -> EvaluateResult:
+    data = read.training_set()
+    cautions.check_lengths(options.kernel.span, data.corpus.lengths)
+    folds = data.folds(options.folds or DEFAULT_FOLDS, options.learning.seed)
+    plan = plan_job(session, options.kernel, data.corpus)
+    work = plan.prepare(data.labels)
+    with session.progress.stage("solve"):
+        trainer = trainer_on(plan.form, data, options.learning)
+        answers, chosen = cross_validate(trainer, data.split, folds)
+    largest = np.array([data.split.without(folds == k).sizes.argmax() for k in range(len(chosen))])
+    repeats = cautions.count_fold_repeats(data.corpus.fingerprints, folds)
+    classes, truth = data.classes.tolist(), data.split.labels
+    tested = _Tested(data.corpus, classes, truth, answers, largest[folds], repeats)
+    job, solved = job_result(session, read.report), describe(plan.form, work, chosen)
+    result = _measure(job, solved, tested, cautions.GROUPING_REMEDY)
+    accuracies = np.bincount(folds, answers.predicted == truth) / np.bincount(folds)
     result["folds"] = [
-        {"accuracy": each.accuracy, "ngrams": show_ngrams(each.ngrams), "alpha": each.alpha}
-        for _, each in sorted(folds.items())
+        {"accuracy": accuracy, "ngrams": show_ngrams(each.ngrams), "alpha": each.alpha}
+        for accuracy, each in zip(accuracies.tolist(), chosen, strict=True)
     ]
-    return {**result, **work, **used, "passes": gram.passes}
+    return result
 
 
-def _test(
-    workspace: Workspace, data: Documents, test: Documents, settings: Settings, order: Order
-) -> Result:
-    classes, split = data.classes()
-    names, truth = _test_classes(classes.tolist(), test)
-    checks.check_lengths(settings.span, data.corpus.lengths, test.corpus.lengths)
-    fitting = Fitting(workspace, data.corpus, classes, split, data.linked(), settings, order)
-    workspace.keep_labels(fitting.plan, "rows", data.corpus, data.labels)
+def _on_test(
+    session: Session, options: EvaluateCommand, read: Documents, test: Documents
+) -> EvaluateResult:
+    data, most = read.training_set(), options.learning.max_features
+    classes, truth = _test_classes(data.classes.tolist(), test)
+    cautions.check_lengths(options.kernel.span, data.corpus.lengths, test.corpus.lengths)
 
-    def project_with_each_model(trained: Trained) -> list[tuple[int, np.ndarray]]:
-        models = map(trained.stage, dict.fromkeys([None, settings.max_features]))
-        return [(model.features, _project(workspace, model, test.corpus)) for model in models]
+    def answer_with_each_model(weights: StoredWeights) -> list[tuple[int, Answers]]:
+        models = map(weights.save, dict.fromkeys([None, most]))
+        return [(model.features, _answer(session, model, test.corpus)) for model in models]
 
-    projected, rule = fitting.deliver(project_with_each_model), fitting.fitted.rule
-    (all_features, unpruned), (features, projections) = projected[0], projected[-1]
-    unseen = checks.count_unseen(unpruned)
-    repeats = checks.count_repeats(test.corpus.fingerprints, data.corpus.fingerprints)
-    _warn(test.corpus, fitting.fitted.ngrams, unseen, repeats)
-    majority = np.full(len(truth), np.bincount(split).argmax())
-    result = _measures(truth, rule.classify(projections), majority, names, repeats, unseen)
-    if settings.calibrate:
-        odds = rule.probabilities(projections)
-        right = odds.argmax(axis=1) == truth
-        result["calibration_error"] = calibration_error(odds.max(axis=1), right)
-    if settings.max_features is not None:
-        result["accuracy_before_pruning"] = float(np.mean(rule.classify(unpruned) == truth))
-    sizes = {"features": features, "features_before_pruning": all_features}
-    return {**result, **sizes, **fitting.summary}
+    each, solved = fit_model(session, data, options, answer_with_each_model)
+    (all_features, unpruned), (features, answers) = each[0], each[-1]
+    majority = np.full(len(truth), data.split.sizes.argmax())
+    repeats = cautions.count_repeats(test.corpus.fingerprints, data.corpus.fingerprints)
+    answers = answers._replace(unseen=unpruned.unseen)
+    tested = _Tested(test.corpus, classes, truth, answers, majority, repeats)
+    result = _measure(job_result(session, read.report), solved, tested)
+    result["features"], result["features_before_pruning"] = features, all_features
+    if most:
+        result["accuracy_before_pruning"] = float(np.mean(unpruned.predicted == truth))
+    return result
 
 
-def _project(workspace: Workspace, model: SavedModel, corpus: Corpus) -> np.ndarray:
+def _answer(session: Session, model: SavedModel, corpus: Corpus) -> Answers:
     spans = bounds(corpus.lengths, BATCH_DOCUMENTS, characters=BATCH_CHARACTERS)
     batches, parts = (corpus.read(*span) for span in spans), []
-    with workspace.progress.stage("predict", len(corpus)):
-        for part in project(workspace.cluster.runner(), model, batches):
+    with session.progress.stage("predict", len(corpus)):
+        for part in project(session, model, batches):
             parts.append(part)
-            workspace.progress.advance(len(part))
-    return np.concatenate(parts)
+            session.progress.advance(len(part))
+    return answer(model.header.rule, np.concatenate(parts))
 
 
 def _test_classes(classes: list[str], test: Documents) -> tuple[list[str], np.ndarray]:
@@ -177,29 +118,27 @@ def _test_classes(classes: list[str], test: Documents) -> tuple[list[str], np.nd
             f"({listed(classes, 5)}). Give both corpora the same labels."
         )
     if unknown:
-        checks.warn(f"Test labels that training lacks count as errors: {listed(unknown, 5)}.")
+        cautions.warn(f"Test labels that training lacks count as errors: {listed(unknown, 5)}.")
     places |= {spelling_key(name): at for at, name in enumerate(unknown, len(classes))}
     by_label: dict[str | None, int] = {k: places[spelling_key(k)] for k in test.report.labels}
     return classes + unknown, np.array([by_label[label] for label in test.labels])
 
 
-def _warn(tested: Corpus, ngrams: Ngrams, unseen: int, repeats: int, remedy: str = "") -> None:
-    checks.warn_of_unseen(unseen, len(tested), ngrams, int(np.sum(tested.lengths < ngrams[0])))
-    checks.warn_of_repeats(repeats, len(tested), remedy=remedy)
-
-
-def _measures(
-    truth: np.ndarray,
-    predicted: np.ndarray,
-    majority: np.ndarray,
-    classes: Sequence[str],
-    repeats: int,
-    unseen: int,
-) -> Result:
-    return {
-        "test_documents": len(truth),
-        **summarise(truth, predicted, classes),
+def _measure(job: JobResult, solved: Solved, tested: _Tested, remedy: str = "") -> EvaluateResult:
+    corpus, classes, truth, answers, majority, repeats = tested
+    ngrams, unseen = checks.ngrams("ngrams", solved["ngrams"]), int(answers.unseen.sum())
+    short = int(np.sum(corpus.lengths < ngrams[0]))
+    cautions.warn_of_unseen(unseen, len(truth), ngrams, short)
+    cautions.warn_of_repeats(repeats, len(truth), remedy=remedy)
+    result: EvaluateResult = {
+        **job,
+        **summarise(truth, answers.predicted, classes),
         "majority_baseline": float(np.mean(majority == truth)),
         "test_documents_in_training": repeats,
         "test_documents_unseen": unseen,
+        **solved,
     }
+    if not np.isnan(answers.confidence).all():
+        right = answers.likeliest == truth
+        result["calibration_error"] = calibration_error(answers.confidence, right)
+    return result

@@ -2,12 +2,18 @@
 
 from typing import Any
 
-from dask_sk.api.job import Inputs, Job, Place, Result, paths_of
-from dask_sk.core.explanation import explain_text
+from dask_sk.api import command
 from dask_sk.errors import InputError
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.reading import job_result, say_what_was_read
+from dask_sk.learn.explanation import explain_text
+from dask_sk.learn.model import Model
+from dask_sk.options.faces import ExplainCommand
+from dask_sk.paths import Inputs, Place, paths_of
 from dask_sk.readers import Reading, Record
 from dask_sk.reports.explanation import write_explanation_page
 from dask_sk.reports.files import check_output
+from dask_sk.results import ExplainResult
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel
 
@@ -15,38 +21,43 @@ MAX_CHARACTERS = 20_000_000
 _DOCUMENT_CHARACTERS = 20  # what a document counts for beyond its text
 
 
-def explain(model: Place, *inputs: Inputs, output: Place | None = None, **options: Any) -> Result:
+@command(ExplainCommand)
+def explain(
+    session: Session, options: ExplainCommand, model: Place, *inputs: Inputs
+) -> ExplainResult:
     """Split each document's score among its characters, as ``dask-sk explain`` does.
 
-    ``output`` names an HTML page. With no inputs, only the model's phrases are given. ``options``
-    are the reading keywords. Returns what ``--json`` prints.
+    With no inputs, only the model's phrases are given. It runs in this process.
     """
-    saved = SavedModel(Folder.at(model))
-    check_output(output, [*paths_of(inputs), model])
+    if options.cluster.is_given:
+        raise TypeError("explain runs in this process, and takes no cluster keywords.")
+    saved, paths, output = SavedModel(Folder.at(model)), paths_of(inputs), options.output
+    check_output(output, [*paths, model])
     classes = [str(name) for name in saved.header.classes.tolist()]
-    result: Result = {
+    result: ExplainResult = {
         "documents": 0,
         "classes": classes,
         "phrases": dict(zip(classes, saved.header.phrases, strict=True)),
         "explanations": [],
+        "output": None if output is None else str(output),
     }
-    with Job(options) as job:
-        if job.cluster.was_asked_for:
-            raise TypeError("explain runs in this process, and takes no cluster keywords.")
-        if paths_of(inputs):
-            reading = job.reading(inputs, "optional" if options.get("sample") else "ignored")
-            records, loaded = _records(reading), saved.load()
-            job.say_what_was_read(reading.report)
-            with job.progress.stage("explain", len(records)):
-                for record in records:
-                    one = explain_text(loaded, record.text)
-                    lists = {"label": str(one.label), "contributions": one.contributions.tolist()}
-                    result["explanations"].append({"id": record.id, **one._asdict(), **lists})
-                    job.progress.advance()
-            result |= job.result(reading.report)
+    if paths:
+        how = options.reading
+        reading = Reading(paths, how, "optional" if how.sample else "ignored")
+        records, loaded = _records(reading), saved.load()
+        say_what_was_read(session.progress, reading.report)
+        rows = (_explained(loaded, record) for record in records)
+        result["explanations"] = session.progress.gather("explain", rows, len(records))
+        result.update(job_result(session, reading.report))
     if output is not None:
         write_explanation_page(output, result)
-    return {**result, "output": None if output is None else str(output)}
+    return result
+
+
+def _explained(model: Model, record: Record) -> dict[str, Any]:
+    one = explain_text(model, record.text)
+    lists = {"label": str(one.label), "contributions": one.contributions.tolist()}
+    return {"id": record.id, **one._asdict(), **lists}
 
 
 def _records(reading: Reading) -> list[Record]:

@@ -1,16 +1,20 @@
 """Streaming a stored kernel out to other tools."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 
-from dask_sk.api.job import TERMINAL, Place, Result
-from dask_sk.core.settings import EXPORT_FORMATS, KERNELS, Ngrams, choice, show_ngrams
-from dask_sk.jobs.progress import Progress
+from dask_sk.api import command
+from dask_sk.jobs.runtime.progress import Progress
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.options.faces import ExportCommand
+from dask_sk.paths import Place
+from dask_sk.ranges import show_ngrams
 from dask_sk.reports.files import check_output, output_file
+from dask_sk.results import ExportResult
 from dask_sk.storage.labels import read_labels
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
@@ -18,28 +22,26 @@ from dask_sk.storage.view import KernelView
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
 
-def export(
-    store: Place,
-    *,
-    format: str,
-    output: Place | None = None,
-    kernel: str | None = None,
-    ngrams: Ngrams | str | None = None,
-    normalize: bool = True,
-) -> Result:
-    """Write a stored kernel as "npy", "libsvm" or "text", as ``dask-sk export`` does.
+@command(ExportCommand)
+def export(session: Session, options: ExportCommand, store: Place) -> ExportResult:
+    """Write a stored kernel for another tool, as ``dask-sk export`` does.
 
-    "text" always has raw counts. Without ``output`` it goes to standard output. ``kernel`` defaults
-    to the first that was stored, and ``ngrams`` to every stored n. Returns what ``--json`` prints.
+    Without ``output`` it goes to standard output.
     """
-    format, opened = choice("format", format, EXPORT_FORMATS), Store.at(store)
-    kernel = kernel or next((each.kernel for each in opened.manifest().tiled), KERNELS[0])
-    view = KernelView.open(opened, kernel, ngrams, normalize and format != "text")
+    format, output, progress = options.format, options.output, session.progress
+    normalize = options.normalize and format != "text"
+    view = KernelView.open(Store.at(store), options.kernel, options.ngrams, normalize)
     check_output(output, [store])
-    progress, result = TERMINAL.get() or Progress(), {}
+    result: ExportResult = {
+        "documents": view.shape[0],
+        "shape": list(view.shape),
+        "kernel": view.kernel,
+        "ngrams": show_ngrams(view.ngrams),
+        "normalize": view.normalize,
+        "output": None if output is None else str(output),
+    }
     if format == "libsvm":
-        labels, numbers = _libsvm_labels(view, progress.say)
-        result["labels"] = numbers
+        labels, result["labels"] = _libsvm_labels(view, progress)
     with output_file(output) as file, progress.stage("export", view.shape[0]):
         rows = _rows(view, progress)
         if format == "npy":
@@ -49,15 +51,7 @@ def export(
         else:
             line = b" ".join([b"%d"] * view.shape[1]) + b"\n"
             file.writelines(line % tuple(row.tolist()) for row in rows)
-    return {
-        "documents": view.shape[0],
-        "shape": list(view.shape),
-        "kernel": view.kernel,
-        "ngrams": show_ngrams(view.ngrams),
-        "normalize": view.normalize,
-        "output": None if output is None else str(output),
-        **result,
-    }
+    return result
 
 
 def _rows(view: KernelView, progress: Progress) -> Iterator[np.ndarray]:
@@ -73,9 +67,7 @@ def _write_npy(file: IO[bytes], view: KernelView, rows: Iterator[np.ndarray]) ->
     file.writelines(row.tobytes() for row in rows)
 
 
-def _write_libsvm(
-    file: IO[bytes], view: KernelView, rows: Iterator[np.ndarray], labels: list[int]
-) -> None:
+def _write_libsvm(file: IO[bytes], view: KernelView, rows: Iterator, labels: list[int]) -> None:
     # Nine digits give a float32 back exactly.
     value = b"%.9g" if view.normalize else b"%d"
     entries = (b"%d:%s" % (column, value) for column in range(1, view.shape[1] + 1))
@@ -84,7 +76,7 @@ def _write_libsvm(
         file.write(line % (label, serial, *row.tolist()))
 
 
-def _libsvm_labels(view: KernelView, say: Callable[[str], None]) -> tuple[list[int], Result]:
+def _libsvm_labels(view: KernelView, progress: Progress) -> tuple[list[int], dict[str, int]]:
     """LIBSVM's labels are integers, so others are numbered, the training corpus's first."""
     rows = read_labels(view.store, "rows", view.manifest.partitions)
     columns = read_labels(view.store, "columns", view.manifest.against)
@@ -94,8 +86,8 @@ def _libsvm_labels(view: KernelView, say: Callable[[str], None]) -> tuple[list[i
         numbers = {name: int(name) for name in names}
     else:
         numbers = {name: at for at, name in enumerate(names, 1)}
-        say(f"Labels: {', '.join(f'{at} is {name!r}' for name, at in numbers.items())}.")
+        progress.say(f"Labels: {', '.join(f'{at} is {name!r}' for name, at in numbers.items())}.")
     spare = max(numbers.values()) + 1 if 0 in numbers.values() else 0
     if unlabelled := rows.count(None):
-        say(f"{unlabelled:,} documents came without a label, and are given {spare}.")
+        progress.say(f"{unlabelled:,} documents came without a label, and are given {spare}.")
     return [spare if label is None else numbers[label] for label in rows], numbers

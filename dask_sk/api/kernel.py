@@ -1,83 +1,70 @@
 """Kernels: stored as tiles, opened from a store, or computed in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dask_sk.api.checks import check_lengths
-from dask_sk.api.job import Inputs, Job, Place, Result
-from dask_sk.core.settings import (
-    DEFAULT_NGRAMS,
-    KERNELS,
-    Ngrams,
-    choice,
-    parse_kernels,
-    parse_ngrams,
-    show_ngrams,
-)
-from dask_sk.core.text import checked_texts, prepare
-from dask_sk.jobs.dense import dense_kernel
-from dask_sk.jobs.lazy import as_dask_array
-from dask_sk.jobs.plan import Order, parse_tile_size
+from dask_sk.api import command
+from dask_sk.errors import PlanError
+from dask_sk.evaluation.cautions import check_lengths
+from dask_sk.jobs.forms.dense import DenseForm
+from dask_sk.jobs.planning.plan import plan_append, plan_job
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.inspection import as_dask_array
+from dask_sk.jobs.stages.reading import job_result, read_documents
+from dask_sk.ngrams.text import checked_texts, prepare
+from dask_sk.options import checks
+from dask_sk.options.faces import KernelCommand
+from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
+from dask_sk.paths import Inputs, Place
+from dask_sk.ranges import Ngrams, show_ngrams
+from dask_sk.registry import KERNELS
+from dask_sk.results import KernelResult
+from dask_sk.storage.manifest import find_manifest
 from dask_sk.storage.store import Store
+from dask_sk.storage.tiles import tiled
 from dask_sk.storage.view import KernelView
 
 
-def kernel(
-    *inputs: Inputs,
-    store: Place,
-    kernel: str | Sequence[str] | None = None,
-    ngrams: Ngrams | str | None = None,
-    tile_size: int | None = None,
-    lowercase: bool = True,
-    against: Inputs | None = None,
-    append: bool = False,
-    **options: Any,
-) -> Result:
+@command(KernelCommand)
+def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelResult:
     """Store a corpus's count tiles and its normalised kernel, as ``dask-sk kernel`` does.
 
-    ``kernel`` and ``ngrams`` default to "presence" and 5-8 or, with ``append``, to what the store
-    holds. ``options`` are the reading and cluster keywords. Returns what ``--json`` prints.
+    With ``append``, ``kernel`` and ``ngrams`` default to what the store holds.
     """
-    kernels = parse_kernels(kernel) if kernel else None
-    span = None if ngrams is None else parse_ngrams(ngrams)
-    tile_size = parse_tile_size(tile_size)
-    with Job(options) as job:
-        workspace = job.workspace(store)
-        existing = workspace.store.find_manifest()
-        stored = existing.tiled if existing and append else []
-        order = Order(
-            kernels or (stored[0].kernel if stored else KERNELS[0],),
-            span or (stored[0].ngrams if stored else DEFAULT_NGRAMS),
-            tile_size=tile_size,
-            reduced=not stored or bool(kernels or span) or stored[0].form == "kernel",
+    existing, wanted = find_manifest(session.store), replace(options.kernel, gram="tiles")
+    if stored := tiled(existing.kernels if existing and options.append else ()):
+        wanted = replace(wanted, kernels=(stored[0].kernel,), ngrams=stored[0].ngrams)
+    kernels, ngrams = options.kernels or wanted.kernels, options.ngrams or wanted.span
+    wanted, against = replace(wanted, kernels=kernels, ngrams=ngrams), options.against
+    rows = read_documents(session, options, inputs, "optional")
+    columns = read_documents(session, options, against, "optional", whole=True) if against else None
+    other = columns.corpus if columns else None
+    check_lengths(ngrams, rows.corpus.lengths, *([other.lengths] if other else []))
+    if options.append:
+        adds = bool(options.kernels or options.ngrams or not stored)
+        plan = plan_append(session, wanted, rows.corpus, other, adds)
+    else:
+        plan = plan_job(session, wanted, rows.corpus, other)
+    work = plan.prepare(rows.labels, columns.labels if columns else (), solves=False)
+    unlabelled = rows.labels.count(None)
+    if 0 < unlabelled < len(rows.labels) and not columns:
+        session.progress.say(
+            f"The kernel includes {unlabelled:,} documents without a label. train and evaluate "
+            "skip those, so they will need a store of their own."
         )
-        rows = job.read(inputs, "optional", lowercase)
-        columns = job.read_other(against, "optional", lowercase) if against else None
-        other = columns.corpus if columns else None
-        check_lengths(order.ngrams, rows.corpus.lengths, *([other.lengths] if other else []))
-        plan = (workspace.plan_append if append else workspace.plan)(rows.corpus, order, other)
-        work = workspace.build(plan)
-        workspace.keep_labels(plan, "rows", rows.corpus, rows.labels)
-        if columns:
-            workspace.keep_labels(plan, "columns", columns.corpus, columns.labels)
-        unlabelled = rows.labels.count(None)
-        if 0 < unlabelled < len(rows.labels) and not columns:
-            job.progress.say(
-                f"The kernel includes {unlabelled:,} documents without a label. train and evaluate "
-                "skip those, so they will need a store of their own."
-            )
-        size = plan.layout.own[-1].span.stop
-        return job.result(
-            rows.report,
-            documents=size,
-            shape=[size, len(other) if other else size],
-            store=str(workspace.store),
-            kernels=list(dict.fromkeys(request.kernel for request in plan.requests)),
-            ngrams=show_ngrams(order.ngrams),
-            **work,
-        )
+    size = plan.layout.rows[-1].span.stop
+    return {
+        **job_result(session, rows.report),
+        "documents": size,
+        "shape": [size, len(other) if other else size],
+        "store": str(session.store),
+        "kernels": list(dict.fromkeys(each.kernel for each in plan.form.stored)),
+        "ngrams": show_ngrams(ngrams),
+        **work,
+    }
 
 
 def open_kernel(
@@ -92,7 +79,9 @@ def open_kernel(
     ``ngram_range`` may be any range of the stored n, and defaults to all of them. Computing a
     chunk whose tile is missing or damaged raises `DamagedError`.
     """
-    return as_dask_array(KernelView.open(Store.at(store), kernel, ngram_range, normalize))
+    kernel = checks.choice("kernel", kernel, KERNELS)
+    ngrams = checks.optional(checks.ngrams)("ngram_range", ngram_range)
+    return as_dask_array(KernelView.open(Store.at(store), kernel, ngrams, bool(normalize)))
 
 
 def string_kernel(
@@ -108,9 +97,14 @@ def string_kernel(
 
     It needs no store and no cluster, and serves as ``SVC(kernel=string_kernel)``.
     """
-    kernel, ngrams = choice("kernel", kernel, KERNELS), parse_ngrams(ngram_range)
+    kernel, ngrams = checks.choice("kernel", kernel, KERNELS), checks.ngrams("", ngram_range)
     rows = [prepare(text, lowercase) for text in checked_texts(X)]
     columns = None
     if Y is not None and Y is not X:
         columns = [prepare(text, lowercase) for text in checked_texts(Y, "Y")]
-    return dense_kernel(rows, columns, kernel, ngrams, bool(normalize))
+    with Session() as session:
+        form = DenseForm(session, KernelOptions(kernels=(kernel,), ngrams=ngrams), rows, columns)
+        if refusal := form.refusal():
+            raise PlanError(refusal)
+        form.prepare()
+        return form.matrix(kernel, ngrams, bool(normalize))

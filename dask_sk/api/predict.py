@@ -2,19 +2,24 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from dask_sk.api import checks
-from dask_sk.api.job import Inputs, Job, Place, Result, paths_of
-from dask_sk.core.model import BATCH_CHARACTERS, BATCH_DOCUMENTS, Header
-from dask_sk.core.text import batches
-from dask_sk.jobs.prediction import project
-from dask_sk.jobs.runner import Runner
-from dask_sk.readers import Record
+from dask_sk.api import command
+from dask_sk.evaluation import cautions
+from dask_sk.evaluation.answers import find_unseen
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.prediction import project
+from dask_sk.jobs.stages.reading import job_result, say_what_was_read
+from dask_sk.learn.model import BATCH_CHARACTERS, BATCH_DOCUMENTS, ModelHeader
+from dask_sk.ngrams.text import batches
+from dask_sk.options.faces import PredictCommand
+from dask_sk.paths import Inputs, Place, paths_of
+from dask_sk.readers import Reading, Record
 from dask_sk.reports.files import check_output, table_file
+from dask_sk.results import PredictResult
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel
 
@@ -22,38 +27,39 @@ from dask_sk.storage.models import SavedModel
 _SMALL_BATCHES = 16
 
 
-def predict(model: Place, *inputs: Inputs, output: Place | None = None, **options: Any) -> Result:
+@command(PredictCommand)
+def predict(
+    session: Session, options: PredictCommand, model: Place, *inputs: Inputs
+) -> PredictResult:
     """Write a row of id, label and score for each document, as ``dask-sk predict`` does.
 
-    Without ``output`` the rows go to standard output. ``options`` are the reading and cluster
-    keywords. Returns what ``--json`` prints.
+    Without ``output`` the rows go to standard output.
     """
-    saved = SavedModel(Folder.at(model))
-    header, counts, unseen = saved.header, Counter[Any](), 0
+    saved, output = SavedModel(Folder.at(model)), options.output
+    header, counts, unseen, ids = saved.header, Counter[Any](), 0, deque[str]()
     check_output(output, [*paths_of(inputs), model])
-    with Job(options) as job, table_file(output) as write_rows:
-        reading = job.reading(inputs, "ignored")
-        ids: deque[str] = deque()
+    with table_file(output) as write_rows:
+        reading = Reading(paths_of(inputs), options.reading, "ignored")
         stream = batches(_texts(reading, ids), BATCH_DOCUMENTS, BATCH_CHARACTERS)
-        first = [batch for _, batch in zip(range(_SMALL_BATCHES + 1), stream, strict=False)]
-        is_small = len(first) <= _SMALL_BATCHES and not job.cluster.was_asked_for
-        runner = Runner(None, job.progress) if is_small else job.cluster.runner()
+        first = list(islice(stream, _SMALL_BATCHES + 1))
+        is_small = len(first) <= _SMALL_BATCHES and not options.cluster.is_given
+        projected = project(session.here() if is_small else session, saved, chain(first, stream))
         names = header.classes.tolist() if header.rule.sharpness is not None else []
         write_rows([["id", "label", "score", *(f"p_{name}" for name in names)]])
-        with job.progress.stage("predict"):
-            for projections in project(runner, saved, chain(first, stream)):
+        with session.progress.stage("predict"):
+            for projections in projected:
                 labels, *numbers = _columns(header, projections)
                 write_rows(zip([ids.popleft() for _ in labels], labels, *numbers, strict=True))
                 counts.update(labels)
-                unseen += checks.count_unseen(projections)
-                job.progress.advance(len(labels))
-        job.say_what_was_read(reading.report)
-        checks.warn_of_unseen(unseen, reading.report.documents, header.ngrams)
-        return job.result(
-            reading.report,
-            output=None if output is None else str(output),
-            predicted={str(name): counts[name] for name in header.classes.tolist()},
-        )
+                unseen += int(find_unseen(projections).sum())
+                session.progress.advance(len(labels))
+        say_what_was_read(session.progress, reading.report)
+        cautions.warn_of_unseen(unseen, reading.report.documents, header.ngrams)
+    return {
+        **job_result(session, reading.report),
+        "output": None if output is None else str(output),
+        "predicted": {str(name): counts[name] for name in header.classes.tolist()},
+    }
 
 
 def _texts(records: Iterable[Record], ids: deque[str]) -> Iterator[str]:
@@ -62,7 +68,7 @@ def _texts(records: Iterable[Record], ids: deque[str]) -> Iterator[str]:
         yield record.text
 
 
-def _columns(header: Header, projections: np.ndarray) -> list[list[Any]]:
+def _columns(header: ModelHeader, projections: np.ndarray) -> list[list[Any]]:
     rule = header.rule
     columns = [header.classes[rule.classify(projections)], rule.reported(projections)]
     if rule.sharpness is not None:

@@ -1,38 +1,33 @@
 """The paper's study: three experiments for each kernel, beside a word n-gram baseline."""
 
-import os
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from dask_sk.api import checks
-from dask_sk.api.evaluate import GROUPING_REMEDY
-from dask_sk.api.job import Documents, Inputs, Job, Place, Result, paths_of
-from dask_sk.core.experiments import SINGLE_DOMAIN, Cell, design, tested_by_split
-from dask_sk.core.kda import Discriminant
-from dask_sk.core.metrics import chi_squared_p, mcnemar_p, summarise
-from dask_sk.core.settings import (
-    DEFAULT_ALPHA,
-    DEFAULT_NGRAMS,
-    KERNELS,
-    Ngrams,
-    Settings,
-    parse_folds,
-    parse_kernels,
-    show_ngrams,
-)
-from dask_sk.core.training import Trainer
+from dask_sk.api import command
 from dask_sk.errors import InputError
-from dask_sk.jobs.baseline import check_baseline_fits, run_baseline
-from dask_sk.jobs.plan import Order
+from dask_sk.evaluation import cautions
+from dask_sk.evaluation.answers import find_unseen
+from dask_sk.evaluation.experiments import BASELINE, SINGLE_DOMAIN, Cell, design, tested_by_split
+from dask_sk.evaluation.metrics import chi_squared_p, mcnemar_p, summarise
+from dask_sk.evaluation.training import Trainer
+from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.baseline import baseline_spare, run_baseline
+from dask_sk.jobs.stages.fitting import trainer_on
+from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
+from dask_sk.learn.learner import Fit
+from dask_sk.options.faces import DEFAULT_FOLDS, StudyCommand
+from dask_sk.paths import Inputs
+from dask_sk.ranges import Ngrams, show_ngrams
 from dask_sk.readers.labels import spelling_key
 from dask_sk.reports.files import output_folder
-from dask_sk.reports.page import versions
-from dask_sk.reports.study import BASELINE, write_study
-from dask_sk.storage.folder import without_secrets
+from dask_sk.reports.report import record
+from dask_sk.reports.study import write_study
+from dask_sk.results import StudyResult, StudyRow
+from dask_sk.splits import Split
 
 MAX_DOMAINS = 100
 
@@ -47,83 +42,45 @@ class _Method:
     unseen: dict[int, np.ndarray] = field(default_factory=dict)
 
 
-def study(
-    *inputs: Inputs,
-    output: Place,
-    store: Place | None = None,
-    kernel: str | Sequence[str] = KERNELS,
-    ngrams: Ngrams | str = DEFAULT_NGRAMS,
-    alpha: float | str = DEFAULT_ALPHA,
-    weighting: str = "none",
-    class_weight: str | None = None,
-    baseline: bool = True,
-    folds: int | None = None,
-    gram: str = "auto",
-    tile_size: int | None = None,
-    lowercase: bool = True,
-    seed: int = 0,
-    **options: Any,
-) -> Result:
+@command(StudyCommand)
+def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResult:
     """Run the study and write its report in the folder ``output``, as ``dask-sk study`` does.
 
-    ``options`` are the reading and cluster keywords. Returns what ``results.json`` holds.
+    It returns what ``results.json`` holds.
     """
-    settings = Settings.parse(
-        ngrams=ngrams, alpha=alpha, weighting=weighting, class_weight=class_weight, seed=seed
-    )
-    order = Order.for_training(settings, gram, tile_size, parse_kernels(kernel))
-    folds, folder = parse_folds(folds), output_folder(output, store)
-    with Job(options, settings.seed) as job:
-        data = job.read(inputs, "required", lowercase)
-        (classes, truth), groups, domains = data.classes(), data.linked(), _domains(data)
-        checks.check_lengths(settings.span, data.corpus.lengths)
-        splits, cells = design(truth, domains, groups if data.groups else None, folds, seed)
-        tested = tested_by_split(cells, len(splits))
-        repeats = _count_repeats(cells, splits, data.corpus.fingerprints)
-        workspace = job.workspace(store)
-        plan = workspace.plan(data.corpus, order)
-        if baseline:
-            check_baseline_fits(int(data.corpus.lengths.sum()), plan.resources)
-        work, methods = workspace.build(plan), {}
-        workspace.keep_labels(plan, "rows", data.corpus, data.labels)
-        for name in order.kernels:
-            own = replace(settings, kernel=name)
-            trainer = Trainer(workspace.gram(plan, name), own, len(classes), groups)
-            with job.progress.stage(f"solve {name}"):
-                methods[name] = _solve(trainer, splits, tested)
-        _warn_of_unseen(methods[order.kernels[0]], cells, data.corpus.lengths)
-        if baseline:
-            source = (job.cluster.runner(), workspace.store, plan.layout.own)
-            predicted = run_baseline(*source, splits, tested, settings)
-            methods[BASELINE] = _Method(dict(enumerate(predicted)))
-        scorer = _Scorer(truth, classes.tolist(), tested, methods)
-        used = {
-            "inputs": [without_secrets(os.fspath(path)) for path in paths_of(inputs)],
-            "kernel": list(order.kernels),
-            "ngrams": show_ngrams(settings.ngrams) if settings.ngrams else "auto",
-            "alpha": settings.alpha or "auto",
-            "weighting": settings.weighting,
-            "class_weight": "balanced" if settings.balanced else None,
-            "baseline": bool(baseline),
-            "folds": folds,
-            "lowercase": bool(lowercase),
-            **asdict(job.read_options),
-        }
-        result = job.result(
-            data.report,
-            classes=classes.tolist(),
-            domains={name: len(own) for name, own in domains.items()},
-            methods=list(methods),
-            results=[scorer.score(name, cell) for cell in cells for name in methods],
-            test_documents_in_training=repeats,
-            settings=used,
-            corpus_sha256=data.corpus.digest(0, len(data.corpus)),
-            versions=versions(),
-            output=str(folder),
-            **work,
-        )
-        write_study(folder, result)
-        return result
+    folds, learning = options.folds or DEFAULT_FOLDS, options.learning
+    kernel = replace(options.kernel, kernels=options.kernels)
+    folder = output_folder(options.output, options.store)
+    read = read_documents(session, options, inputs, "required")
+    data, domains = read.training_set(), _domains(read)
+    cautions.check_lengths(kernel.span, data.corpus.lengths)
+    splits, cells = design(data.split, domains, partial(data.folds, folds, learning.seed))
+    tested = tested_by_split(cells, len(splits))
+    repeats = _count_repeats(cells, splits, data.corpus.fingerprints)
+    plan = plan_job(session, kernel, data.corpus)
+    if options.baseline:
+        baseline_spare(plan.form)
+    work, methods = plan.prepare(data.labels), {}
+    for name in kernel.kernels:
+        with session.progress.stage(f"solve {name}"):
+            methods[name] = _solve(trainer_on(plan.form, data, learning, name), splits, tested)
+    _warn_of_unseen(methods[kernel.kernels[0]], cells, data.corpus.lengths)
+    if options.baseline:
+        predicted = run_baseline(plan.form, list(zip(splits, tested, strict=True)), learning)
+        methods[BASELINE] = _Method(dict(enumerate(predicted)))
+    scorer = _CellScorer(data.split.labels, data.classes.tolist(), tested, methods)
+    result: StudyResult = {
+        **job_result(session, read.report),
+        "classes": data.classes.tolist(),
+        "domains": {name: len(members) for name, members in domains.items()},
+        "methods": list(methods),
+        "results": [scorer.score(name, cell) for cell in cells for name in methods],
+        "test_documents_in_training": repeats,
+        **record(inputs, replace(options, folds=folds), data.corpus, folder),
+        **work,
+    }
+    write_study(folder, result)
+    return result
 
 
 def _domains(data: Documents) -> dict[str, np.ndarray]:
@@ -145,67 +102,63 @@ def _domains(data: Documents) -> dict[str, np.ndarray]:
     return {name: np.flatnonzero(numbers == at) for name, at in places.items()}
 
 
-def _count_repeats(
-    cells: list[Cell], splits: list[np.ndarray], fingerprints: np.ndarray
-) -> dict[str, int]:
+def _count_repeats(cells: list[Cell], splits: list[Split], prints: np.ndarray) -> dict[str, int]:
     repeats: dict[str, int] = defaultdict(int)
     totals: dict[str, int] = defaultdict(int)
     for cell in cells:
         for split, documents in cell.tests:
-            training = fingerprints[splits[split] >= 0]
-            repeats[cell.experiment] += checks.count_repeats(fingerprints[documents], training)
+            training = prints[splits[split].training]
+            repeats[cell.experiment] += cautions.count_repeats(prints[documents], training)
             totals[cell.experiment] += len(documents)
     for experiment, count in repeats.items():
-        remedy = GROUPING_REMEDY if experiment == SINGLE_DOMAIN else ""
+        remedy = cautions.GROUPING_REMEDY if experiment == SINGLE_DOMAIN else ""
         where = f" of the {experiment.replace('_', '-')} experiment"
-        checks.warn_of_repeats(count, totals[experiment], where, remedy)
+        cautions.warn_of_repeats(count, totals[experiment], where, remedy)
     return dict(repeats)
 
 
-def _solve(trainer: Trainer, splits: list[np.ndarray], tested: list[np.ndarray]) -> _Method:
+def _solve(trainer: Trainer, splits: list[Split], tested: list[np.ndarray]) -> _Method:
     method = _Method()
 
-    def classify(split: int, fitted: Discriminant) -> np.ndarray:
-        return fitted.rule.classify(fitted.projections[tested[split]]).astype(np.int16)
+    def classify(split: int, fit: Fit) -> np.ndarray:
+        return fit.rule.classify(fit.projections[tested[split]]).astype(np.int16)
 
-    def at_each_alpha(split: int, fitted: Discriminant) -> None:
-        method.by_alpha[fitted.alpha][split] = classify(split, fitted)
+    def at_each_alpha(split: int, fit: Fit) -> None:
+        method.by_alpha[fit.alpha][split] = classify(split, fit)
 
-    for split, fitted in trainer.fit_each(splits, at_each_alpha):
-        method.predicted[split] = classify(split, fitted)
-        method.used[split] = fitted.ngrams, fitted.alpha
-        method.unseen[split] = ~fitted.projections[tested[split]].any(axis=1)
+    for split, fit in trainer.fit_each(splits, at_each_alpha):
+        method.predicted[split] = classify(split, fit)
+        method.used[split] = fit.ngrams, fit.alpha
+        method.unseen[split] = find_unseen(fit.projections[tested[split]])
     return method
 
 
 def _warn_of_unseen(method: _Method, cells: list[Cell], lengths: np.ndarray) -> None:
     folds = (split for cell in cells if cell.experiment == SINGLE_DOMAIN for split, _ in cell.tests)
     unseen, ngrams = sum(int(method.unseen[split].sum()) for split in folds), method.used[0][0]
-    checks.warn_of_unseen(unseen, len(lengths), ngrams, int(np.sum(lengths < ngrams[0])))
+    cautions.warn_of_unseen(unseen, len(lengths), ngrams, int(np.sum(lengths < ngrams[0])))
 
 
 @dataclass(frozen=True)
-class _Scorer:
+class _CellScorer:
     truth: np.ndarray
     classes: list[str]
     tested: list[np.ndarray]
     methods: dict[str, _Method]
 
     def _gather(self, by_split: dict[int, np.ndarray], cell: Cell) -> np.ndarray:
-        return np.concatenate(
-            [by_split[at][np.searchsorted(self.tested[at], own)] for at, own in cell.tests]
-        )
+        places = ((at, np.searchsorted(self.tested[at], tests)) for at, tests in cell.tests)
+        return np.concatenate([by_split[at][where] for at, where in places])
 
-    def score(self, name: str, cell: Cell) -> Result:
+    def score(self, name: str, cell: Cell) -> StudyRow:
         method = self.methods[name]
         truth = self.truth[np.concatenate([documents for _, documents in cell.tests])]
         predicted = self._gather(method.predicted, cell)
-        result = {
+        result: StudyRow = {
             "experiment": cell.experiment,
             "source": cell.source,
             "target": cell.target,
             "method": name,
-            "test_documents": len(truth),
             **summarise(truth, predicted, self.classes),
         }
         if name == BASELINE:

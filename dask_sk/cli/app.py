@@ -1,23 +1,19 @@
 """The commands. Each calls the Python function of the same name."""
 
+import inspect
+from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
 
 import dask_sk
-from dask_sk.cli import results, subsume
-from dask_sk.cli.options import (
-    CLUSTER,
-    KERNEL,
-    READING,
-    TRAINING,
-    Inputs,
-    Model,
-    Store,
-    but,
-    option,
-)
-from dask_sk.cli.running import Result, command
+from dask_sk.cli import results
+from dask_sk.cli.flags import argument, flag
+from dask_sk.cli.running import run
+from dask_sk.options import faces
+from dask_sk.options.declaring import Option
+from dask_sk.options.groups import ClusterOptions
 
 app = typer.Typer(
     help="Exact string-kernel text classification on corpora larger than memory.",
@@ -28,19 +24,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_LABELLED = but(READING, "domain_column", "id_column")
-_TO_PREDICT = but(READING, "domain_column", "group_column")
-_KERNELS = option(
-    "kernel",
-    list[str],
-    None,
-    "NAME",
-    "presence (the default), intersection or spectrum. Repeat it for several.",
-    "Kernel",
-)
-_AGAINST = option(
-    "against", list[str], None, "OTHER", "The training corpus, for a test-by-train kernel."
-)
+_INPUTS = argument("inputs", list[str], "INPUT", "Files, folders, patterns or URLs.")
+_TO_EXPLAIN = argument("inputs", list[str] | None, "INPUT", "The documents to explain.", None)
+_MODEL = argument("model", str, "MODEL", "A folder that train wrote.")
+_STORE = argument("store", str, "STORE", "A store's folder or URL.")
+_JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
+_ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
+_CLUSTER = ClusterOptions.declared()
 
 
 def _print_version(asked: bool) -> None:
@@ -49,157 +39,55 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
+
+
 @app.callback()
-def _main(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+def _main(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-@command(app, results.show_evaluation, KERNEL["store"], *CLUSTER.values())
-def demo(**options: Any) -> Result:
-    """Train on 10,000 IMDb reviews, and test on others."""
-    from dask_sk.api.demo import demo
+def _add(name: str, show: Callable, *arguments: inspect.Parameter, unused: Any = ()) -> None:
+    """Add a command, with a flag for each of the options in its class but those ``unused``.
 
-    return demo(**options)
-
-
-@command(
-    app,
-    results.show_training,
-    option("model", str, ..., "DIR", "The folder or URL for the model."),
-    *KERNEL.values(),
-    *but(TRAINING, "folds"),
-    *_LABELLED,
-    *CLUSTER.values(),
-)
-def train(inputs: Inputs, **options: Any) -> Result:
-    """Train a classifier on labelled documents, and save it."""
-    return dask_sk.train(inputs, **options)
-
-
-@command(
-    app,
-    results.show_prediction,
-    option("output", str, "-", "FILE", "A .csv or .tsv file, or - for standard output."),
-    *_TO_PREDICT,
-    *CLUSTER.values(),
-)
-def predict(model: Model, inputs: Inputs, **options: Any) -> Result:
-    """Write an id, a label and a score for each document, in input order.
-
-    An INPUT of - reads standard input.
+    A caller of `app` can pass ``obj={"starts_workers": False}`` to run on threads by default.
     """
-    return dask_sk.predict(model, inputs, **options)
+    kind = faces.of_command(name)
+    place = "dask_sk.api.demo:demo" if name == "demo" else f"dask_sk:{name}"
+
+    def invoke(context: typer.Context, json: bool, **given: Any) -> None:
+        values = [given.pop(each.name) for each in arguments]
+        given = {key: value for key, value in given.items() if value is not None}
+
+        def job(progress: Any) -> Any:
+            from dask_sk.jobs.runtime.session import Session
+
+            options = kind.parse(given)
+            # verify only reads, so threads do as well as workers.
+            how = {"starts_workers": name != "verify", **(context.obj or {})}
+            with Session(options.cluster, options.store, progress, **how) as session:
+                function = inspect.unwrap(resolve_name(place))
+                return function(session, options, *(each for each in values if each is not None))
+
+        run(job, show, json, given.get("output"))
+
+    declared = {**kind.declared(), "json": _JSON}
+    flags = [flag(key, option) for key, option in declared.items() if key not in unused]
+    parameters = [inspect.signature(invoke).parameters["context"], *arguments, *flags]
+    invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    invoke.__annotations__ = {each.name: each.annotation for each in parameters}
+    app.command(name, help=kind.__doc__)(invoke)
 
 
-@command(
-    app,
-    results.show_evaluation,
-    option("test", list[str], None, "INPUT", "Test on this corpus, in place of folds."),
-    *KERNEL.values(),
-    *TRAINING.values(),
-    *_LABELLED,
-    *CLUSTER.values(),
-)
-def evaluate(inputs: Inputs, **options: Any) -> Result:
-    """Measure a classifier, by stratified cross-validation or on a test corpus."""
-    return dask_sk.evaluate(inputs, **options)
-
-
-@command(
-    app,
-    results.show_explanations,
-    option("output", str, None, "FILE", "Write an HTML page too."),
-    *_TO_PREDICT,
-)
-def explain(
-    model: Model,
-    inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="INPUT", help="The documents to explain.")
-    ] = None,
-    **options: Any,
-) -> Result:
-    """Colour each document by what its characters add to the score, and list the top phrases."""
-    return dask_sk.explain(model, inputs or [], **options)
-
-
-@command(
-    app,
-    results.show_study,
-    option("output", str, ..., "DIR", "The folder for the report and the tables."),
-    option("baseline", bool, True, None, "Leave out the word n-gram SVM and the tests against it."),
-    option("kernel", list[str], None, "NAME", "Study only these, not all three.", "Kernel"),
-    *but(KERNEL, "kernel"),
-    *but(TRAINING, "calibrate", "max_features"),
-    *but(READING, "id_column"),
-    *CLUSTER.values(),
-)
-def study(inputs: Inputs, **options: Any) -> Result:
-    """Run the single-domain, multi-source and single-source study, beside a word baseline."""
-    return dask_sk.study(inputs, **options)
-
-
-command(app, subsume.show, *subsume.OPTIONS)(subsume.subsume)
-
-
-@command(
-    app,
-    results.show_kernel,
-    option("store", str, ..., "DIR", "The folder or URL for the tiles."),
-    _AGAINST,
-    option("append", bool, False, None, "Add these documents to the store's kernels."),
-    _KERNELS,
-    option("ngrams", str, None, "RANGE", "The n-grams' lengths. The default is 5-8.", "Kernel"),
-    KERNEL["lowercase"],
-    KERNEL["tile_size"],
-    *but(READING, "domain_column", "group_column", "id_column"),
-    *CLUSTER.values(),
-)
-def kernel(inputs: Inputs, **options: Any) -> Result:
-    """Compute a corpus's kernel as tiles in a store. Finished tiles are reused."""
-    return dask_sk.kernel(inputs, **options)
-
-
-@command(
-    app,
-    results.show_export,
-    option("format", str, ..., "NAME", "npy, libsvm, or text (rows of raw counts)."),
-    option("output", str, "-", "FILE", "The file, or - for standard output."),
-    option("kernel", str, None, "NAME", "The default is the first that was stored."),
-    option("ngrams", str, None, "RANGE", "The default is every stored n."),
-    option("normalize", bool, True, None, "Write raw counts."),
-)
-def export(store: Store, **options: Any) -> Result:
-    """Write a stored kernel for another tool."""
-    return dask_sk.export(store, **options)
-
-
-@command(
-    app,
-    results.show_plan,
-    _AGAINST,
-    _KERNELS,
-    *but(KERNEL, "kernel", "store"),
-    option("store", str, None, "DIR", "Where the job would keep its work.", "Kernel"),
-    TRAINING["weighting"],
-    *but(READING, "domain_column", "group_column", "id_column"),
-    *CLUSTER.values(),
-)
-def plan(inputs: Inputs, **options: Any) -> Result:
-    """Estimate a job's tiles, disk, files, memory and time. Nothing is written."""
-    return dask_sk.plan(inputs, **options)
-
-
-@command(app, results.show_status)
-def status(store: Store) -> Result:
-    """Show how far a store has come, and its sizes."""
-    return dask_sk.status(store)
-
-
-@command(app, results.show_verification, *CLUSTER.values())
-def verify(store: Store, **options: Any) -> Result:
-    """Read all of a store, and exit with 1 if any of it is damaged or missing."""
-    return dask_sk.verify(store, **options)
+_add("demo", results.show_evaluation)
+_add("train", results.show_training, _INPUTS, unused=[_ID, _DOMAIN])
+_add("predict", results.show_prediction, _MODEL, _INPUTS, unused=[_DOMAIN, _GROUP])
+_add("evaluate", results.show_evaluation, _INPUTS, unused=[_ID, _DOMAIN])
+_add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN, unused=[_DOMAIN, _GROUP, *_CLUSTER])
+_add("study", results.show_study, _INPUTS, unused=[_ID])
+_add("subsume", results.show_subsumption, _INPUTS, unused=[_ID, _DOMAIN])
+_add("kernel", results.show_kernel, _INPUTS, unused=[_ID, _DOMAIN, _GROUP])
+_add("export", results.show_export, _STORE)
+_add("plan", results.show_plan, _INPUTS, unused=[_ID, _DOMAIN, _GROUP])
+_add("status", results.show_status, _STORE)
+_add("verify", results.show_verification, _STORE)

@@ -8,7 +8,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from dask_sk.cli.terminal import printable
-from dask_sk.jobs.progress import Progress
+from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.units import show_seconds
 
 _LOG_SECONDS = 60

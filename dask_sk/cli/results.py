@@ -1,16 +1,17 @@
 """Each command's result, as people read it."""
 
 import sys
+from collections.abc import Mapping
 from statistics import stdev
 from typing import Any
 
 from rich.text import Text
 
+from dask_sk import results
 from dask_sk.cli.terminal import print_table, printable, say
 from dask_sk.reports.tables import Table
 from dask_sk.units import show_bytes, show_seconds
 
-Result = dict[str, Any]
 _MOST_IN_CONFUSION = 20
 _MOST_LISTED = 20
 
@@ -19,13 +20,13 @@ def _percent(share: float) -> str:
     return f"{100 * share:.2f}%"
 
 
-def _say_work(result: Result) -> None:
-    pieces = "tiles" if result["gram"] == "tiles" else "shards"
-    computed, reused = result[f"{pieces}_computed"], result[f"{pieces}_reused"]
-    say(f"{pieces.capitalize()}: {computed:,} computed, {reused:,} reused.")
+def _say_work(work: Mapping[str, Any]) -> None:
+    for pieces in (key.removesuffix("_reused") for key in work if key.endswith("_reused")):
+        computed, reused = work[f"{pieces}_computed"], work[f"{pieces}_reused"]
+        say(f"{pieces.capitalize()}: {computed:,} computed, {reused:,} reused.")
 
 
-def _say_settings(result: Result) -> None:
+def _say_settings(result: results.Solved) -> None:
     weighting = "" if result["weighting"] == "none" else f", {result['weighting']} weighting"
     say(
         f"Kernel: {result['kernel']}, n = {result['ngrams']}{weighting}. "
@@ -34,13 +35,13 @@ def _say_settings(result: Result) -> None:
     _say_work(result)
 
 
-def show_kernel(result: Result) -> None:
+def show_kernel(result: results.KernelResult) -> None:
     rows, columns = result["shape"]
     say(f"Stored {', '.join(result['kernels'])} ({rows:,} x {columns:,}) in {result['store']}")
     _say_work(result)
 
 
-def show_training(result: Result) -> None:
+def show_training(result: results.TrainResult) -> None:
     features, before = result["features"], result["features_before_pruning"]
     pruned = f" of {before:,}" if features < before else ""
     say(f"Trained on {result['documents']:,} documents, with {features:,}{pruned} n-grams.")
@@ -48,7 +49,7 @@ def show_training(result: Result) -> None:
     say(f"Model: {result['model']}")
 
 
-def show_evaluation(result: Result) -> None:
+def show_evaluation(result: results.EvaluateResult) -> None:
     if "credit" in result:
         say(result["credit"])
     how = f"tested on {result['test_documents']:,} others"
@@ -82,13 +83,13 @@ def show_evaluation(result: Result) -> None:
         )
 
 
-def show_prediction(result: Result) -> None:
+def show_prediction(result: results.PredictResult) -> None:
     if result["output"] != "-":
         counts = ", ".join(f"{name} {count:,}" for name, count in result["predicted"].items())
         say(f"Wrote {result['documents']:,} predictions ({counts}) to {result['output']}")
 
 
-def show_export(result: Result) -> None:
+def show_export(result: results.ExportResult) -> None:
     rows, columns = result["shape"]
     values = "normalised" if result["normalize"] else "raw counts"
     line = f"Wrote {result['kernel']} {result['ngrams']} ({rows:,} x {columns:,}, {values})"
@@ -98,7 +99,7 @@ def show_export(result: Result) -> None:
         say(f"{line} to {result['output']}")
 
 
-def show_plan(result: Result) -> None:
+def show_plan(result: results.PlanResult) -> None:
     say(
         f"{result['documents']:,} documents in {result['partitions']:,} partitions of up to "
         f"{result['tile_size']:,}. Workers: {result['workers']}, of "
@@ -114,7 +115,7 @@ def show_plan(result: Result) -> None:
         "time to store the kernel": ("build_seconds", show_seconds),
         "time to train too": ("total_seconds", show_seconds),
     }
-    forms = result["forms"]
+    forms: Mapping[str, Mapping[str, Any]] = result["forms"]
     rows = [[name, *(show(f[key]) for f in forms.values())] for name, (key, show) in lines.items()]
     note = "Times are rough, and count nothing as already stored."
     print_table(Table("Plan", ["", *forms], rows, note))
@@ -126,21 +127,19 @@ def show_plan(result: Result) -> None:
             say(f"As {name}, the job is refused. {form['refusal']}")
 
 
-def show_status(result: Result) -> None:
+def show_status(result: results.StatusResult) -> None:
+    from dask_sk.storage.manifest import STORED_FORMS
+
     against = f" against {result['against']:,}" if result["against"] else ""
     say(
         f"{result['documents']:,} documents{against}, in {result['partitions']:,} partitions of "
         f"up to {result['tile_size']:,}."
     )
-    forms = {"kernel": "tiles", "counts": "count tiles", "implicit": "implicit"}
-    rows = [
-        [
-            *(one["kernel"], one["ngrams"], forms[one["form"]], f"{one['documents']:,}"),
-            f"{one['arrays_written']:,} of {one['arrays']:,}",
-            f"{100 * one['arrays_written'] // one['arrays']}%",
-        ]
-        for one in result["kernels"]
-    ]
+    rows = []
+    for one in result["kernels"]:
+        title, done, arrays = STORED_FORMS[one["form"]].title, one["arrays_written"], one["arrays"]
+        figures = f"{one['documents']:,}", f"{done:,} of {arrays:,}", f"{100 * done // arrays}%"
+        rows.append([one["kernel"], one["ngrams"], title, *figures])
     header = ["kernel", "n", "form", "documents", "arrays", "done"]
     print_table(Table("Kernels", header, rows, labels=3))
     sizes = [[name, show_bytes(size)] for name, size in sorted(result["sections"].items())]
@@ -152,9 +151,9 @@ def show_status(result: Result) -> None:
     say("Complete." if result["complete"] else "Unfinished. Run the same command to continue.")
 
 
-def show_verification(result: Result) -> None:
-    for state in ("damaged", "missing"):
-        for key in result[state][:_MOST_LISTED]:
+def show_verification(result: results.VerifyResult) -> None:
+    for state, keys in {"damaged": result["damaged"], "missing": result["missing"]}.items():
+        for key in keys[:_MOST_LISTED]:
             say(f"{state}: {key}")
     if result["ok"]:
         say(f"All {result['arrays']:,} arrays are sound.")
@@ -165,7 +164,7 @@ def show_verification(result: Result) -> None:
         )
 
 
-def show_study(result: Result) -> None:
+def show_study(result: results.StudyResult) -> None:
     from dask_sk.reports.study import study_tables
 
     for table in study_tables(result).values():
@@ -173,7 +172,18 @@ def show_study(result: Result) -> None:
     say(f"\nReport: {result['output']}/report.html")
 
 
-def show_explanations(result: Result) -> None:
+def show_subsumption(result: results.SubsumeResult) -> None:
+    from dask_sk.reports.subsumption import phrase_table, study_tables, summary
+
+    say(summary(result))
+    if result["phrases"]:
+        print_table(phrase_table(result, _MOST_LISTED))
+    for table in study_tables(result).values():
+        print_table(table)
+    say(f"\nReport: {result['output']}/report.html")
+
+
+def show_explanations(result: results.ExplainResult) -> None:
     from dask_sk.reports.explanation import LEVELS, colours, legend, phrase_table, runs
 
     styles = {level: f"black on {colour}" for level, colour in colours().items() if level}

@@ -1,6 +1,5 @@
 """Running a command: its progress, its result, its errors and its exit status."""
 
-import inspect
 import json
 import logging
 import os
@@ -13,52 +12,21 @@ from typing import Any
 
 import typer
 
-from dask_sk.cli.options import JSON
 from dask_sk.errors import CorpusWarning, DaskSKError, InputError
 
-Result = dict[str, Any]
-Command = Callable[..., Result]
 _RESUME = "Stopped. With --store, the same command continues from here."
 
 
-def command(
-    app: typer.Typer, show: Callable[[Result], None], *options: inspect.Parameter
-) -> Callable[[Command], Command]:
-    """Add a function as a command, whose ``**options`` get those of ``options`` that are set."""
-
-    def add(function: Command) -> Command:
-        own = [p for p in inspect.signature(function).parameters.values() if p.name != "options"]
-        parameters = [*own, *options, JSON]
-
-        def run(**given: Any) -> None:
-            as_json = given.pop("json")
-            given = {name: value for name, value in given.items() if value is not None}
-            _run(lambda: function(**given), show, as_json, given.get("output", ""))
-
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in parameters}
-        app.command(function.__name__, help=function.__doc__)(run)
-        return function
-
-    return add
-
-
-def _run(
-    job: Callable[[], Result], show: Callable[[Result], None], as_json: bool, output: str
-) -> None:
+def run(job: Callable, show: Callable[[Any], None], as_json: bool, output: str | None) -> None:
+    """``job`` is given the terminal's `Progress`."""
     with _exit_status():
-        from dask_sk.api.job import TERMINAL
         from dask_sk.cli.progress import Bars
 
         if as_json and output == "-":
             raise InputError("--json needs standard output to itself. Give --output FILE.")
         bars = Bars()
-        token = TERMINAL.set(bars)
-        try:
-            with _warnings_as_messages(bars.say) as warned:
-                result = job()
-        finally:
-            TERMINAL.reset(token)
+        with _warnings_as_messages(bars.say) as warned:
+            result = job(bars)
         if as_json:
             print(json.dumps({**result, "warnings": warned}))
         else:

@@ -1,6 +1,6 @@
 """Streaming readers that turn a corpus's files into records."""
 
-from dask_sk.readers.options import ReadOptions
+from dask_sk.options.groups import ReadOptions
 from dask_sk.readers.reading import Reading, read_corpus
 from dask_sk.readers.records import ReadReport, Record
 

@@ -11,19 +11,8 @@ from dask_sk.readers.records import Request, Row
 
 # The first name of each kind wins over the others. Two of the others are ambiguous.
 TEXT_NAMES = (
-    "text",
-    "review",
-    "reviews",
-    "reviewtext",
-    "reviewbody",
-    "sentence",
-    "content",
-    "body",
-    "document",
-    "comment",
-    "commenttext",
-    "message",
-    "tweet",
+    *("text", "review", "reviews", "reviewtext", "reviewbody", "sentence", "content", "body"),
+    *("document", "comment", "commenttext", "message", "tweet"),
 )
 LABEL_NAMES = ("label", "labels", "class", "category", "sentiment", "polarity", "target")
 _RATING_NAMES = ("rating", "stars", "starrating", "score", "overall")

@@ -15,7 +15,7 @@ from dask_sk.readers.header import (
     headerless_label,
     usual_width,
 )
-from dask_sk.readers.records import Request, Row
+from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_text, read_head
 from dask_sk.readers.splitting import Dialect, RowSplitter, has_unpaired_quote
 
@@ -86,10 +86,7 @@ class _Table:
     def __init__(
         self, name: str, header: Header, dialect: Dialect, head: list[list[str]], request: Request
     ) -> None:
-        self._name = name
-        self._header = header
-        self._dialect = dialect
-        self._request = request
+        self._name, self._header, self._dialect, self._request = name, header, dialect, request
         self._width = len(header.names)
         # Some programs end every row with a delimiter. In one row alone it is a sign of a shift.
         self._padded_width = usual_width(head)[0]
@@ -156,3 +153,6 @@ class _Table:
             f'{self._name}, line {number}, has an unpaired quote ("), so it is not clear where '
             "the row ends. Put the whole text in double quotes and double the quotes inside it."
         )
+
+
+CSV, TSV = Format(read_delimited, (".csv",)), Format(read_delimited, (".tsv", ".tab"))

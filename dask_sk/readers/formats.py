@@ -8,21 +8,10 @@ from dask_sk.readers.delimited import is_table
 from dask_sk.readers.plain import FASTTEXT_PREFIX
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, content_suffix, open_bytes, read_head
+from dask_sk.registry import READERS
 
-SUFFIX_FORMATS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "json",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-    ".review": "review",
-}
-_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+SUFFIX_FORMATS = {suffix: name for name, each in READERS.items() for suffix in each.suffixes}
+_SIGNATURES = {each.signature: name for name, each in READERS.items() if each.signature}
 _UNREAD_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .xlsx or CSV",
     b"%PDF-": "a PDF file. Save its text as a plain file",
@@ -40,7 +29,7 @@ def find_format(source: Source, request: Request) -> str:
         return request.options.input_format
     named = SUFFIX_FORMATS.get(content_suffix(source))
     binary = _binary_format(source)
-    if binary or named in ("parquet", "xlsx", "csv", "tsv", "review"):
+    if binary or named not in (None, "json", "jsonl"):
         return binary or str(named)
     head = read_head(source, request.options.encoding)
     if named or _JSON_START.match(head):
@@ -54,7 +43,7 @@ def _binary_format(source: Source) -> str | None:
     if start[_TAR_SIGNATURE] in (b"ustar\0", b"ustar "):
         raise InputError(f"{source.name} is a tar archive. Unpack it and give the folder.")
     for signature, what in _UNREAD_SIGNATURES.items():
-        if start.startswith(signature):
+        if start.startswith(signature) and signature not in _SIGNATURES:
             raise InputError(f"{source.name} is {what}.")
     return next((name for sign, name in _SIGNATURES.items() if start.startswith(sign)), None)
 

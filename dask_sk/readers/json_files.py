@@ -8,7 +8,7 @@ from typing import IO, Any
 from dask_sk.errors import InputError
 from dask_sk.readers.messages import first_line, listed, quoted
 from dask_sk.readers.objects import Numbered, object_rows
-from dask_sk.readers.records import Request, Row
+from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_text
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -123,3 +123,6 @@ def _array_prefix(source: Source, request: Request) -> str:
         )
     request.report.note(f"The documents are the array {quoted(found[0])}.")
     return f"{found[0]}.item"
+
+
+JSON, JSON_LINES = Format(read_json, (".json",)), Format(read_json_lines, (".jsonl", ".ndjson"))

@@ -4,10 +4,11 @@ import re
 import unicodedata
 
 from dask_sk.errors import InputError
+from dask_sk.options.groups import ReadOptions
 from dask_sk.readers.messages import quoted
-from dask_sk.readers.options import PLAIN_FORMATS, ReadOptions
 from dask_sk.readers.records import LabelMode
 from dask_sk.readers.sources import Source
+from dask_sk.registry import READERS
 
 NEUTRAL = "neutral"
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
@@ -47,7 +48,7 @@ class SourceLabels(dict[str | None, str | None]):
         self._source = source
         self._labeller = labeller
         self._ignored = mode == "ignored"
-        has_columns = source.format not in PLAIN_FORMATS
+        has_columns = READERS[str(source.format)].has_columns
         self.are_ratings = has_columns and labeller.rating_column is not None
 
     def __missing__(self, cell: str | None) -> str | None:

@@ -12,7 +12,7 @@ from dask_sk.readers.locations import Location
 from dask_sk.readers.messages import listed
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
 from dask_sk.readers.records import Request
-from dask_sk.readers.sources import Source, is_hidden, read_head, storage_errors
+from dask_sk.readers.sources import Source, is_hidden, read_head, reading_errors
 
 # More text files than this in one folder are documents, not labels.
 _MOST_LABEL_FILES = 50
@@ -110,7 +110,7 @@ def _refuse_unclear(folder: Source, request: Request) -> None:
 
 def _files_under(folder: Source) -> list[Source]:
     """The files below a folder, each with its relative path as its id."""
-    with storage_errors(folder.name):
+    with reading_errors(folder.name):
         paths = sorted(_walk(folder, folder.path))
     relative = {path: path.removeprefix(folder.path).lstrip("/") for path in paths}
     return [

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from dask_sk.errors import InputError, MissingFileError
 from dask_sk.readers.messages import first_line
-from dask_sk.readers.sources import Source, storage_errors
+from dask_sk.readers.sources import Source, reading_errors
 
 STANDARD_INPUT = "-"
 
@@ -26,7 +26,7 @@ class Location:
 def locate(given: str) -> list[Location]:
     """What a path names, or else what it matches as a pattern, in sorted order."""
     filesystem, path = _filesystem(given)
-    with storage_errors(given):
+    with reading_errors(given):
         if filesystem.exists(path):
             return [_location(filesystem, path, given)]
         matches = sorted(filesystem.glob(path)) if glob.has_magic(given) else []
@@ -73,7 +73,7 @@ class SpooledStream:
     def __init__(self, given: str) -> None:
         self._file = tempfile.NamedTemporaryFile(prefix="dask-sk-", suffix=".txt")  # noqa: SIM115
         name = "standard input" if given == STANDARD_INPUT else given
-        with storage_errors(name):
+        with reading_errors(name):
             if given == STANDARD_INPUT:
                 self._copy(sys.stdin.buffer)
             else:

@@ -8,7 +8,7 @@ from dask_sk.errors import DaskSKError, InputError
 from dask_sk.readers.cells import cell_text
 from dask_sk.readers.columns import Columns, choose_columns
 from dask_sk.readers.messages import first_line, quoted
-from dask_sk.readers.records import Request, Row
+from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
 
 _BATCH_BYTES = 1 << 23
@@ -62,15 +62,9 @@ def _texts(batch: Any, name: str, source: Source, request: Request) -> list[str]
 
 
 def _rows(cells: dict[int, list[str]], columns: Columns) -> Iterator[Row]:
-    def column(at: int | None) -> Iterator[str | None]:
-        return repeat(None) if at is None else iter(cells[at])
-
     texts = map(" ".join, zip(*(cells[at] for at in columns.text), strict=True))
-    return zip(
-        texts,
-        column(columns.label),
-        column(columns.id),
-        column(columns.domain),
-        column(columns.group),
-        strict=False,
-    )
+    others = (columns.label, columns.id, columns.domain, columns.group)
+    return zip(texts, *(repeat(None) if at is None else cells[at] for at in others), strict=False)
+
+
+PARQUET = Format(read_parquet, (".parquet", ".pq"), b"PAR1")

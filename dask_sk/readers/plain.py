@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dask_sk.errors import InputError
 from dask_sk.readers.messages import listed
-from dask_sk.readers.records import Request, Row
+from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_text, read_head
 
 FASTTEXT_PREFIX = "__label__"
@@ -63,3 +63,8 @@ def _check_column_options(source: Source, request: Request) -> None:
         request.report.note(
             f"Plain text has no columns, so {listed(options.named_columns)} did not apply to it."
         )
+
+
+DOCUMENTS = Format(read_document, has_columns=False)
+LINES = Format(read_lines, has_columns=False)
+FASTTEXT = Format(read_fasttext, has_columns=False)

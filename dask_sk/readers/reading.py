@@ -2,38 +2,23 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from typing import get_args
 
 from dask_sk.errors import InputError
-from dask_sk.readers.delimited import read_delimited
-from dask_sk.readers.json_files import read_json, read_json_lines
+from dask_sk.options.declaring import takes
+from dask_sk.options.groups import ReadOptions
+from dask_sk.paths import Place
 from dask_sk.readers.labels import NEUTRAL, Labeller, SourceLabels
 from dask_sk.readers.layout import plan_sources
 from dask_sk.readers.locations import Location, SpooledStream, is_stream, locate
 from dask_sk.readers.messages import listed
-from dask_sk.readers.options import ReadOptions
-from dask_sk.readers.parquet import read_parquet
-from dask_sk.readers.plain import read_document, read_fasttext, read_lines
-from dask_sk.readers.records import LabelMode, ReadReport, Record, Request, Row
-from dask_sk.readers.reviews import read_reviews
+from dask_sk.readers.records import LabelMode, ReadReport, Record, Request
 from dask_sk.readers.sampling import sampled, stratum
 from dask_sk.readers.sources import Source
-from dask_sk.readers.xlsx import read_xlsx
+from dask_sk.registry import READERS
 
-_READERS: dict[str | None, Callable[[Source, Request], Iterator[Row]]] = {
-    "csv": read_delimited,
-    "tsv": read_delimited,
-    "jsonl": read_json_lines,
-    "json": read_json,
-    "parquet": read_parquet,
-    "xlsx": read_xlsx,
-    "fasttext": read_fasttext,
-    "lines": read_lines,
-    "documents": read_document,
-    "review": read_reviews,
-}
 _NO_LABEL = "rows without a label"
 _NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
 
@@ -46,9 +31,7 @@ class Reading:
     and none has a label. `report` is complete once an iteration has ended.
     """
 
-    def __init__(
-        self, paths: Sequence[str | os.PathLike[str]], options: ReadOptions, labels: LabelMode
-    ) -> None:
+    def __init__(self, paths: Sequence[Place], options: ReadOptions, labels: LabelMode) -> None:
         if labels not in get_args(LabelMode):
             raise InputError(f"labels is {labels!r}. Choose from {get_args(LabelMode)}.")
         self._paths = _as_strings(paths)
@@ -91,7 +74,7 @@ class Reading:
         return sampled(_records(sources, request), sizes, options.sample, options.seed)
 
 
-def _as_strings(paths: Sequence[str | os.PathLike[str]]) -> list[str]:
+def _as_strings(paths: Sequence[Place]) -> list[str]:
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
     if not paths:
@@ -126,7 +109,7 @@ def _source_records(
         skip(_NO_LABEL)
         return
     drops_neutral = labels.are_ratings and not request.options.keep_neutral
-    for text, cell, id_, domain, group in _READERS[source.format](source, request):
+    for text, cell, id_, domain, group in READERS[str(source.format)].read(source, request):
         label = labels[cell]
         if label is None and needs_label:
             skip(_NO_LABEL)
@@ -171,40 +154,10 @@ def _no_documents(name: str, skipped: dict[str, int]) -> InputError:
     )
 
 
-def read_corpus(
-    *paths: str | os.PathLike[str],
-    text_column: str | Sequence[str] | None = None,
-    label_column: str | None = None,
-    encoding: str | None = None,
-    rating_column: str | None = None,
-    keep_neutral: bool = False,
-    id_column: str | None = None,
-    domain_column: str | None = None,
-    group_column: str | None = None,
-    input_format: str | None = None,
-    delimiter: str | None = None,
-    limit: int | None = None,
-    sample: int | None = None,
-    seed: int = 0,
-) -> Iterator[Record]:
+@takes(ReadOptions)
+def read_corpus(options: ReadOptions, *paths: Place) -> Iterator[Record]:
     """Stream the documents of files, folders, patterns or URLs.
 
     Each record has `text`, `label` (None where there is none), `id`, `domain` and `group`.
-    The keywords are the command line's options of the same names.
     """
-    options = ReadOptions(
-        text_column=text_column,
-        label_column=label_column,
-        rating_column=rating_column,
-        keep_neutral=keep_neutral,
-        id_column=id_column,
-        domain_column=domain_column,
-        group_column=group_column,
-        encoding=encoding,
-        input_format=input_format,
-        delimiter=delimiter,
-        limit=limit,
-        sample=sample,
-        seed=seed,
-    )
     return iter(Reading(paths, options, "optional"))

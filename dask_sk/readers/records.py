@@ -1,9 +1,11 @@
 """What a reading gives, and what the readers of the formats share while it runs."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dask_sk.readers.options import ReadOptions
+from dask_sk.options.groups import ReadOptions
+from dask_sk.readers.sources import Source
 
 LabelMode = Literal["required", "optional", "ignored"]
 
@@ -47,3 +49,12 @@ class Request:
     options: ReadOptions
     labels: LabelMode
     report: ReadReport
+
+
+class Format(NamedTuple):
+    """A reader, and how its files are known. It is named in `registry.READERS`."""
+
+    read: Callable[[Source, Request], Iterator[Row]]
+    suffixes: tuple[str, ...] = ()
+    signature: bytes | None = None  # what its files start with, if they are binary
+    has_columns: bool = True

@@ -11,7 +11,7 @@ from dataclasses import replace
 from dask_sk.errors import InputError
 from dask_sk.readers.messages import quoted
 from dask_sk.readers.objects import Numbered, object_rows
-from dask_sk.readers.records import Request, Row
+from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_text
 
 _FIELD = re.compile(r"<(\w+)>(?:(.*)</\1>)?")
@@ -84,3 +84,6 @@ def _unclosed(source: Source, start: int, tag: str) -> InputError:
         f"{source.name}: the review at line {start} has no </{tag}>. "
         "The file is damaged or cut short, so copy it again."
     )
+
+
+REVIEWS = Format(read_reviews, (".review",))

@@ -66,7 +66,7 @@ def is_hidden(relative_path: str) -> bool:
 
 
 @contextmanager
-def storage_errors(name: str) -> Iterator[None]:
+def reading_errors(name: str) -> Iterator[None]:
     """Turn a failure to reach or unpack a file into a message that names it."""
     try:
         yield
@@ -89,7 +89,7 @@ def storage_errors(name: str) -> Iterator[None]:
 @contextmanager
 def open_bytes(source: Source) -> Iterator[IO[bytes]]:
     """Open a file's content. Compression is known by its signature, since names often lie."""
-    with storage_errors(source.name), ExitStack() as stack:
+    with reading_errors(source.name), ExitStack() as stack:
         stream = stack.enter_context(source.filesystem.open(source.path, "rb"))
         signature = stream.read(10)
         stream.seek(0)
@@ -136,7 +136,7 @@ def content_suffix(source: Source) -> str:
     """The suffix of a file or, for a zip, of the one file in it."""
     if not source.path.lower().endswith(".zip"):
         return source.suffix
-    with storage_errors(source.name), source.filesystem.open(source.path, "rb") as stream:
+    with reading_errors(source.name), source.filesystem.open(source.path, "rb") as stream:
         members = _members(_archive(stream))
     return posixpath.splitext(members[0])[1].lower() if len(members) == 1 else source.suffix
 

@@ -10,7 +10,7 @@ from dask_sk.errors import DaskSKError, InputError
 from dask_sk.readers.cells import cell_text
 from dask_sk.readers.header import HEAD_ROWS, Header, best_header, filled, find_header
 from dask_sk.readers.messages import first_line, listed, quoted
-from dask_sk.readers.records import Request, Row
+from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
 
 
@@ -105,3 +105,6 @@ def _refuse_error_cells(row: tuple[Any, ...], header: Header, where: str) -> Non
                 f"{where} has the formula error {cell.value} in {cell.coordinate}. "
                 "Mend or clear that cell."
             )
+
+
+XLSX = Format(read_xlsx, (".xlsx", ".xlsm"), b"PK\x03\x04")

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.reports.files import Place
+from dask_sk.paths import Place
+from dask_sk.reports.page import write_page
 from dask_sk.reports.tables import Table
+from dask_sk.results import ExplainResult
 
 LEVELS = 4
 # Orange and blue stay apart for colour-blind readers.
@@ -40,21 +42,12 @@ def runs(explanation: dict[str, Any]) -> Iterator[tuple[int, str]]:
         yield int(levels[start]), explanation["text"][start:stop]
 
 
-def phrase_table(result: dict[str, Any]) -> Table:
+def phrase_table(result: ExplainResult) -> Table:
     rows = [[label, " · ".join(phrases)] for label, phrases in result["phrases"].items()]
     return Table("Strongest phrases", ["class", "phrases, strongest first"], rows, labels=2)
 
 
-def write_explanation_page(output: Place, result: dict[str, Any]) -> None:
-    from dask_sk.reports.page import write_page
-
-    write_page(
-        output,
-        "explanation.html",
-        explanations=result["explanations"],
-        phrases=phrase_table(result),
-        legend=legend(result["classes"]),
-        colours=colours(),
-        top=LEVELS,
-        runs=runs,
-    )
+def write_explanation_page(output: Place, result: ExplainResult) -> None:
+    key = {"legend": legend(result["classes"]), "colours": colours(), "top": LEVELS}
+    documents = {"explanations": result["explanations"], "runs": runs}
+    write_page(output, "explanation.html", phrases=phrase_table(result), **key, **documents)

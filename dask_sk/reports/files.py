@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from dask_sk.errors import InputError
+from dask_sk.paths import Place
 from dask_sk.storage.folder import Folder, replacing, storage_errors
-
-Place = str | os.PathLike[str]
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -101,6 +100,14 @@ def table_file(output: Place | None) -> Iterator[Callable[[Iterable[Iterable[Any
             file.write(encoded(text.getvalue()))
 
         yield write_rows
+
+
+def write_csv(folder: Folder, name: str, header: Sequence[str], rows: Iterable[Any]) -> None:
+    """A row that is a mapping gives the values that the header names."""
+    with table_file(folder.child(f"{name}.csv").url) as write_rows:
+        write_rows(
+            [header, *(map(row.get, header) if isinstance(row, dict) else row for row in rows)]
+        )
 
 
 def write_text(output: Place, text: str) -> None:

@@ -2,16 +2,13 @@
 
 import base64
 import io
-import platform
-from importlib.metadata import version
+import warnings
 from typing import Any
 
 import jinja2
 
-import dask_sk
-from dask_sk.reports.files import Place, encoded, output_file
-
-_LIBRARIES = ("dask", "distributed", "numba", "numpy", "scikit-learn", "scipy", "zarr")
+from dask_sk.paths import Place
+from dask_sk.reports.files import encoded, output_file
 
 
 def write_page(output: Place, template: str, **values: Any) -> None:
@@ -29,8 +26,6 @@ def write_page(output: Place, template: str, **values: Any) -> None:
 
 def svg(figure: Any) -> bytes:
     """A matplotlib figure, whose text the browser sets, so that every script shows."""
-    import warnings
-
     import matplotlib
 
     image = io.BytesIO()
@@ -43,9 +38,3 @@ def svg(figure: Any) -> bytes:
 
 def image_source(image: bytes) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(image).decode()}"
-
-
-def versions(*more: str) -> dict[str, str]:
-    """What is needed to repeat a run."""
-    own = {"dask-sk": dask_sk.__version__, "python": platform.python_version()}
-    return own | {name: version(name) for name in (*_LIBRARIES, *more)}

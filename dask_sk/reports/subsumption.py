@@ -1,17 +1,16 @@
 """The tables and files of the subsumption analysis and its experiments."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
-from dask_sk.reports.files import table_file, write_text
-from dask_sk.reports.study import command_line
+from dask_sk.reports.files import write_csv
+from dask_sk.reports.report import write_report
 from dask_sk.reports.tables import Table
+from dask_sk.results import SubsumeResult
 from dask_sk.storage.folder import Folder
+from dask_sk.subsumption.experiments import STRING_KERNEL, delta_name
 
-Result = dict[str, Any]
-
-STRING_KERNEL = "string kernel"
+_Row = dict[str, Any]
 _LEVEL = 0.05
 _MOST_ON_PAGE = 200
 _CONTEXT_CHARACTERS = 30
@@ -25,7 +24,7 @@ _STUDY_COLUMNS = (
 )
 
 
-def summary(result: Result) -> str:
+def summary(result: SubsumeResult) -> str:
     delta, phrases = result["settings"]["delta"], len(result["phrases"])
     remedy = "" if phrases else " Gains are smaller in short documents; try a lower --delta."
     return (
@@ -34,7 +33,7 @@ def summary(result: Result) -> str:
     )
 
 
-def phrase_table(result: Result, most: int) -> Table:
+def phrase_table(result: SubsumeResult, most: int) -> Table:
     """The first phrases, with short examples."""
     rows = [
         [
@@ -47,7 +46,7 @@ def phrase_table(result: Result, most: int) -> Table:
     return Table("Phrases, by their lead in information gain", header, rows, _note(result, most), 4)
 
 
-def _note(result: Result, most: int) -> str:
+def _note(result: SubsumeResult, most: int) -> str:
     phrases = len(result["phrases"])
     rest = f" These are the first {most}; phrases.csv has all {phrases:,}." * (phrases > most)
     return f"Gains are in bits.{rest}"
@@ -61,12 +60,12 @@ def _excerpt(before: str, match: str, after: str) -> str:
     return before + match + after
 
 
-def type_table(result: Result) -> Table:
+def type_table(result: SubsumeResult) -> Table:
     rows = [[one["type"], f"{one['features']:,}", f"{one['kept']:,}"] for one in result["types"]]
     return Table("Features of each type", ["type", "features", "kept"], rows)
 
 
-def study_tables(result: Result) -> dict[str, Table]:
+def study_tables(result: SubsumeResult) -> dict[str, Table]:
     """The experiments' tables, with a column for each delta. Without the study there are none."""
     if not (study := result["study"]):
         return {}
@@ -99,17 +98,13 @@ def study_tables(result: Result) -> dict[str, Table]:
     }
 
 
-def delta_name(delta: float | None) -> str:
-    return "no subsumption" if delta is None else f"δ = {delta:g}"
-
-
-def _accuracy(one: Result) -> str:
+def _accuracy(one: _Row) -> str:
     differs = one["p_value"] is not None and one["p_value"] < _LEVEL
     return f"{'* ' * differs}{100 * one['accuracy']:.1f}"
 
 
 def _by_delta(
-    results: list[Result], key: str, cell: Callable[[Result], str], kernel: Result | None = None
+    results: list[_Row], key: str, cell: Callable[[_Row], str], kernel: _Row | None = None
 ) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each value of ``key``."""
     deltas = list(dict.fromkeys(one["delta"] for one in results))
@@ -119,47 +114,19 @@ def _by_delta(
     if kernel:
         cells[STRING_KERNEL] = [cell(kernel), *[""] * (len(deltas) - 1)]
     header = ["N" if key == "top_n" else "features", *map(delta_name, deltas)]
-    return header, [[str(name), *own] for name, own in cells.items()]
+    return header, [[str(name), *row] for name, row in cells.items()]
 
 
-def write_subsumption(folder: Folder, result: Result) -> None:
-    from dask_sk.reports.page import image_source, write_page
-
-    write_text(folder.child("results.json").url, json.dumps(result, indent=1) + "\n")
+def write_subsumption(folder: Folder, result: SubsumeResult) -> None:
     phrases = [{**one, "example": "".join(one["example"].values())} for one in result["phrases"]]
-    _write_rows(folder.child("phrases.csv"), _PHRASE_COLUMNS, phrases)
-    tables = study_tables(result)
-    curves = image_source(_write_study(folder, result["study"], tables)) if tables else None
-    settings = result["settings"]
-    write_page(
-        folder.child("report.html").url,
-        "subsumption.html",
-        result=result,
-        summary=summary(result),
-        phrases=result["phrases"][:_MOST_ON_PAGE],
-        note=_note(result, _MOST_ON_PAGE),
-        types=type_table(result),
-        tables=tables.values(),
-        curves=curves,
-        command=command_line("subsume", {**settings, "no_patterns": not settings["patterns"]}),
-    )
+    write_csv(folder, "phrases", _PHRASE_COLUMNS, phrases)
+    values: _Row = {"summary": summary(result), "types": type_table(result), "figures": {}}
+    values |= {"phrases": result["phrases"][:_MOST_ON_PAGE], "note": _note(result, _MOST_ON_PAGE)}
+    if study := result["study"]:
+        from dask_sk.reports.figures import selection_figure
 
-
-def _write_study(folder: Folder, study: Result, tables: dict[str, Table]) -> bytes:
-    """Write the experiments' files, and give their figure."""
-    from dask_sk.reports.page import svg
-    from dask_sk.reports.subsumption_figure import selection_figure
-
-    kernel = {**study["string_kernel"], "feature_set": STRING_KERNEL}
-    rows = [*study["feature_sets"], *study["selection"], kernel]
-    _write_rows(folder.child("results.csv"), _STUDY_COLUMNS, rows)
-    for name, table in tables.items():
-        table.write_latex(folder, name)
-    image = svg(selection_figure(study))
-    write_text(folder.child("selection.svg").url, image.decode())
-    return image
-
-
-def _write_rows(file: Folder, columns: tuple[str, ...], rows: list[Result]) -> None:
-    with table_file(file.url) as write_rows:
-        write_rows([columns, *(map(row.get, columns) for row in rows)])
+        kernel = {**study["string_kernel"], "feature_set": STRING_KERNEL}
+        rows = [*study["feature_sets"], *study["selection"], kernel]
+        write_csv(folder, "results", _STUDY_COLUMNS, rows)
+        values["figures"] = {"selection": selection_figure(study)}
+    write_report(folder, "subsume", result, study_tables(result), **values)

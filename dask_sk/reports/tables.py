@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dask_sk.reports.files import table_file, write_text
+from dask_sk.reports.files import write_text
 from dask_sk.storage.folder import Folder
 
 _LATEX = {
@@ -34,10 +34,6 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     note: str = ""
     labels: int = 1
-
-    def write_csv(self, folder: Folder, name: str) -> None:
-        with table_file(folder.child(f"{name}.csv").url) as write_rows:
-            write_rows([self.header, *self.rows])
 
     def write_latex(self, folder: Folder, name: str) -> None:
         head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))

@@ -1,48 +1,20 @@
 """The paper's analysis: the specific features that say more than their general ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from dask_sk.subsumption.examples import Example, find_examples
+from dask_sk.results import Phrase, TypeCount
+from dask_sk.subsumption.examples import find_examples
 from dask_sk.subsumption.hierarchy import NODES
-from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.selection import Selection
 from dask_sk.subsumption.traversal import best_generals
 
 
-@dataclass(frozen=True)
-class Phrase:
-    """A surviving feature beside the best of the surviving features that could subsume it.
-
-    `label` is the class with the largest share of documents that have the feature. It occurs in
-    `documents` documents, `label_documents` of them in that class.
-    """
-
-    specific: str
-    type: str
-    gain: float
-    general: str
-    general_gain: float
-    label: str
-    documents: int
-    label_documents: int
-    example: Example
-
-
-@dataclass(frozen=True)
-class TypeCount:
-    """How many features of one type passed the cut-offs, and how many were kept."""
-
-    type: str
-    features: int
-    kept: int
-
-
 def rank_phrases(
     texts: Sequence[str],
-    source: Source,
+    source: FeatureSource,
     labels: Sequence[str],
     classes: np.ndarray,
     selection: Selection,
@@ -67,7 +39,7 @@ def rank_phrases(
             label=labels[favoured[i]],
             documents=int(counts[i].sum()),
             label_documents=int(counts[i, favoured[i]]),
-            example=examples[i],
+            example=examples[i]._asdict(),
         )
         for i, feature in enumerate(ranked)
     ]
@@ -76,4 +48,5 @@ def rank_phrases(
 def count_types(selection: Selection) -> list[TypeCount]:
     nodes = selection.features.nodes
     found, kept = (np.bincount(n, minlength=len(NODES)) for n in (nodes, nodes[selection.kept]))
-    return [TypeCount(NODES[n].name, int(found[n]), int(kept[n])) for n in np.flatnonzero(found)]
+    counts = zip(NODES, found.tolist(), kept.tolist(), strict=True)
+    return [TypeCount(type=node.name, features=n, kept=k) for node, n, k in counts if n]

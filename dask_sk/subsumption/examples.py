@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.subsumption.features import Features, renumbered
-from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.scanner import scan
 
 CONTEXT_CHARACTERS = 160
@@ -22,13 +22,10 @@ class Example(NamedTuple):
     match: str
     after: str
 
-    def __str__(self) -> str:
-        return "".join(self)
-
 
 def find_examples(
     texts: Sequence[str],
-    source: Source,
+    source: FeatureSource,
     classes: np.ndarray,
     features: Features,
     favoured: np.ndarray,
@@ -46,7 +43,7 @@ def find_examples(
 
 
 def _first_places(
-    source: Source, classes: np.ndarray, features: Features, favoured: np.ndarray
+    source: FeatureSource, classes: np.ndarray, features: Features, favoured: np.ndarray
 ) -> list[list[int]]:
     """List [document, first token, last token, feature], counting tokens within the document."""
     starts = source.tokens.starts

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from dask_sk.core.settings import Ngrams, each_n
+from dask_sk.ranges import Ngrams, each_n
 from dask_sk.subsumption.gain import class_counts, information_gain, select_top
 from dask_sk.subsumption.hierarchy import PATTERN_NODES, ngram_node
 from dask_sk.subsumption.selection import Selection
 from dask_sk.subsumption.traversal import survivors
 
+STRING_KERNEL = "string kernel"
 DELTAS = (0.0005, 0.001, 0.002)
 SELECTION_SIZES = range(1000, 10_001, 1000)
 
@@ -44,6 +45,10 @@ class Outcome(NamedTuple):
 
     predicted: np.ndarray
     features: float
+
+
+def delta_name(delta: float | None) -> str:
+    return "no subsumption" if delta is None else f"δ = {delta:g}"
 
 
 def feature_sets(ngrams: Ngrams, patterns: bool) -> list[FeatureSet]:

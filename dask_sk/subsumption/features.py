@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from dask_sk.subsumption.hierarchy import MAX_WORDS, NODES, PATTERN_NODES
-from dask_sk.subsumption.occurrences import Source
+from dask_sk.options.groups import MAX_WORDS
+from dask_sk.subsumption.hierarchy import NODES, PATTERN_NODES
+from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.rows import find_rows, group_rows
 from dask_sk.subsumption.tokens import BE, HAVE, NO_WORD, Tokens, renumber
 
@@ -49,7 +50,7 @@ class Features:
 
 
 def collect_features(
-    source: Source, min_df: int, stop_words: Collection[str]
+    source: FeatureSource, min_df: int, stop_words: Collection[str]
 ) -> tuple[Features, sparse.csr_array]:
     """Find the features of at least `min_df` documents, and the (documents, features) presence."""
     is_stop = np.array([word in stop_words for word in source.tokens.vocabulary], bool)
@@ -69,7 +70,7 @@ def collect_features(
     return features, _joined(columns)
 
 
-def match_features(source: Source, features: Features) -> sparse.csr_array:
+def match_features(source: FeatureSource, features: Features) -> sparse.csr_array:
     """Give the (documents, features) presence of known features in another corpus."""
     columns = []
     for found in renumbered(source, features):
@@ -80,7 +81,7 @@ def match_features(source: Source, features: Features) -> sparse.csr_array:
     return _joined(columns)
 
 
-def renumbered(source: Source, features: Features) -> Source:
+def renumbered(source: FeatureSource, features: Features) -> FeatureSource:
     """Put a corpus in the features' vocabulary. Other words are in no feature, like punctuation."""
     numbers = {word: number for number, word in enumerate(features.vocabulary)}
     tokens = source.tokens

@@ -10,12 +10,8 @@ DECIMALS = 12
 
 def class_counts(presence: sparse.csr_array, classes: np.ndarray) -> np.ndarray:
     """Count the documents of each class that have each feature: (features, classes)."""
-    return np.column_stack(
-        [
-            np.bincount(presence[classes == c].indices, minlength=presence.shape[1])
-            for c in range(classes.max() + 1)
-        ]
-    )
+    rows = (presence[classes == c] for c in range(classes.max() + 1))
+    return np.column_stack([np.bincount(r.indices, minlength=presence.shape[1]) for r in rows])
 
 
 def information_gain(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
-MAX_WORDS = 4
+from dask_sk.options.groups import MAX_WORDS
 
 
 @dataclass(frozen=True)

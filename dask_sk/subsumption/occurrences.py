@@ -23,7 +23,7 @@ class Occurrences:
 
 
 @dataclass(frozen=True)
-class Source:
+class FeatureSource:
     """A corpus from which features are drawn. `matches` is `parser.parse`'s array, if any."""
 
     tokens: Tokens

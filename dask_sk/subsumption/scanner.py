@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_sk.core.jit import compiled, inlined
+from dask_sk.compute.jit import compiled, inlined
 
 PUNCTUATION, SPACE, LETTER, HYPHEN, APOSTROPHE = range(5)
 

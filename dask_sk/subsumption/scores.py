@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import ttest_rel
 
-from dask_sk.core.metrics import summarise
+from dask_sk.evaluation.metrics import summarise
 from dask_sk.subsumption.experiments import Outcome, Variant
 
 
 @dataclass(frozen=True)
-class Scorer:
+class VariantScorer:
     """Scores out-of-fold predictions. Document d has the class `classes[d]` and fold `folds[d]`."""
 
     labels: Sequence[str]
@@ -26,13 +26,13 @@ class Scorer:
 
     def score(self, predicted: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any]:
         summary = summarise(self.classes, predicted, self.labels)
-        own = self._by_fold(predicted)
+        by_fold = self._by_fold(predicted)
         return {
             "accuracy": summary["accuracy"],
             "f_measure": summary["classes"][self.rarest]["f1"],
             "macro_f1": summary["macro_f1"],
-            "fold_accuracies": own.tolist(),
-            "p_value": None if baseline is None else paired_p(own, self._by_fold(baseline)),
+            "fold_accuracies": by_fold.tolist(),
+            "p_value": None if baseline is None else paired_p(by_fold, self._by_fold(baseline)),
         }
 
     def row(self, variant: Variant, outcomes: dict[Variant, Outcome]) -> dict[str, Any]:

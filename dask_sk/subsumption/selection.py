@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from dask_sk.errors import InputError
+from dask_sk.options.groups import FeatureOptions
 from dask_sk.subsumption.features import Features, collect_features
 from dask_sk.subsumption.gain import class_counts, information_gain, select_top
-from dask_sk.subsumption.occurrences import Source
-from dask_sk.subsumption.settings import Settings
+from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.traversal import Links, find_links, survivors
 
 
@@ -26,17 +26,19 @@ class Selection:
     kept: np.ndarray
 
 
-def select_features(source: Source, classes: np.ndarray, settings: Settings) -> Selection:
+def select_features(
+    source: FeatureSource, classes: np.ndarray, options: FeatureOptions, stop_words: frozenset[str]
+) -> Selection:
     """Apply the frequency cut-off and the stop list, then subsumption, then top-N selection."""
-    features, presence = collect_features(source, settings.min_df, settings.stop_words)
+    features, presence = collect_features(source, options.min_df, stop_words)
     if not len(features):
         raise InputError(
-            f"Stop words aside, no feature occurs in {settings.min_df:,} of the {len(classes):,} "
+            f"Stop words aside, no feature occurs in {options.min_df:,} of the {len(classes):,} "
             "documents. Lower min_df (--min-df), or add documents."
         )
     counts = class_counts(presence, classes)
     gain = information_gain(counts, np.bincount(classes))
     links = find_links(features)
-    alive = survivors(links, gain, np.ones(len(features), bool), settings.delta)
-    kept = select_top(gain, alive, settings.top_n)
+    alive = survivors(links, gain, np.ones(len(features), bool), options.delta)
+    kept = select_top(gain, alive, options.top_n)
     return Selection(features, presence, counts, gain, links, alive, kept)

@@ -5,10 +5,9 @@ from collections.abc import Collection
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from dask_sk.errors import InputError
+from dask_sk.options.groups import STOP_LISTS
 from dask_sk.subsumption.parser import import_spacy
 from dask_sk.subsumption.tokens import fold
-
-STOP_LISTS = ("default", "sklearn", "spacy", "none")
 
 NEGATIONS = frozenset(
     {"no", "not", "n't", "never", "neither", "nor", "none", "nobody", "noone", "nothing"}

@@ -7,9 +7,8 @@ from itertools import count
 
 import numpy as np
 
-from dask_sk.core.jit import compiled, inlined
-from dask_sk.core.text import batches
-from dask_sk.subsumption.rows import empty_slots
+from dask_sk.ngrams.text import batches
+from dask_sk.subsumption.rows import group_runs
 from dask_sk.subsumption.scanner import scan
 
 # Words are numbered from 0. Punctuation and unused slots hold no word, and the two verb classes
@@ -56,54 +55,17 @@ def tokenize(texts: Iterable[str]) -> Tokens:
         sizes.append(batch_sizes)
     vocabulary = sorted(numbers)
     ranks = np.argsort([numbers[word] for word in vocabulary])
-    return Tokens(
-        vocabulary, renumber(np.concatenate(streams), ranks), np.concatenate(sizes).cumsum()
-    )
+    words = renumber(np.concatenate(streams), ranks)
+    return Tokens(vocabulary, words, np.concatenate(sizes).cumsum())
 
 
 def _tokenize_batch(texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Give the distinct spellings, the stream of their numbers, and each document's share of it."""
     joined = " . ".join([*texts, ""])
     tokens = scan(joined)
-    words, firsts = _intern(*tokens, empty_slots(len(tokens.starts)))
-    spans = zip(tokens.starts[firsts].tolist(), tokens.ends[firsts].tolist(), strict=True)
+    starts, stops = tokens.starts[tokens.is_word], tokens.ends[tokens.is_word]
+    words = np.full(len(tokens.starts), NO_WORD, np.int32)
+    words[tokens.is_word], firsts = group_runs(tokens.codes, starts, stops)
+    spans = zip(starts[firsts].tolist(), stops[firsts].tolist(), strict=True)
     ends = np.cumsum([0, *(len(text) + len(" . ") for text in texts)], dtype=np.int32)
     return [joined[a:b] for a, b in spans], words, np.diff(np.searchsorted(tokens.starts, ends))
-
-
-@compiled
-def _intern(
-    codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, is_word: np.ndarray, slots: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Number the spellings in a hash table. Give each token's number and each number's token."""
-    mask = np.uint64(len(slots) - 1)
-    words, firsts = np.empty_like(starts), np.empty_like(starts)
-    found = 0
-    for t in range(len(starts)):
-        if not is_word[t]:
-            words[t] = NO_WORD
-            continue
-        slot = _hash(codes, starts[t], ends[t]) & mask
-        while slots[slot] >= 0 and not _equal(codes, starts, ends, t, firsts[slots[slot]]):
-            slot = (slot + np.uint64(1)) & mask
-        if slots[slot] < 0:
-            slots[slot], firsts[found] = found, t
-            found += 1
-        words[t] = slots[slot]
-    return words, firsts[:found]
-
-
-@inlined
-def _hash(codes: np.ndarray, start: int, end: int) -> np.uint64:
-    value = np.uint64(0)
-    for i in range(start, end):
-        value = (value + np.uint64(codes[i])) * np.uint64(0x9E3779B97F4A7C15)
-    return value >> np.uint64(32)
-
-
-@inlined
-def _equal(codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, t: int, u: int) -> bool:
-    same = ends[t] - starts[t] == ends[u] - starts[u]
-    for i in range(ends[t] - starts[t] if same else 0):
-        same &= codes[starts[t] + i] == codes[starts[u] + i]
-    return same

@@ -1,22 +1,16 @@
-import inspect
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
 import reference
-import typer
 from corpora import make_reviews, read_csv, texts_and_labels, write_csv
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import dask_sk
 from dask_sk import KernelDiscriminantAnalysis, StringKernelKDA, load_model
-from dask_sk.cli.app import app
-from dask_sk.jobs.cluster import ClusterOptions
-from dask_sk.readers import ReadOptions
 
 TEXTS, LABELS = texts_and_labels(240)
-COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.fixture(scope="module")
@@ -232,14 +226,6 @@ def test_a_mistake_gets_one_message_and_writes_nothing(
     assert (ran.status, ran.out, ran.err.count("Error:")) == (2, "", 1)
     assert message in ran.err.partition("Error:")[2]
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
-
-
-@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo"}))
-def test_each_option_has_help_and_a_python_keyword(cli, name):
-    assert cli(name, "--help").status == 0
-    shared = {*ReadOptions.__dataclass_fields__, *ClusterOptions.__dataclass_fields__, "json"}
-    keywords = {*inspect.signature(getattr(dask_sk, name)).parameters, *shared}
-    assert all(each.name in keywords and each.help for each in COMMANDS[name].params)
 
 
 def test_an_unknown_keyword_is_not_ignored(reviews):

@@ -24,7 +24,7 @@ from dask_sk import (
     load_model,
     string_kernel,
 )
-from dask_sk.core.metrics import calibration_error
+from dask_sk.evaluation.metrics import calibration_error
 
 TEXTS, LABELS = texts_and_labels(60)
 NEW, NEW_LABELS = texts_and_labels(40, seed=1)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import dask_sk
 from dask_sk import DamagedError, InputError, PlanError, open_kernel, string_kernel
-from dask_sk.jobs import layout
+from dask_sk.ngrams.text import PARTITION_CHARACTERS, bounds
 from dask_sk.storage.sealed import seal, unseal
 
 ROWS = make_reviews(50)
@@ -90,8 +90,8 @@ def test_appending_computes_only_the_new_tiles_and_only_once(tmp_path, corpus, s
 
 
 def test_a_long_document_shrinks_only_its_own_partition(tmp_path):
-    lengths = np.array([10] * 30 + [layout.PARTITION_CHARACTERS + 1] + [10] * 30)
-    assert list(layout.bounds(lengths, 20)) == [(0, 20), (20, 30), (30, 31), (31, 51), (51, 61)]
+    lengths = np.array([10] * 30 + [PARTITION_CHARACTERS + 1] + [10] * 30)
+    assert list(bounds(lengths, 20)) == [(0, 20), (20, 30), (30, 31), (31, 51), (51, 61)]
 
 
 def test_a_test_by_train_kernel(tmp_path, corpus):

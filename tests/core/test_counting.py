@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from dask_sk import string_kernel
-from dask_sk.core.counting import Columns
-from dask_sk.core.features import Shard, position_keys
-from dask_sk.core.index import build_index
-from dask_sk.core.text import decode, pack, prepare
+from dask_sk.compute.counting import TileCounter
+from dask_sk.ngrams.features import Shard, position_keys
+from dask_sk.ngrams.index import build_index
+from dask_sk.ngrams.text import decode, pack, prepare
 
 each_kernel = pytest.mark.parametrize("kernel", reference.KERNELS)
 texts = st.lists(st.text("abA é\t\n漢😀\u0301\x00\x85İ", max_size=40), min_size=1, max_size=12)
@@ -23,7 +23,7 @@ def index(documents, kernel, n, *shard):
 
 
 def tile(rows, columns, kernel, n):
-    return Columns(index(columns, kernel, n)).count(index(rows, kernel, n))
+    return TileCounter(index(columns, kernel, n)).count(index(rows, kernel, n))
 
 
 @pytest.mark.parametrize(
@@ -110,4 +110,4 @@ def test_keys_are_those_of_the_hash_version_that_models_carry():
     key = 4 * 0x9E3779B97F4A7C15 % 2**64
     for three in ("aé漢", "😀😀😀"):
         key = mix(key ^ sum(ord(each) << 21 * at for at, each in enumerate(three)))
-    assert position_keys(decode(pack(["aé漢😀"])).codes[:-1], "presence", 4).tolist() == [key]
+    assert position_keys(decode(pack(["aé漢😀"])).codes[:-1], 4).tolist() == [key]

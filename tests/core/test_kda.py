@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
 
 from dask_sk import KernelDiscriminantAnalysis, string_kernel
-from dask_sk.core import basis, kda, lanczos
-from dask_sk.core.kda import DenseGram, solve_splits
+from dask_sk.learn import learner
+from dask_sk.learn.kda import KDA
+from dask_sk.solve import basis, lanczos
+from dask_sk.solve.operator import MatrixOperator
+from dask_sk.splits import Split
 
 
 def problem(classes, size=120):
@@ -41,14 +44,16 @@ def test_any_kernel_and_class_sizes(seed, classes, size):
 
 @pytest.mark.parametrize("block_values", [1 << 21, 200])
 def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, block_values):
-    monkeypatch.setattr(kda, "BLOCK_VALUES", block_values)
+    monkeypatch.setattr(learner, "BLOCK_VALUES", block_values)
     kernel, labels, _ = problem(4)
     numbers = np.unique(labels, return_inverse=True)[1].astype(np.int16)
-    splits = [np.where(np.arange(120) % 3 == fold, np.int16(-1), numbers) for fold in range(3)]
-    solved = list(solve_splits(DenseGram(kernel), (5, 8), splits, 4, [0.05, 1.0]))
+    splits = [Split.whole(numbers).without(np.arange(120) % 3 == fold) for fold in range(3)]
+    solved = list(
+        learner.solve_splits(KDA(), lambda *_: MatrixOperator(kernel), (5, 8), splits, [0.05, 1.0])
+    )
     assert len(solved) == 6
     for fold, fitted in solved:
-        kept = splits[fold] >= 0
+        kept = splits[fold].training
         _, scores = reference.kda(
             kernel[kept][:, kept], numbers[kept], kernel[:, kept], fitted.alpha
         )

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from dask_sk.core.metrics import calibration_error, chi_squared_p, mcnemar_p, summarise
-from dask_sk.core.splits import inner_folds, link_groups
+from dask_sk.evaluation.folds import inner_folds, link_groups
+from dask_sk.evaluation.metrics import calibration_error, chi_squared_p, mcnemar_p, summarise
+from dask_sk.splits import Split
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
@@ -45,7 +46,9 @@ def test_calibration_error_by_hand():
 def test_tuning_folds_keep_equal_texts_and_groups_together(rows):
     rows += [(100 + at, None, at % 2) for at in range(5)]
     texts, groups, labels = zip(*rows, strict=True)
-    folds = inner_folds(np.array(labels, np.int16), link_groups(np.array(texts), groups), seed=0)
+    folds = inner_folds(
+        Split.whole(np.array(labels, np.int16)), link_groups(np.array(texts), groups), seed=0
+    )
     for keys in (texts, groups):
         first = {}
         for key, fold in zip(keys, folds, strict=True):

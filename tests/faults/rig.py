@@ -108,8 +108,8 @@ def _main(folder, config, role, words, log):
 
 
 def _set_trap(folder):
-    from dask_sk.core.implicit import Product
-    from dask_sk.jobs import tile_gram
+    from dask_sk.compute.shards import Product
+    from dask_sk.jobs.forms import tile_operator
     from dask_sk.storage.folder import Folder
 
     def watch(owner, name, describe):
@@ -126,7 +126,7 @@ def _set_trap(folder):
         setattr(owner, name, watched)
 
     watch(Folder, "write", lambda place, key, *_: f"{place}/{key}")
-    watch(tile_gram, "multiply_tile", lambda *_: "multiply")
+    watch(tile_operator, "multiply_tile", lambda *_: "multiply")
     watch(Product, "add", lambda *_: "multiply")
 
 

@@ -14,8 +14,8 @@ from faults.rig import Rig
 
 import dask_sk
 from dask_sk import InputError
-from dask_sk.jobs import costs
-from dask_sk.jobs.runner import Residence
+from dask_sk.jobs.forms import costs
+from dask_sk.jobs.runtime.graph import place
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +81,8 @@ def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
     texts, labels = texts_and_labels(80)
     model = dask_sk.StringKernelKDA(gram=gram, tile_size=30)
     expected = model.fit(texts, labels).decision_function(texts)
-    real = costs._costs
-    monkeypatch.setattr(costs, "_costs", lambda *given: real(*given)._replace(cache_bytes=5000))
+    real = costs.Costs.on
+    monkeypatch.setattr(costs.Costs, "on", lambda *given: real(*given)._replace(cache_bytes=5000))
     (rig.folder / "steps").write_text("")
     with distributed.Client(scheduler_file=str(rig.file)):
         model.fit(texts, labels)
@@ -113,8 +113,7 @@ def test_a_worker_on_another_version_is_reported_first(rig, monkeypatch, tmp_pat
 
 
 def test_tasks_stay_with_their_workers_until_those_change():
-    residence = Residence(0)
-    first = residence.settle(6, {"a": 1, "b": 1})
-    assert residence.settle(6, {"b": 1, "a": 1}) == first
-    after = residence.settle(6, {"a": 1, "c": 1})
-    assert after == [home.replace("b", "c") for home in first]
+    first = place(6, {"a": 1, "b": 1}, {})
+    assert place(6, {"b": 1, "a": 1}, first) == first
+    after = place(6, {"a": 1, "c": 1}, first)
+    assert after == {task: home.replace("b", "c") for task, home in first.items()}

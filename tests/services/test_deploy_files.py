@@ -9,7 +9,7 @@ import sys
 import pytest
 from services.needs import DEPLOY
 
-from dask_sk.jobs.cluster import _LOCAL_CONFIG
+from dask_sk.jobs.runtime.cluster import _LOCAL_CONFIG
 
 
 def test_deployed_workers_allocate_as_local_ones_do():

@@ -12,8 +12,9 @@ from services.s3 import PASSWORD, USER
 from dask_sk.errors import DamagedError, InputError
 from dask_sk.storage.arrays import is_whole, read_array, write_array
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.manifest import Manifest, Partition, Request
-from dask_sk.storage.store import Store
+from dask_sk.storage.manifest import Manifest, change_manifest, read_manifest
+from dask_sk.storage.store import Partition, Store
+from dask_sk.storage.tiles import StoredCounts, counted
 
 
 @pytest.fixture
@@ -90,13 +91,13 @@ def test_concurrent_manifest_updates_are_all_kept(folder):
 
     def ask(writer):
         for n in (writer + 1, writer + 1 + writers):
-            request = Request("presence", (n, n), 1, "counts")
+            asked = [StoredCounts("presence", (n, n), empty.partitions)]
             together.wait(60)
-            store.change_manifest(lambda old, request=request: (old or empty).asking([request]))
+            change_manifest(store, lambda old, asked=asked: (old or empty).asking(asked))
 
     with ThreadPoolExecutor(writers) as pool:
         list(pool.map(ask, range(writers)))
-    assert store.manifest().counted("presence") == set(range(1, 2 * writers + 1))
+    assert counted(read_manifest(store).kernels, "presence") == set(range(1, 2 * writers + 1))
 
 
 @pytest.mark.parametrize("first", [None, b"0"])

@@ -1,6 +1,5 @@
 """dask-sk subsume, from the command line and from Python."""
 
-import inspect
 import json
 import shlex
 from html import unescape
@@ -13,8 +12,6 @@ from sklearn.pipeline import make_pipeline
 from subsumption import reference, samples
 
 import dask_sk
-from dask_sk.cli import subsume as command
-from dask_sk.readers import ReadOptions
 from dask_sk.subsumption import parser
 
 TEXTS, LABELS = samples.reviews()
@@ -179,14 +176,3 @@ def test_a_wrong_store_is_refused_before_parsing(
     (tmp_path / "notes/todo.txt").touch()
     assert "is not a store" in subsume(corpus, "--store", tmp_path / "notes").err
     assert not parsed_texts
-
-
-def test_each_option_is_a_keyword_with_the_same_default():
-    keywords = inspect.signature(dask_sk.subsume).parameters
-    for option in command.OPTIONS:
-        if option.name == "ngrams":
-            assert option.default == "{}-{}".format(*keywords["ngrams"].default)
-        elif option.name in keywords:
-            assert option.default == keywords[option.name].default
-        else:
-            assert hasattr(ReadOptions, option.name) or option in command.CLUSTER.values()

@@ -6,16 +6,15 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 from subsumption.reference import ScaledSVM
 
-from dask_sk.jobs.runner import Runner
-from dask_sk.jobs.variants import cross_validate
-from dask_sk.storage.store import Store
+from dask_sk import SubsumptionVectorizer
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.variants import run_variants
+from dask_sk.options.groups import FeatureOptions
 from dask_sk.subsumption.experiments import FeatureSet, Variant, feature_sets, list_variants
-from dask_sk.subsumption.occurrences import Source
-from dask_sk.subsumption.scores import Scorer, paired_p
+from dask_sk.subsumption.occurrences import FeatureSource
+from dask_sk.subsumption.scores import VariantScorer, paired_p
 from dask_sk.subsumption.selection import select_features
-from dask_sk.subsumption.settings import Settings
 from dask_sk.subsumption.tokens import tokenize
-from dask_sk.vectorizer import SubsumptionVectorizer
 
 MIN_DF = 3
 
@@ -38,9 +37,12 @@ def test_each_fold_equals_a_pipeline_that_never_saw_its_test_documents(class_cou
         for delta in [None, 0.002, 0.02]
         for top_n in [None, 10]
     ]
-    settings = Settings((1, 2), False, 0.002, MIN_DF, None, frozenset())
-    whole = select_features(Source(tokenize(texts), (1, 2)), classes, settings)
-    outcomes = cross_validate(Runner(), Store.at(tmp_path), whole, classes, folds, MIN_DF, variants)
+    source = FeatureSource(tokenize(texts), (1, 2))
+    whole = select_features(source, classes, FeatureOptions(min_df=MIN_DF), frozenset())
+    with Session(place=tmp_path) as session:
+        outcomes = run_variants(
+            session, whole, VariantScorer("abc", classes, folds), MIN_DF, variants
+        )
     assert list(outcomes) == variants
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
@@ -80,7 +82,7 @@ def test_scores_equal_scikit_learns():
     rng = np.random.default_rng(0)
     classes, predicted = rng.choice(3, (2, 90), p=[0.6, 0.1, 0.3])
     folds = np.arange(90) % 3
-    score = Scorer(["a", "b", "c"], classes, folds).score(predicted, None)
+    score = VariantScorer(["a", "b", "c"], classes, folds).score(predicted, None)
     assert score == {
         "accuracy": pytest.approx(accuracy_score(classes, predicted)),
         "f_measure": pytest.approx(f1_score(classes, predicted, average=None)[1]),

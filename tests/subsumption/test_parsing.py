@@ -4,10 +4,8 @@ import pytest
 from subsumption.samples import reviews
 
 from dask_sk.errors import InputError
-from dask_sk.jobs import parsing
-from dask_sk.jobs.cluster import Cluster, ClusterOptions
-from dask_sk.jobs.progress import Progress
-from dask_sk.storage.store import Store
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages import parsing
 from dask_sk.subsumption import parser
 
 TEXTS = ["", *dict.fromkeys(reviews(10)[0]), "Yes."]
@@ -18,8 +16,8 @@ def parse(spacy_model, tmp_path, monkeypatch):
     monkeypatch.setattr(parsing, "PARTITION_DOCUMENTS", 4)
 
     def run(texts, store=tmp_path):
-        with Cluster(ClusterOptions(), Progress()) as cluster:
-            return parsing.parse_corpus(cluster, store and Store.at(store), texts, spacy_model)
+        with Session(place=store) as session:
+            return parsing.parse_corpus(session, texts, spacy_model)
 
     return run
 

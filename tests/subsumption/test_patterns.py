@@ -9,7 +9,7 @@ from dask_sk.errors import InputError, MissingFileError
 from dask_sk.subsumption import parser
 from dask_sk.subsumption.features import collect_features
 from dask_sk.subsumption.hierarchy import NODES, PATTERN_NODES
-from dask_sk.subsumption.occurrences import Source
+from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.tokens import tokenize
 
 SENTENCES = {
@@ -38,7 +38,7 @@ SENTENCES = {
 
 
 def patterns_of(text, model):
-    source = Source(tokenize([text]), (1, 1), parser.parse([text], model))
+    source = FeatureSource(tokenize([text]), (1, 1), parser.parse([text], model))
     features = collect_features(source, 1, ())[0]
     return dict(zip(features.names(), features.nodes.tolist(), strict=True))
 

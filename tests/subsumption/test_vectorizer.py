@@ -15,8 +15,8 @@ from sklearn.svm import LinearSVC
 from subsumption import reference
 from subsumption.samples import reviews
 
+from dask_sk import SubsumptionVectorizer
 from dask_sk.errors import InputError
-from dask_sk.vectorizer import SubsumptionVectorizer
 
 
 def names_of(vectorizer):

@@ -1,0 +1,56 @@
+"""Estimators that release 0.1.0 pickled. They have no version, and name its inner modules."""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+
+class _Attributes:
+    """Stands in for a dataclass."""
+
+
+class _Fields(tuple):
+    """Stands in for a named tuple."""
+
+    def __new__(cls, *fields: Any) -> "_Fields":
+        return super().__new__(cls, fields)
+
+
+# Each module that has gone, with its classes' stand-ins or the modules that have them now.
+_GONE: dict[str, dict[str, Any]] = {
+    "core": {},
+    "core.explanation": {"Explanation": "dask_sk.learn.explanation"},
+    "core.model": {"Model": _Attributes, "Header": _Attributes, "Table": _Fields},
+    "core.rule": {"Rule": _Attributes},
+    "subsumption.settings": {"Settings": _Attributes},
+    "vectorizer": {"SubsumptionVectorizer": "dask_sk"},
+}
+
+
+class _GoneModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        found = _GONE[self.__name__.removeprefix("dask_sk.")].get(name)
+        if found is None:
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        return getattr(import_module(found), name) if isinstance(found, str) else found
+
+
+def install() -> None:
+    for name in _GONE:
+        sys.modules[f"dask_sk.{name}"] = _GoneModule(f"dask_sk.{name}")
+    vars(sys.modules["dask_sk"])["vectorizer"] = sys.modules["dask_sk.vectorizer"]
+
+
+def upgrade_state(state: dict[str, Any]) -> dict[str, Any]:
+    """The same estimator's state in version 2."""
+    new: dict[str, Any] = {
+        name: vars(state[name]) for name in ("_rule", "_features") if name in state
+    }
+    if model := state.get("_model"):
+        header = {**vars(model.header), "rule": vars(model.header.rule)}
+        new["_model"] = {"header": header, "tables": {n: tuple(t) for n, t in model.tables.items()}}
+    if settings := state.get("_settings"):
+        new |= {"_ngrams": settings.ngrams, "_patterns": settings.patterns}
+    kept = {name: value for name, value in state.items() if name != "_settings"}
+    return {"format_version": 2, "hash_version": 1, "attributes": kept | new}

@@ -1,0 +1,1 @@
+"""The compiled loops: tile counting, products and lanes."""

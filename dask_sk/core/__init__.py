@@ -1,1 +1,0 @@
-"""The mathematics: NumPy arrays in and out, with no knowledge of dask or zarr."""

@@ -1,0 +1,93 @@
+"""Feature subsumption as a scikit-learn transformer."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from dask_sk.estimators.base import Estimator, checked_classes, parameters
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.parsing import parse_corpus
+from dask_sk.ngrams.text import checked_texts, prepare
+from dask_sk.options.faces import VectorizerParameters
+from dask_sk.paths import Place
+from dask_sk.ranges import Ngrams
+from dask_sk.storage.folder import Folder
+from dask_sk.subsumption.features import Features, match_features
+from dask_sk.subsumption.occurrences import FeatureSource
+from dask_sk.subsumption.parser import choose_model
+from dask_sk.subsumption.selection import select_features
+from dask_sk.subsumption.stop_words import stop_list
+from dask_sk.subsumption.tokens import tokenize
+
+
+@parameters(VectorizerParameters, "ngram_range", "patterns", "delta", "min_df")
+class SubsumptionVectorizer(TransformerMixin, Estimator):
+    """Turn texts into the presence of word n-grams and extraction patterns, less redundant ones.
+
+    A feature is dropped when a more general one that is kept, such as "happy" for "very happy",
+    has an information gain no more than ``delta`` below its own (Riloff, Patwardhan and Wiebe,
+    2006). With ``delta=None`` none is dropped. ``stop_words`` may also be a list, or None. Texts
+    are parsed on the workers of the current ``distributed.Client``, if there is one.
+
+    Attributes
+    ----------
+    information_gain_ : ndarray of shape (n_features,)
+        Each kept feature's gain on the training documents, in bits.
+    """
+
+    _converted: ClassVar = {"_features": (vars, lambda plain: Features(**plain))}
+
+    def fit(self, X: Iterable[str], y: Any) -> Self:
+        """Choose the features from the texts ``X`` and their labels ``y``."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
+        """`fit`, then `transform` the same texts without reading them again."""
+        options, texts = self._options().features, _prepared(X)
+        stop_words, (_, labels) = stop_list(options.stop_words), checked_classes(y, len(texts))
+        source = self._source(texts, options.ngrams, options.patterns, self.store)
+        selection = select_features(source, labels, options, stop_words)
+        self._ngrams, self._patterns = options.ngrams, options.patterns
+        self._features = selection.features.take(selection.kept)
+        self.information_gain_ = selection.gain[selection.kept]
+        return sparse.csr_matrix(selection.presence[:, selection.kept], dtype=np.float64)
+
+    def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
+        """Give the (documents, features) matrix: 1 where a text has a feature, and 0 elsewhere."""
+        check_is_fitted(self)
+        # A fitted vectorizer does without a store that has gone, and does not make it again.
+        remains = self._patterns and self.store is not None and Folder.at(self.store).names()
+        store = self.store if remains else None
+        source = self._source(_prepared(X), self._ngrams, self._patterns, store)
+        return sparse.csr_matrix(match_features(source, self._features), dtype=np.float64)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns, as in "not funny" or "<subj> ActVP(hated)"."""
+        check_is_fitted(self)
+        return np.array(self._features.names(), object)
+
+    def _source(
+        self, texts: list[str], ngrams: Ngrams, patterns: bool, store: Place | None
+    ) -> FeatureSource:
+        matches = None
+        if patterns:
+            with Session(place=store) as session:
+                matches = parse_corpus(session, texts, choose_model(self.spacy_model)).matches
+        return FeatureSource(tokenize(texts), ngrams, matches)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _prepared(texts: Any) -> list[str]:
+    return [prepare(text, lowercase=False) for text in checked_texts(texts)]

@@ -1,0 +1,1 @@
+"""Folds, tuning, metrics, the baseline and the study's design."""

@@ -1,0 +1,51 @@
+"""What a classifier says of documents that it did not learn from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dask_sk.evaluation.training import Trainer
+from dask_sk.learn.rule import Rule
+from dask_sk.ranges import Ngrams
+from dask_sk.splits import Split
+
+
+class Answers(NamedTuple):
+    """An entry for each document. Without calibration, the confidences are NaN."""
+
+    predicted: np.ndarray
+    unseen: np.ndarray  # whether it shares no n-gram with training
+    likeliest: np.ndarray
+    confidence: np.ndarray
+
+
+class Chosen(NamedTuple):
+    """What is kept of a `Fit`."""
+
+    ngrams: Ngrams
+    alpha: float
+    residual: float
+
+
+def find_unseen(projections: np.ndarray) -> np.ndarray:
+    return np.count_nonzero(projections, axis=1) == 0
+
+
+def answer(rule: Rule, projections: np.ndarray) -> Answers:
+    predicted, unseen = rule.classify(projections), find_unseen(projections)
+    if rule.sharpness is None:
+        return Answers(predicted, unseen, predicted, np.full(len(predicted), np.nan))
+    odds = rule.probabilities(projections)
+    return Answers(predicted, unseen, odds.argmax(axis=1), odds.max(axis=1))
+
+
+def cross_validate(
+    trainer: Trainer, whole: Split, folds: np.ndarray
+) -> tuple[Answers, list[Chosen]]:
+    """Answer each fold by a classifier of the others. Document d is in the fold ``folds[d]``."""
+    answers, chosen = Answers(*(np.empty(len(folds), kind) for kind in (int, bool, int, float))), {}
+    for fold, fit in trainer.fit_each([whole.without(folds == k) for k in range(folds.max() + 1)]):
+        held, chosen[fold] = folds == fold, Chosen(fit.ngrams, fit.alpha, fit.residual)
+        for column, part in zip(answers, answer(fit.rule, fit.projections[held]), strict=True):
+            column[held] = part
+    return answers, [chosen[fold] for fold in sorted(chosen)]

@@ -1,0 +1,62 @@
+"""Corpora that give a result, but probably not the one that was wanted."""
+
+import warnings
+
+import numpy as np
+
+from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.ranges import Ngrams, show_ngrams
+
+GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
+_NOTABLE_SHARE = 0.05
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, CorpusWarning, stacklevel=4)
+
+
+def check_lengths(ngrams: Ngrams, training: np.ndarray, *others: np.ndarray) -> None:
+    """Refuse a corpus with no n-gram at all, and count the documents that have none."""
+    if training.max() < ngrams[0]:
+        remedy = "Lower --ngrams." if training.max() else "Check the text column."
+        raise InputError(
+            f"Every document is shorter than the n-gram range {show_ngrams(ngrams)}: the longest "
+            f"has {training.max()} characters. {remedy}"
+        )
+    lengths = np.concatenate([training, *others])
+    if short := np.count_nonzero(lengths < ngrams[0]):
+        warn(
+            f"{short:,} of {len(lengths):,} documents are empty or shorter than {ngrams[0]} "
+            "characters, so they have no n-gram, and their rows of the kernel are zero."
+        )
+
+
+def warn_of_unseen(unseen: int, tested: int, ngrams: Ngrams, known: int | None = None) -> None:
+    """Where `check_lengths` has counted ``known`` of them, only a notable share is news."""
+    notable = unseen >= _NOTABLE_SHARE * tested
+    if not unseen or (known is not None and (unseen <= known or not notable)):
+        return
+    remedy = " Try --ngrams 1-3, or auto." if notable and ngrams[0] > 1 else ""
+    warn(
+        f"{unseen:,} of {tested:,} documents ({unseen / tested:.0%}) share no n-gram with training "
+        f"at n = {show_ngrams(ngrams)}, so they all get the same label.{remedy}"
+    )
+
+
+def count_repeats(fingerprints: np.ndarray, training: np.ndarray) -> int:
+    """How many texts are also among the training ones."""
+    return int(np.isin(fingerprints, training).sum())
+
+
+def count_fold_repeats(fingerprints: np.ndarray, folds: np.ndarray) -> int:
+    """How many texts are also in another fold."""
+    tests = (folds == fold for fold in range(folds.max() + 1))
+    return sum(count_repeats(fingerprints[test], fingerprints[~test]) for test in tests)
+
+
+def warn_of_repeats(repeats: int, tested: int, where: str = "", remedy: str = "") -> None:
+    if repeats:
+        warn(
+            f"{repeats:,} of {tested:,} test documents ({repeats / tested:.1%}){where} also occur "
+            f"in training, which flatters the accuracy.{remedy}"
+        )

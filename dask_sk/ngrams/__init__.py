@@ -1,0 +1,1 @@
+"""From texts to features: preparation, hashing, the kernels, the index and weighting."""

@@ -1,0 +1,95 @@
+"""Documents as the kernels see them."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dask_sk.errors import InputError
+
+MAX_DOCUMENT_LENGTH = 20_000_000
+# Past this a partition ends early, so that long documents shrink only their own tiles.
+PARTITION_CHARACTERS = 1 << 22
+
+
+class CodePoints(NamedTuple):
+    """Prepared documents: document ``d`` is ``codes[starts[d]:starts[d + 1] - 1]``."""
+
+    codes: np.ndarray  # uint32 code points, with a line feed after each document
+    starts: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts) - 1
+
+
+def checked_texts(texts: Any, name: str = "X") -> Iterator[str]:
+    """The strings of a list, an array, a Series or any other iterable."""
+    if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
+        texts = np.asarray(texts)[:, 0]
+    is_flat = isinstance(texts, Iterable) and getattr(texts, "ndim", 1) == 1
+    if not is_flat or isinstance(texts, str | bytes | Mapping):
+        raise InputError(f"{name} is a {type(texts).__name__}. Give a list or one column of texts.")
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"Document {number} is {text!r:.40}. Give every document as a string.")
+        yield text
+
+
+def prepare(text: str, lowercase: bool = True) -> str:
+    """NFC, lower case, one space for each run of white space, and trimmed ends."""
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise InputError(
+            f"The document that starts {text[:30]!r} has {len(text):,} characters, and the limit "
+            f"is {MAX_DOCUMENT_LENGTH:,}. Split it into shorter documents."
+        )
+    text = unicodedata.normalize("NFC", text)
+    if lowercase:
+        text = text.lower()
+    # The space is the only printable white space, so most texts need no splitting.
+    if "  " not in text and text.isprintable():
+        return text.strip()
+    return " ".join(text.split())
+
+
+def pack(prepared: Iterable[str]) -> bytes:
+    """Prepared texts as UTF-8 lines; preparation leaves no line feed inside them."""
+    return "\n".join([*prepared, ""]).encode("utf-8", "surrogatepass")
+
+
+def unpack(lines: bytes) -> list[str]:
+    """The inverse of `pack`."""
+    return str(lines, "utf-8", "surrogatepass").split("\n")[:-1]
+
+
+def decode(lines: bytes) -> CodePoints:
+    """The code points of packed texts."""
+    wide = str(lines, "utf-8", "surrogatepass").encode("utf-32-le", "surrogatepass")
+    codes = np.frombuffer(wide, np.uint32)
+    return CodePoints(codes, np.append(0, np.flatnonzero(codes == ord("\n")) + 1))
+
+
+def batches(texts: Iterable[str], documents: int, characters: int) -> Iterator[list[str]]:
+    """Consecutive texts within both caps; a text longer than ``characters`` is alone."""
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if batch and (len(batch) == documents or size + len(text) > characters):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    if batch:
+        yield batch
+
+
+def bounds(
+    lengths: np.ndarray, documents: int, start: int = 0, characters: int = PARTITION_CHARACTERS
+) -> Iterator[tuple[int, int]]:
+    """Runs of documents, capped by their number and by their characters."""
+    while start < len(lengths):
+        sizes = np.cumsum(lengths[start : start + documents])
+        stop = start + max(int(np.searchsorted(sizes, characters, "right")), 1)
+        yield start, stop
+        start = stop

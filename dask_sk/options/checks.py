@@ -1,0 +1,131 @@
+"""The checks of options. Each takes a name and what the user gave, and returns the value."""
+
+import io
+import math
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any
+
+from dask_sk.errors import InputError
+from dask_sk.ranges import Ngrams
+from dask_sk.registry import KERNELS
+
+MAX_N = 64
+_LEAST_MEMORY = 500_000_000
+
+Check = Callable[[str, Any], Any]
+
+
+def optional(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def or_auto(check: Check) -> Check:
+    return lambda name, value: "auto" if str(value).lower() == "auto" else check(name, value)
+
+
+def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+    """One of ``allowed``, typed in any letter case."""
+    if str(value).lower() not in tuple(allowed):
+        raise InputError(f"{name} is {value!r}, but must be one of: {', '.join(allowed)}.")
+    return str(value).lower()
+
+
+def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_whole or value < least or (most is not None and value > most):
+        limits = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise InputError(f"{name} is {value!r}, but must be a whole number {limits}.")
+    return int(value)
+
+
+def true_or_false(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} is {value!r}, but must be True or False.")
+    return bool(value)
+
+
+def kernels(name: str, value: Any) -> tuple[str, ...]:
+    """One kernel's name, or several in a list or between commas."""
+    given = value if isinstance(value, list | tuple) and value else [value]
+    names = (part.strip() for each in given for part in str(each).split(","))
+    return tuple(dict.fromkeys(choice(name, each, KERNELS) for each in names))
+
+
+def ngrams(_: str, value: Any, most: int = MAX_N, usual: str = "5-8") -> Ngrams:
+    """A range of n from ``(5, 8)``, ``"5-8"`` or ``5``."""
+    ends = value if isinstance(value, tuple | list) else [value, value]
+    if isinstance(value, str) and (typed := re.fullmatch(r" *(\d+) *(?:[-–,:] *(\d+) *)?", value)):
+        ends = [int(typed[1]), int(typed[2] or typed[1])]
+    whole = len(ends) == 2 and all(isinstance(end, Integral) for end in ends)
+    if not whole or not 1 <= ends[0] <= ends[1] <= most:
+        raise InputError(
+            f"The n-gram range is {value!r}, but must be one n or a rising pair such as {usual}, "
+            f"within 1-{most}."
+        )
+    return int(ends[0]), int(ends[1])
+
+
+def alpha(name: str, value: Any) -> float:
+    """A positive, finite number, or its text."""
+    with suppress(ValueError):
+        if isinstance(value, Real | str) and 0 < float(value) < math.inf:
+            return float(value)
+    raise InputError(f"{name} is {value!r}, but must be a number above 0, such as 0.2, or auto.")
+
+
+def class_weight(name: str, value: Any) -> str | None:
+    return "balanced" if choice(name, value, ("none", "balanced")) == "balanced" else None
+
+
+def gain(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise InputError(
+            f"{name} is {value!r}, but must be a gain of 0 bits or more, such as 0.002."
+        )
+    return float(value)
+
+
+def memory(name: str, value: Any) -> int:
+    from dask.utils import parse_bytes
+
+    with suppress(ValueError, TypeError, OverflowError):
+        if parse_bytes(value) >= _LEAST_MEMORY:
+            return parse_bytes(value)
+    raise InputError(f"{name} is {value!r}, but must be 500MB or more, such as 2GB.")
+
+
+def column(_: str, value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"A column's name must be text that is not blank, not {value!r}.")
+    return value
+
+
+def columns(name: str, value: Any) -> str | list[str]:
+    is_one = isinstance(value, str) or not isinstance(value, Sequence)
+    return column(name, value) if is_one else [column(name, each) for each in value]
+
+
+def delimiter(name: str, value: Any) -> str:
+    """A tab is hard to type, so it may be spelled out."""
+    is_character = isinstance(value, str) and len(value) == 1 and value not in '"\r\n'
+    if not is_character and value not in ("\\t", "tab"):
+        raise InputError(
+            f"{name} is {value!r}. Give 'tab' or one character, such as ';', "
+            "that is not a quote or a line break."
+        )
+    return value
+
+
+def encoding(name: str, value: Any) -> str:
+    try:
+        # Unlike codecs.lookup, this also refuses codecs that do not give text, such as hex.
+        io.TextIOWrapper(io.BytesIO(), value)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            f"{name} is {value!r}, which is not a text encoding. "
+            "Usual ones are utf-8, cp1252, latin-1 and utf-16."
+        ) from None
+    return value

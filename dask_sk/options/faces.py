@@ -1,0 +1,178 @@
+"""The options of each command, function and estimator. A command's docstring is its --help."""
+
+from dask_sk.errors import InputError
+from dask_sk.options import checks, groups
+from dask_sk.options.declaring import REQUIRED, Options, group, one_of, option, switch, whole
+from dask_sk.options.groups import ClusterOptions, KernelOptions, LearningOptions, ReadOptions
+from dask_sk.paths import Inputs, Place
+from dask_sk.ranges import Ngrams
+from dask_sk.registry import KERNELS
+
+DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
+_FOLDS = "The cross-validation's folds. The default is {}."
+_STUDIED = ("presence", "intersection", "spectrum")
+_REPORT = "The folder for the report and the tables."
+_AGAINST = "The training corpus, for a test-by-train kernel."
+_OUTPUT = "{}, or - for standard output."
+
+
+class SessionOptions(Options):
+    """What a command's session is made from. A subclass declares those that users may set."""
+
+    store: Place | None = None
+    cluster: ClusterOptions = ClusterOptions()
+
+
+class JobOptions(SessionOptions):
+    store: Place | None = option(None, "A folder or URL, to reuse or continue the work.", "DIR")
+    reading: ReadOptions = group(ReadOptions)
+    cluster: ClusterOptions = group(ClusterOptions)
+    kernel: KernelOptions = KernelOptions()
+
+
+class ClassifierOptions(Options):
+    kernel: KernelOptions = group(KernelOptions)
+    learning: LearningOptions = group(LearningOptions)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (count := len(self.kernel.kernels)) > 1:
+            raise InputError(
+                f"A classifier has one kernel, and {count} were given. To compare them, "
+                "use `dask-sk study`."
+            )
+
+
+class DemoCommand(JobOptions):
+    """Train on 10,000 IMDb reviews, and test on others."""
+
+    reading: ReadOptions = ReadOptions()
+
+
+class TrainCommand(ClassifierOptions, JobOptions):
+    """Train a classifier on labelled documents, and save it."""
+
+    model: Place = option(REQUIRED, "The folder or URL for the model.", "DIR")
+
+
+class EvaluateCommand(ClassifierOptions, JobOptions):
+    """Measure a classifier, by stratified cross-validation or on a test corpus."""
+
+    test: Inputs | None = option(None, "Test on this, not by folds.", "INPUT", flag_type=list[str])
+    folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
+
+
+class PredictCommand(JobOptions):
+    """Write an id, a label and a score for each document, in input order.
+
+    An INPUT of - reads standard input.
+    """
+
+    store: None = None
+    output: Place | None = option(None, _OUTPUT.format("A .csv or .tsv"), "FILE", flag_default="-")
+
+
+class ExplainCommand(JobOptions):
+    """Colour each document by what its characters add to the score, and list the top phrases."""
+
+    store: None = None
+    output: Place | None = option(None, "Write an HTML page too.", "FILE")
+
+
+class StudyCommand(JobOptions):
+    """Run the single-domain, multi-source and single-source study, beside a word baseline."""
+
+    output: Place = option(REQUIRED, _REPORT, "DIR")
+    baseline: bool = switch(True, "Run the word n-gram SVM, and the tests against it.")
+    folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
+    kernels: tuple[str, ...] = groups.kernel_names(_STUDIED, "Study only some of")
+    kernel: KernelOptions = group(KernelOptions, without=["kernel"])
+    learning: LearningOptions = group(
+        LearningOptions, without=["learner", "calibrate", "max_features"]
+    )
+
+
+class _RankedFeatures(groups.FeatureOptions):
+    patterns: bool | None = switch(None, "Add extraction patterns, by default if spaCy is there.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.gain("delta", self.delta)
+        named = checks.choice("stop_words", self.stop_words, groups.STOP_LISTS)
+        object.__setattr__(self, "stop_words", named)
+
+
+class SubsumeCommand(JobOptions):
+    """Find the phrases that say more about the label than their words do."""
+
+    output: Place = option(REQUIRED, _REPORT, "DIR")
+    study: bool = switch(False, "Run the paper's experiments too, beside string kernels.")
+    folds: int | None = whole(None, _FOLDS.format(SUBSUMPTION_FOLDS), 2, MAX_FOLDS)
+    features: groups.FeatureOptions = group(_RankedFeatures)
+    kernel: KernelOptions = KernelOptions(lowercase=False)  # the parser reads letter case
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.whole_number("seed", self.reading.seed, 0, groups.MAX_SEED)
+        if self.folds and not self.study:
+            raise InputError("--folds is for the experiments. Add --study, or leave --folds out.")
+
+
+class KernelCommand(JobOptions):
+    """Compute a corpus's kernel as tiles in a store. Finished tiles are reused."""
+
+    store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
+    against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
+    append: bool = switch(False, "Add these documents to the store's kernels.")
+    kernels: tuple[str, ...] | None = groups.kernel_names(None, "By default the first of")
+    ngrams: Ngrams | None = option(None, "The lengths, if not 5-8.", "RANGE", checks.ngrams)
+    kernel: KernelOptions = group(KernelOptions, without=["kernel", "ngrams", "weighting", "gram"])
+
+
+class PlanCommand(JobOptions):
+    """Estimate a job's tiles, disk, files, memory and time. Nothing is written."""
+
+    against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
+    kernel: KernelOptions = group(KernelOptions)
+
+
+class ExportCommand(SessionOptions):
+    """Write a stored kernel for another tool."""
+
+    format: str = one_of(REQUIRED, "The format; text has raw counts", ("npy", "libsvm", "text"))
+    output: Place | None = option(None, _OUTPUT.format("The file"), "FILE", flag_default="-")
+    kernel: str | None = one_of(None, "By default the first that was stored, of", KERNELS)
+    ngrams: Ngrams | None = option(None, "By default every stored n.", "RANGE", checks.ngrams)
+    normalize: bool = switch(True, "Normalise the counts.")
+
+
+class StatusCommand(SessionOptions):
+    """Show how far a store has come, and its sizes."""
+
+
+class VerifyCommand(SessionOptions):
+    """Read all of a store, and exit with 1 if any of it is damaged or missing."""
+
+    cluster: ClusterOptions = group(ClusterOptions)
+
+
+class TextClassifierParameters(ClassifierOptions):
+    learning: LearningOptions = group(LearningOptions, without=["learner"])
+    store: Place | None = option(
+        None, "A folder or URL with a store for each corpus, so that a later fit reuses the work."
+    )
+
+
+class PrecomputedParameters(Options):
+    learning: LearningOptions = group(LearningOptions, without=["learner", "max_features"])
+
+
+class VectorizerParameters(Options):
+    features: groups.FeatureOptions = group(groups.FeatureOptions)
+    store: Place | None = option(
+        None, "A folder or URL that keeps the parses, so that searches parse each text once."
+    )
+
+
+def of_command(name: str) -> type[SessionOptions]:
+    return globals()[f"{name.title()}Command"]

@@ -1,0 +1,174 @@
+"""The options that several commands and estimators share."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Any, Literal
+
+from dask_sk.errors import InputError
+from dask_sk.options import checks
+from dask_sk.options.checks import optional, or_auto
+from dask_sk.options.declaring import Options, one_of, option, switch, whole
+from dask_sk.paths import Place
+from dask_sk.ranges import Ngrams
+from dask_sk.registry import FORMS, KERNELS, LEARNERS, READERS
+
+DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
+DEFAULT_ALPHA = 0.2
+MAX_SEED = 2**32 - 1
+MAX_WORDS = 4
+STOP_LISTS = ("default", "sklearn", "spacy", "none")
+_SEED = "The seed for samples and folds."
+_words = partial(checks.ngrams, most=MAX_WORDS, usual="1-2")
+
+Auto = Literal["auto"]
+
+
+def _column(help: str) -> Any:
+    return option(None, help, "NAME", checks.column)
+
+
+def kernel_names(default: Any, help: str) -> Any:
+    text = f"{help}: {', '.join(KERNELS)}."
+    return option(default, text, "NAME", checks.kernels, list[str], keyword="kernel")
+
+
+class ReadOptions(Options):
+    panel, named_as_flags = "Reading", True
+
+    text_column: str | Sequence[str] | None = option(
+        None, "The text. Several are joined by a space.", "NAME", checks.columns, list[str]
+    )
+    label_column: str | None = _column("The labels.")
+    rating_column: str | None = _column("Stars: above 3 is positive, and below 3 negative.")
+    keep_neutral: bool = switch(False, "Keep 3 stars as the class neutral.")
+    id_column: str | None = _column("The ids for the output. The default counts rows from 0.")
+    domain_column: str | None = _column("Each document's domain.")
+    group_column: str | None = _column("Documents with the same value stay in one fold.")
+    encoding: str | None = option(None, "Such as cp1252, if not UTF-8.", "NAME", checks.encoding)
+    input_format: str | None = one_of(None, "The format, if it is not as named", READERS)
+    delimiter: str | None = option(None, "What separates the columns.", "CHAR", checks.delimiter)
+    limit: int | None = whole(None, "Read only the first N documents of the input.")
+    sample: int | None = whole(None, "Read a seeded, stratified sample of N documents.")
+    seed: int = option(0, _SEED, "N", optional(partial(checks.whole_number, least=0)), int)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.label_column and self.rating_column:
+            raise InputError("--label-column and --rating-column both give the labels. Give one.")
+        if self.keep_neutral and not self.rating_column:
+            raise InputError("--keep-neutral keeps 3-star ratings, so it needs --rating-column.")
+        if self.limit and self.sample:
+            raise InputError("--limit and --sample both choose the documents. Give one of them.")
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The text columns that were named, in the order in which they are joined."""
+        named = self.text_column or ()
+        return (named,) if isinstance(named, str) else tuple(named)
+
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Every column that an option names."""
+        labels = (self.label_column, self.rating_column)
+        others = (*labels, self.id_column, self.domain_column, self.group_column)
+        return (*self.text_columns, *filter(None, others))
+
+    @property
+    def separator(self) -> str | None:
+        """The delimiter as one character."""
+        return "\t" if self.delimiter and len(self.delimiter) > 1 else self.delimiter
+
+
+class KernelOptions(Options):
+    panel = "Kernel"
+
+    kernels: tuple[str, ...] = kernel_names("presence", "The kernel, by default the first of")
+    ngrams: Ngrams | Auto = option(
+        DEFAULT_NGRAMS, "The n-grams' lengths, or auto: 1-10.", "RANGE", or_auto(checks.ngrams)
+    )
+    weighting: str = one_of("none", "How training scales each n-gram", ("none", "idf", "nb"))
+    lowercase: bool = switch(True, "Put the text in lower case.")
+    gram: str = one_of("auto", "How to hold the kernel; the result is the same", ("auto", *FORMS))
+    tile_size: int | None = whole(
+        None, "Documents along a tile, if not as memory allows.", most=8192
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gram != "auto" and (objection := FORMS[self.gram].objection(self)):
+            raise InputError(objection)
+
+    @property
+    def span(self) -> Ngrams:
+        """Every n that the job may use."""
+        return TUNED_NGRAMS if self.ngrams == "auto" else self.ngrams
+
+
+class LearningOptions(Options):
+    panel = "Classifier"
+
+    learner: str = one_of("kda", "What learns from the kernel", LEARNERS)
+    alpha: float | Auto = option(
+        DEFAULT_ALPHA, "The regulariser, or auto: 0.01 to 10.", "NUMBER", or_auto(checks.alpha)
+    )
+    class_weight: str | None = option(
+        None, "With balanced, errors in each class count equally.", "balanced", checks.class_weight
+    )
+    calibrate: bool = switch(False, "Give probabilities, fitted to out-of-fold scores.")
+    max_features: int | None = whole(None, "Keep only this many of the most useful n-grams.")
+    seed: int = whole(0, _SEED, least=0, most=MAX_SEED)
+
+
+class ClusterOptions(Options):
+    """With none of these, a job runs on the current client, or else on threads."""
+
+    panel, named_as_flags = "Cluster", True
+
+    workers: int | None = whole(None, "Local workers. A command starts one a core.", most=1024)
+    memory_limit: int | None = option(None, "For each worker, such as 2GB.", "SIZE", checks.memory)
+    scheduler: str | None = option(None, "Use the scheduler at tcp://... or tls://...", "ADDRESS")
+    scheduler_file: Place | None = option(None, "Use the scheduler that wrote this file.", "FILE")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scheduler and self.scheduler_file:
+            raise InputError("Give --scheduler or --scheduler-file, not both.")
+        if self.is_remote and self.is_local:
+            raise InputError(
+                "--workers and --memory-limit size a local cluster, so they do not go with "
+                "--scheduler or --scheduler-file."
+            )
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.scheduler or self.scheduler_file)
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.workers or self.memory_limit)
+
+    @property
+    def is_given(self) -> bool:
+        return self.is_local or self.is_remote
+
+
+class FeatureOptions(Options):
+    """How subsumption chooses features."""
+
+    panel = "Features"
+
+    ngrams: Ngrams = option((1, 2), "The n-grams' lengths in words, within 1-4.", "RANGE", _words)
+    patterns: bool | None = option(
+        False, "Add extraction patterns, which need spaCy and English.", check=checks.true_or_false
+    )
+    spacy_model: Place | None = option(
+        None, "A name or folder. The default is $DASK_SK_SPACY_MODEL, or en_core_web_sm.", "NAME"
+    )
+    delta: float | None = option(
+        0.002, "Bits by which a phrase must beat its parts.", "NUMBER", optional(checks.gain), float
+    )
+    min_df: int = whole(5, "Drop features that fewer documents have.")
+    top_n: int | None = whole(None, "Then keep only this many of the highest gain, and their ties.")
+    stop_words: str | Collection[str] | None = option(
+        "default", "The stop list: default (keeps negations), sklearn, spacy or none.", "NAME"
+    )

@@ -1,0 +1,67 @@
+"""A report's folder: its results, tables, figures and page, and how to repeat its run."""
+
+import json
+import platform
+import shlex
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import dask_sk
+from dask_sk.options import faces
+from dask_sk.options.declaring import Options, flag_of
+from dask_sk.options.groups import ClusterOptions
+from dask_sk.paths import Inputs, paths_of, without_secrets
+from dask_sk.ranges import show_ngrams
+from dask_sk.reports.files import write_text
+from dask_sk.reports.page import image_source, svg, write_page
+from dask_sk.reports.tables import Table
+from dask_sk.results import Repeatable
+from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.folder import Folder
+
+_LIBRARIES = ("dask", "distributed", "numba", "numpy", "scikit-learn", "scipy", "zarr")
+_WITHOUT_EFFECT = ("output", "store", "gram", "tile_size", *ClusterOptions.declared())
+
+
+def record(
+    inputs: Sequence[Inputs], options: Options, corpus: Corpus, folder: Folder, *libraries: str
+) -> Repeatable:
+    settings = options.as_keywords(_WITHOUT_EFFECT)
+    if settings["ngrams"] != "auto":
+        settings["ngrams"] = show_ngrams(settings["ngrams"])
+    settings |= {name: list(each) for name, each in settings.items() if isinstance(each, tuple)}
+    ours = {"dask-sk": dask_sk.__version__, "python": platform.python_version()}
+    return {
+        "settings": {"inputs": list(map(without_secrets, paths_of(inputs))), **settings},
+        "corpus_sha256": corpus.digest(0, len(corpus)),
+        "versions": ours | {name: version(name) for name in (*_LIBRARIES, *libraries)},
+        "output": str(folder),
+    }
+
+
+def write_report(
+    folder: Folder, command: str, result: Repeatable, tables: dict[str, Table], **values: Any
+) -> None:
+    """``values`` go to the command's template. Its ``figures`` are saved by name too."""
+    write_text(folder.child("results.json").url, json.dumps(result, indent=1) + "\n")
+    for name, table in tables.items():
+        table.write_latex(folder, name)
+    values |= {"result": result, "tables": tables.values(), "images": {}}
+    for name, figure in values.pop("figures").items():
+        write_text(folder.child(f"{name}.svg").url, (image := svg(figure)).decode())
+        values["images"][name] = image_source(image)
+    line = _command_line(command, result["settings"])
+    write_page(folder.child("report.html").url, f"{command}.html", command=line, **values)
+
+
+def _command_line(command: str, settings: dict[str, Any]) -> str:
+    words = ["dask-sk", command, *settings["inputs"]]
+    for name, option in faces.of_command(command).declared().items():
+        value = settings.get(name)
+        if isinstance(value, bool):
+            words += [flag_of(name if value else f"no_{name}")] * (value != option.default)
+        elif value is not None:
+            for each in value if isinstance(value, list) else [value]:
+                words += [flag_of(name), str(each)]
+    return shlex.join([*words, "--output", command])

@@ -1,0 +1,1 @@
+"""Krylov methods over an Operator. They know nothing of texts or labels."""

@@ -1,0 +1,1 @@
+"""The forms of a kernel: tiles, implicit and dense."""

@@ -1,0 +1,120 @@
+"""The plan that every job makes first: its partitions, its form and whether it fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dask_sk.errors import MissingFileError, PlanError
+from dask_sk.jobs.forms.base import StoredForm
+from dask_sk.jobs.forms.sample import Sample
+from dask_sk.jobs.forms.tiles import GrowingTiles, choose_tile_size
+from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.options.groups import KernelOptions
+from dask_sk.registry import FORMS
+from dask_sk.results import Estimate, Work
+from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.labels import Labels, write_labels
+from dask_sk.storage.manifest import find_manifest
+from dask_sk.units import show_bytes, show_seconds
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout
+    candidates: Sequence[StoredForm]
+    form: StoredForm
+    reason: str = ""  # why "auto" chose it
+
+    def check(self) -> None:
+        if refusal := self.form.refusal():
+            raise PlanError(refusal)
+
+    def prepare(self, rows: Labels = (), columns: Labels = (), solves: bool = True) -> Work:
+        """Store the corpora, with these labels, and compute what is missing of the kernels."""
+        form, session, figures = self.form, self.form.session, estimate(self.form, solves)
+        if figures["refusal"]:
+            raise PlanError(figures["refusal"])
+        if self.reason:
+            session.progress.say(f"Using {form.title}: {self.reason}.")
+        session.progress.say(
+            f"Plan: {show_bytes(figures['disk_bytes'])} of disk, "
+            f"{show_bytes(figures['memory_bytes'])} a worker, "
+            f"about {show_seconds(figures['total_seconds'])}."
+        )
+        if not session.named_store and figures["total_seconds"] > 60:
+            session.progress.say("With --store DIR, this job could continue after an interruption.")
+        session.check_workers_see(session.store.folder)
+        ingest(session, self.layout, form.stored)
+        work: Work = {"gram": form.name, **form.prepare()}
+        for at, (side, labels) in enumerate({"rows": rows, "columns": columns}.items()):
+            # A run without labels leaves the earlier ones.
+            if form.keeps_labels and session.named_store and any(labels):
+                write_labels(session.store, side, self.layout.sources[at][1], labels)
+        return work
+
+
+def estimate(form: StoredForm, solves: bool) -> Estimate:
+    costs = form.costs
+    return {
+        "tiles": costs.tiles,
+        "shards": costs.shards,
+        "files": costs.files,
+        "disk_bytes": costs.disk,
+        "build_memory_bytes": form.build_memory,
+        "memory_bytes": max(form.build_memory, costs.solve_memory * solves),
+        "build_seconds": round(costs.build_seconds, 1),
+        "total_seconds": round(costs.build_seconds + costs.solve_seconds * solves, 1),
+        "refusal": form.refusal(),
+    }
+
+
+def plan_job(
+    session: Session,
+    options: KernelOptions,
+    corpus: Corpus,
+    against: Corpus | None = None,
+    components: int = 0,
+) -> Plan:
+    """Nothing is written. ``components`` are those of the job's model, if it makes one."""
+    with session.progress.stage("plan"):
+        existing = find_manifest(session.store)
+        tile_size = options.tile_size or choose_tile_size(corpus.lengths, session.resources)
+        layout = lay_out(session.store, existing, corpus, tile_size, against)
+        _say_if_tile_size_differs(session, options, layout)
+        job = (session, options, layout.manifest, layout.rows, Sample(corpus), components)
+        kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
+        forms = [kind(*job) for kind in kinds if not kind.objection(options)]
+        reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
+        return Plan(layout, forms, *_choose(forms, reason))
+
+
+def _choose(forms: Sequence[StoredForm], reason: str) -> tuple[StoredForm, str]:
+    """The first form that the store has or that the workers can hold, or else the last."""
+    for form in forms[:-1]:
+        if form.is_stored:
+            return form, "the store already has them"
+        size, held = form.costs.pass_bytes, form.costs.cache_bytes * form.session.resources.workers
+        reason = f"the kernel takes {show_bytes(size)}, and the workers can hold {show_bytes(held)}"
+        if size <= held:
+            if not form.refusal():
+                return form, reason
+            reason = f"the {form.title} would not fit the store or a worker"
+    return forms[-1], reason
+
+
+def plan_append(
+    session: Session, options: KernelOptions, corpus: Corpus, against: Corpus | None, adds: bool
+) -> Plan:
+    """Every tiled kernel of the store grows. With ``adds``, those of the options are made too."""
+    existing = find_manifest(session.store)
+    if existing is None:
+        raise MissingFileError(f"There is no store at {session.store}. Leave out --append.")
+    layout = lay_out_append(session, existing, corpus, against)
+    _say_if_tile_size_differs(session, options, layout)
+    form = GrowingTiles(session, options, layout.manifest, layout.rows, Sample(corpus), adds=adds)
+    return Plan(layout, [form], form)
+
+
+def _say_if_tile_size_differs(session: Session, options: KernelOptions, layout: Layout) -> None:
+    if options.tile_size not in (None, layout.manifest.tile_size):
+        session.progress.say(f"The store keeps its tile size of {layout.manifest.tile_size:,}.")

@@ -1,0 +1,133 @@
+"""Graphs of `dask.delayed` tasks, submitted in bounded windows to a client or to threads."""
+
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import islice, takewhile
+from typing import Any
+
+import dask
+import distributed
+from dask.delayed import Delayed
+
+import dask_sk
+from dask_sk.jobs.runtime.cache import Cache
+from dask_sk.jobs.runtime.workers import check_version, cluster_errors
+
+# With no timeout, an earlier window's tasks come before a later one's.
+_SUBMISSION = {"optimize_graph": False, "retries": 2, "fifo_timeout": 0}
+
+
+class Graph:
+    """Tasks that belong together, and share a `Cache` on each worker. Each may safely run twice."""
+
+    def __init__(self, client: Any, slots: int, cache: Cache) -> None:
+        self.client, self.slots, self.cache = client, slots, cache
+        self._token, self._futures, self._homes = cache.graph, set[Any](), dict[int, str]()
+
+    def task(self, key: tuple, function: Callable, *arguments: Any, after: Any = ()) -> Delayed:
+        """``function(*arguments, *results of the tasks after)``.
+
+        ``key`` is the name that the dashboard shows, and what tells this task from its siblings.
+        """
+        # Bound here, since dask would otherwise take the arguments apart in search of tasks.
+        call = partial(_run, dask_sk.__version__, self.cache, partial(function, *arguments))
+        name = (f"{key[0]}-{self._token}", *key[1:])
+        return dask.delayed(call, name=key[0])(*after, dask_key_name=name)
+
+    def map(self, name: str, function: Callable, items: Iterable, ahead: int = 16) -> Iterator:
+        """`compute` a task for each item."""
+        tasks = (self.task((name, at), function, item) for at, item in enumerate(items))
+        return self.compute(tasks, ahead)
+
+    def compute(self, tasks: Iterable[Delayed], ahead: int = 16) -> Iterator[Any]:
+        """The results in order. Only ``ahead`` tasks a thread are submitted at a time."""
+        tasks, window = iter(tasks), ahead * self.slots
+        if not self.client:
+            # A pool of our own, so that no task is still writing once a failed stage has ended.
+            with ThreadPoolExecutor(self.slots) as pool:
+                while batch := list(islice(tasks, window)):
+                    yield from dask.compute(*batch, scheduler=pool, optimize_graph=False)
+            return
+        pending: deque[Any] = deque()
+        while True:
+            # Topping up by halves keeps the submissions few and the workers fed.
+            if len(pending) <= window // 2:
+                pending.extend(self.start(list(islice(tasks, window - len(pending)))))
+            if not pending:
+                return
+            count = max(len(list(takewhile(distributed.Future.done, pending))), 1)
+            yield from self.finish([pending.popleft() for _ in range(count)])
+
+    def start(self, tasks: Sequence[Delayed]) -> list[Any]:
+        """Submit tasks that later windows need. What this gives stands for them in ``after``."""
+        if not self.client or not tasks:
+            return list(self.compute(tasks)) if tasks else []
+        with cluster_errors():
+            futures = self.client.compute(tasks, **_SUBMISSION)
+        self._futures.update(futures)
+        return futures
+
+    def finish(self, started: list[Any]) -> list[Any]:
+        """The results of what `start` gave, which can then no longer be depended on."""
+        if not self.client:
+            return started
+        with cluster_errors():
+            # Stopped while it waits, `gather` itself would log a traceback.
+            list(distributed.as_completed([f for f in started if not f.done()], self.client.loop))
+            results = self.client.gather(started)
+        # The scheduler would recompute a held result if its worker died.
+        self.cancel(started)
+        return results
+
+    def run_pass(self, name: str, calls: Sequence[Callable[[Cache], Any]]) -> Iterator[Any]:
+        """The calls' results. Each goes to the worker that had its place in the last pass."""
+        with cluster_errors():
+            threads = self.client.nthreads() if self.client else {}
+        self._token, self._homes = uuid.uuid4().hex, place(len(calls), threads, self._homes)
+
+        def task(at: int) -> Delayed:
+            home = self._homes.get(at)
+            with dask.annotate(**{"workers": [home], "allow_other_workers": True} if home else {}):
+                return self.task((name, at), _run_at_home, calls[at], self.cache, home)
+
+        return self.compute(map(task, range(len(calls))))
+
+    def cancel(self, futures: Iterable[Any] | None = None) -> None:
+        """The scheduler drops released futures, by default all, and whatever only they need.
+
+        `Client.cancel` fails an assertion in the scheduler where unwanted tasks depend on one.
+        """
+        for future in list(self._futures if futures is None else futures):
+            self._futures.discard(future)
+            future.release()
+
+
+def place(tasks: int, threads: dict[str, int], before: dict[int, str]) -> dict[int, str]:
+    """Each task's worker: the one ``before``, unless that has gone or now has over its share."""
+    share = {name: -(-tasks * count // sum(threads.values())) for name, count in threads.items()}
+    homes, load = {}, Counter[str]()
+    for task, home in before.items():
+        if load[home] < share.get(home, 0):
+            homes[task] = home
+            load[home] += 1
+    for task in range(tasks if threads else 0):
+        if task not in homes:
+            homes[task] = min(threads, key=lambda name: load[name] / threads[name])
+            load[homes[task]] += 1
+    return homes
+
+
+def _run(version: str, cache: Cache, call: Callable[..., Any], *needed: Any) -> Any:
+    check_version("A worker that joined later", dask_sk.__version__, version)
+    cache.open()
+    return call(*needed)
+
+
+def _run_at_home(call: Callable[[Cache], Any], cache: Cache, home: str | None) -> Any:
+    # A task that an idle worker has stolen must not use up that worker's budget.
+    is_stolen = home and home != distributed.get_worker().address
+    return call(replace(cache, budget=0) if is_stolen else cache)

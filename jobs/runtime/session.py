@@ -1,0 +1,119 @@
+"""One job's cluster, store, progress and cached data: one place to start, cancel and clean up."""
+
+import tempfile
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from dask_sk.jobs.runtime import cache, cluster, workers
+from dask_sk.jobs.runtime.graph import Graph
+from dask_sk.jobs.runtime.progress import Progress
+from dask_sk.options.groups import ClusterOptions
+from dask_sk.paths import Place
+from dask_sk.storage.folder import Folder, storage_errors
+from dask_sk.storage.scratch import Scratch
+from dask_sk.storage.store import Store
+
+
+@dataclass(eq=False)
+class Session(ExitStack):
+    """Nothing starts until it is needed, and all of it ends with the ``with`` block."""
+
+    options: ClusterOptions = field(default_factory=ClusterOptions)
+    place: Place | None = None  # of the store, unless it is to be a temporary one
+    progress: Progress = field(default_factory=Progress)
+    # Where the options say nothing: local workers, rather than the current client or threads.
+    starts_workers: bool = False
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        self.named_store = None if self.place is None else Store.at(self.place)
+        self._is_local = self.options.is_local if self.options.is_given else self.starts_workers
+        self._connection: tuple[Any, workers.Resources] | None = None
+        self._running, self._job = ExitStack(), uuid.uuid4().hex
+
+    def __exit__(self, *failure: Any) -> None:
+        # The workers stop before the folders that they write in are deleted.
+        self.push(self._running)
+        super().__exit__(*failure)
+
+    @cached_property
+    def store(self) -> Store:
+        if self.named_store:
+            return self.named_store
+        with storage_errors(tempfile.gettempdir()):
+            folder = tempfile.TemporaryDirectory(prefix="dask-sk-", ignore_cleanup_errors=True)
+        return Store.at(self.enter_context(folder))
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        """Kept if the job fails, for the next run to continue from."""
+        scratch = Scratch(self.store, keeps_journals=self.named_store is not None)
+        self.push(lambda failure, *_: None if failure else scratch.discard())
+        return scratch
+
+    @property
+    def client(self) -> Any:
+        """A `distributed.Client`, or None where tasks run on threads."""
+        return self._connect()[0]
+
+    @property
+    def resources(self) -> workers.Resources:
+        """Local workers need not have started to be planned for."""
+        return cluster.local_resources(self.options) if self._is_local else self._connect()[1]
+
+    def here(self) -> "Session":
+        """A part of this job that runs on this process's threads, whatever cluster there is."""
+        part = Session(progress=self.progress)
+        part._connection = part._borrow(None)
+        return self._running.enter_context(part)
+
+    def graph(self, spare: int | None = None) -> Graph:
+        """A new graph, beside whose tasks a worker has ``spare`` bytes for cached data."""
+        client, resources = self._connect()
+        budget = max(resources.spare() if spare is None else spare, 0)
+        graph = Graph(client, resources.slots, cache.Cache(self._job, uuid.uuid4().hex, budget))
+        self._running.callback(graph.cancel)
+        return graph
+
+    def stage(self, name: str, task: Callable, items: Sequence, spare: int | None = None) -> list:
+        """Run a task with a small result for each item, as one stage of the progress display."""
+        return self.progress.gather(name, self.graph(spare).map(name, task, items), len(items))
+
+    def check_workers_see(self, folder: Folder, key: str | None = None) -> None:
+        if self.client:
+            workers.check_they_see(self.client, folder, key)
+
+    def _connect(self) -> tuple[Any, workers.Resources]:
+        if self._connection is None:
+            if self._is_local or self.options.is_remote:
+                with self.progress.stage("cluster"), workers.cluster_errors():
+                    self._connection = self._start()
+                self.progress.say(f"Dashboard: {self.client.dashboard_link}")
+            else:
+                self._connection = self._borrow(cluster.current_client())
+            # Spare BLAS threads spin between passes, on the cores that the tasks need.
+            self._running.enter_context(threadpool_limits(1, "blas"))
+        return self._connection
+
+    def _start(self) -> tuple[Any, workers.Resources]:
+        if self._is_local:
+            return self._running.enter_context(cluster.start_local(self.resources)), self.resources
+        client = self._running.enter_context(cluster.connect(self.options))
+        if not client.nthreads():
+            self.progress.say("Waiting for a worker to join the scheduler.")
+        return self._borrow(client)
+
+    def _borrow(self, client: Any) -> tuple[Any, workers.Resources]:
+        """Workers that outlive the job must be told when it ends."""
+        resources, self._job = (
+            workers.describe(client),
+            f"{client.id if client else ''}/{self._job}",
+        )
+        self._running.enter_context(workers.caching(client, self._job))
+        return client, resources

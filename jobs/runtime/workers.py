@@ -1,0 +1,133 @@
+"""What is asked of the workers before any work, and what their faults mean."""
+
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import distributed
+from dask.system import CPU_COUNT
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
+
+import dask_sk
+from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
+from dask_sk.jobs.runtime import cache
+from dask_sk.storage.folder import RESUME, Folder
+
+# An idle worker with its libraries and compiled loops.
+WORKER_BYTES = 270_000_000
+# dask pauses a worker at 80% of its limit.
+USABLE_SHARE = 0.72
+
+
+class Resources(NamedTuple):
+    """The workers, and the threads and bytes of memory of each."""
+
+    workers: int
+    threads: int
+    memory: int
+
+    @property
+    def slots(self) -> int:
+        return self.workers * self.threads
+
+    def spare(self, task_bytes: float = 0) -> int:
+        """The bytes that a worker has left while each thread runs such a task. May be negative."""
+        return int(USABLE_SHARE * self.memory) - WORKER_BYTES - int(self.threads * task_bytes)
+
+
+@contextmanager
+def cluster_errors() -> Iterator[None]:
+    try:
+        yield
+    except DaskSKError:
+        raise
+    except distributed.KilledWorker as error:
+        raise InterruptedJobError(
+            f"Workers died again and again on task {error.task}, probably for lack of memory. "
+            f"Give them more and {RESUME}"
+        ) from error
+    except (CancelledError, CommClosedError, ConnectionError, ClosedClientError) as error:
+        raise InterruptedJobError(
+            f"The connection to the scheduler was lost. Start it and {RESUME}"
+        ) from error
+
+
+@cluster_errors()
+def describe(client: Any) -> Resources:
+    """Wait for a worker, and check that all have this version of dask-sk."""
+    if client is None:
+        return Resources(1, CPU_COUNT, distributed.system.MEMORY_LIMIT)
+
+    # Nested, so that it is sent by value and answers where dask-sk is not installed.
+    def ask(dask_worker: Any) -> tuple[str, int, int]:
+        try:
+            from dask_sk import __version__ as version
+        except ImportError:
+            version = "no"
+        from distributed.system import MEMORY_LIMIT
+
+        memory = dask_worker.memory_manager.memory_limit or MEMORY_LIMIT
+        return version, dask_worker.state.nthreads, memory
+
+    workers: dict[str, Any] = {}
+    while not workers:
+        client.wait_for_workers(1)
+        workers = client.run(ask, on_error="ignore")
+    for address, (version, _, _) in workers.items():
+        check_version(f"The worker at {address}", version, dask_sk.__version__)
+    _, threads, memory = zip(*workers.values(), strict=True)
+    return Resources(len(workers), max(threads), int(min(memory)))
+
+
+def check_version(who: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        has = "no dask-sk" if theirs == "no" else f"dask-sk {theirs}"
+        raise InputError(f"{who} has {has}, and the client has {ours}. Install the same version.")
+
+
+@contextmanager
+def caching(client: Any, job: str) -> Iterator[None]:
+    """Release what killed clients left in the workers' caches, and at the end what a job did."""
+    if client:
+        with cluster_errors():
+            clients = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.clients))
+            client.run(cache.release_orphans, clients, on_error="ignore")
+    try:
+        yield
+    finally:
+        if not client:
+            cache.release(job)
+        elif client.status == "running":
+            # A lost scheduler or a hung worker must not hide the fault that ended the job.
+            with suppress(OSError, InterruptedJobError), cluster_errors():
+                client.sync(client.run, cache.release, job, on_error="ignore", callback_timeout=10)
+
+
+def check_they_see(client: Any, folder: Folder, key: str | None) -> None:
+    """Refuse a folder whose file ``key``, or else a new file, differs on any worker."""
+    probe = key or f".probe-{uuid.uuid4().hex}"
+    try:
+        if not key:
+            folder.write(probe, probe.encode())
+        expected = _peek(folder, probe)
+        with cluster_errors():
+            seen = client.run(_peek, folder, probe, on_error="return")
+    finally:
+        if not key:
+            folder.remove(probe)
+    for worker, answer in seen.items():
+        if answer != expected and not isinstance(answer, OSError):
+            cause = f" ({answer})" if isinstance(answer, Exception) else ""
+            raise InputError(
+                f"The worker at {worker} cannot see {folder}{cause}. Keep the store (--store) "
+                "and any model on a file system or at a URL that every worker shares, with "
+                "credentials in each one's environment."
+            )
+
+
+def _peek(folder: Folder, key: str) -> bytes | None:
+    data = folder.read(key)
+    return None if data is None else data.tobytes()

@@ -1,0 +1,1 @@
+"""The steps of a job around its kernel: reading, fitting, predicting and parsing."""

@@ -1,0 +1,102 @@
+"""Reading a corpus in, once, before anything is planned."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dask_sk.evaluation.folds import link_groups, outer_folds
+from dask_sk.jobs.runtime.progress import Progress
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.options.faces import JobOptions
+from dask_sk.paths import paths_of
+from dask_sk.readers import Reading, ReadReport
+from dask_sk.readers.messages import quoted
+from dask_sk.readers.records import LabelMode
+from dask_sk.results import JobResult
+from dask_sk.splits import Split, number_classes
+from dask_sk.storage.corpus import Corpus
+
+_LABELS_SHOWN = 12
+
+
+class TrainingSet(NamedTuple):
+    corpus: Corpus
+    classes: np.ndarray  # the labels, sorted
+    split: Split  # that trains on every document
+    groups: np.ndarray  # equal numbers for documents with equal texts or groups
+    labels: Sequence[str | None] = ()  # as they were read, for export
+    has_groups: bool = False  # whether the user gave any
+
+    def folds(self, count: int, seed: int, among: Any = slice(None)) -> np.ndarray:
+        groups = self.groups[among] if self.has_groups else None
+        return outer_folds(self.split.labels[among], groups, count, seed)
+
+
+@dataclass(frozen=True)
+class Documents:
+    """A corpus, and what came with each of its documents."""
+
+    corpus: Corpus
+    labels: list[str | None]
+    domains: list[str | None]
+    groups: list[str | None] | None
+    report: ReadReport
+    was_cut_short: bool
+
+    def training_set(self) -> TrainingSet:
+        remedy = "Check the label column."
+        if self.was_cut_short:
+            remedy = "If the input is sorted by label, use --sample N in place of --limit."
+        # Through the distinct labels, so that one long label does not widen every element.
+        places = {label: at for at, label in enumerate(self.report.labels)}
+        classes, numbers = number_classes(list(places), remedy)
+        split = Split.whole(numbers[[places[label] for label in self.labels if label is not None]])
+        groups = link_groups(self.corpus.fingerprints, self.groups)
+        return TrainingSet(self.corpus, classes, split, groups, self.labels, bool(self.groups))
+
+
+def read_documents(
+    session: Session, options: JobOptions, inputs: Any, mode: LabelMode, whole: bool = False
+) -> Documents:
+    """``whole`` is for a second corpus, to which ``limit`` and ``sample`` do not apply."""
+    how = replace(options.reading, limit=None, sample=None) if whole else options.reading
+    reading = Reading(paths_of(inputs), how, mode)
+    labels: list[str | None] = []
+    domains: list[str | None] = []
+    groups: list[str | None] | None = [] if how.group_column else None
+    shared: dict[str | None, str | None] = {}
+
+    def texts() -> Iterator[str]:
+        for text, label, _, domain, group in reading:
+            labels.append(label)
+            domains.append(shared.setdefault(domain, domain))
+            if groups is not None:
+                groups.append(group)
+            if not len(labels) % 1000:
+                session.progress.advance(1000)
+            yield text
+
+    with session.progress.stage("read"):
+        corpus = session.enter_context(Corpus(texts(), options.kernel.lowercase))
+    say_what_was_read(session.progress, reading.report)
+    return Documents(corpus, labels, domains, groups, reading.report, len(corpus) == how.limit)
+
+
+def say_what_was_read(progress: Progress, report: ReadReport) -> None:
+    labels = sorted(report.labels.items())
+    shown = [f"{quoted(label)} {count:,}" for label, count in labels[:_LABELS_SHOWN]]
+    if len(labels) > len(shown):
+        shown.append(f"and {len(labels) - len(shown):,} more labels")
+    by_label = f": {', '.join(shown)}" if shown else ""
+    progress.say(f"Read {report.documents:,} documents{by_label}.")
+    for reason, rows in report.skipped.items():
+        progress.say(f"Skipped {rows:,} {reason}.")
+    for note in report.notes:
+        progress.say(note)
+
+
+def job_result(session: Session, report: ReadReport) -> JobResult:
+    seconds = {stage: round(spent, 3) for stage, spent in session.progress.seconds.items()}
+    return {"documents": report.documents, "read": asdict(report), "seconds": seconds}
