@@ -1,4 +1,5 @@
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,15 @@ def test_a_class_name_means_one_thing():
     trees = (ast.parse(file.read_text("utf-8")) for _, file in sources() if file.suffix == ".py")
     nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
     assert [name for name, n in Counter(node.name for node in nodes).items() if n > 1] == []
+
+
+def test_only_the_forms_ask_which_form_a_job_has():
+    names = {"tiles", "implicit", "dense"}
+    for name, file in sources():
+        if file.suffix == ".py" and "/jobs/forms/" not in name:
+            for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+                is_test = isinstance(node, ast.Compare)
+                assert not (is_test and names & set(re.findall(r"\w+", ast.unparse(node)))), name
 
 
 def test_every_export_exists_and_is_documented():

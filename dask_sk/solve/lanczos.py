@@ -61,7 +61,7 @@ def solve(
     current, lengths = _normalised(operator, operator.place(columns))
     matrices = [_Tridiagonal(min(shifts, key=abs), float(length)) for length in lengths]
     previous, active = current, np.arange(len(columns))
-    recorded = journal.replay() if journal else iter(())
+    recorded = journal.replay() if journal is not None else iter(())
     with operator.basis(columns) as basis:
         for _ in range(MAX_PASSES):
             going = np.flatnonzero([matrices[at].residual > tolerance for at in active])
@@ -75,7 +75,7 @@ def solve(
             else:
                 beside = np.array([matrices[at].beside[-1] for at in active])
                 entries, following = _step(operator, basis, active, [previous, current], beside)
-                if journal:
+                if journal is not None:
                     journal.record(np.concatenate([entries.ravel(), *operator.fetch(following)]))
             for at, pair in zip(active, entries.tolist(), strict=True):
                 matrices[at].extend(*pair)

@@ -1,7 +1,9 @@
 import json
 import shutil
 from collections import namedtuple
+from unittest.mock import Mock
 
+import distributed
 import numpy as np
 import pytest
 import reference
@@ -206,10 +208,22 @@ def test_a_kernel_larger_than_the_disk_is_refused_with_its_size(monkeypatch, tmp
     assert not (tmp_path / "store").exists()
 
 
-def test_a_job_past_the_memory_limit_is_refused_before_any_worker_starts(tmp_path):
+def test_a_job_past_the_memory_limit_is_refused_before_any_worker_starts(
+    monkeypatch, tmp_path, corpus
+):
+    class StartedError(Exception):
+        pass
+
+    monkeypatch.setattr(distributed, "LocalCluster", Mock(side_effect=StartedError))
     novel = write_csv(tmp_path / "novel.csv", [("word " * 2_000_000, "pos")])
     with pytest.raises(PlanError, match=r"needs .* of memory .* limit is 500 MB. Raise"):
         dask_sk.kernel(novel, store=tmp_path / "store", memory_limit="500MB")
+    assert not (tmp_path / "store").exists()
+    with pytest.raises(StartedError):
+        dask_sk.kernel(corpus, store=tmp_path / "store", memory_limit="500MB")
+
+
+def test_a_document_past_the_limit_is_refused():
     with pytest.raises(InputError, match="limit is 20,000,000"):
         string_kernel(["a" * 20_000_001])
 

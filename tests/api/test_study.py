@@ -1,7 +1,9 @@
 import html
 import json
+import math
 import re
 import shlex
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,10 +15,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import dask_sk
-from dask_sk import InputError, KernelDiscriminantAnalysis
+from dask_sk import InputError
 
 ROWS = make_reviews(180, noise=0.5)
 TEXTS, LABELS, DOMAINS = map(np.array, zip(*ROWS, strict=True))
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 
 
 @pytest.fixture(scope="module")
@@ -37,34 +40,59 @@ def sides(cell):
     return (cell["source"] == DOMAINS if cell["source"] else ~target), target
 
 
+@cache
+def words_are_right(source_name, target_name):
+    """Whether the word n-gram SVM gets each of a cell's documents right."""
+    source, target = sides({"source": source_name, "target": target_name})
+    words = TfidfVectorizer(ngram_range=(1, 3), token_pattern=r"\w+", sublinear_tf=True)
+    svm = make_pipeline(words, LinearSVC(random_state=0))
+    if source_name == target_name:
+        return cross_val_predict(svm, TEXTS[source], LABELS[source], cv=FOLDS) == LABELS[target]
+    return svm.fit(TEXTS[source], LABELS[source]).predict(TEXTS[target]) == LABELS[target]
+
+
+def kernel_is_right(gram, cell, alpha):
+    source, target = sides(cell)
+    training, test, labels = gram[source][:, source], gram[target][:, source], LABELS[source]
+    parts = [(np.arange(len(labels)), np.arange(len(test)))]
+    if cell["experiment"] == "single_domain":
+        parts = FOLDS.split(labels, labels)
+    scores = np.empty(len(test))
+    for ours, tested in parts:
+        rows = test[tested][:, ours]
+        scores[tested] = reference.decisions(training[ours][:, ours], labels[ours], rows, alpha)
+    return np.where(scores > 0, "pos", "neg") == LABELS[target]
+
+
+def p_values(ours, theirs):
+    """Pearson's chi-squared and McNemar's exact test, by the textbook formulas."""
+    size, right = len(ours), int(ours.sum() + theirs.sum())
+    statistic = 2 * size * int(ours.sum() - theirs.sum()) ** 2 / (right * (2 * size - right))
+    wins, losses = int((ours & ~theirs).sum()), int((theirs & ~ours).sum())
+    tail = sum(math.comb(wins + losses, k) for k in range(min(wins, losses) + 1))
+    return math.erfc(math.sqrt(statistic / 2)), min(2 * tail / 2 ** (wins + losses), 1)
+
+
 @pytest.mark.parametrize("kernel", reference.KERNELS)
-def test_every_cell_and_curve_equals_a_separate_dense_solve(result, kernel):
+def test_every_cell_curve_and_p_value_equals_a_separate_dense_solve(result, kernel):
     gram = reference.kernel(TEXTS, None, kernel)
     cells = [cell for cell in result["results"] if cell["method"] == kernel]
     assert len(cells) == 3 + 3 + 6
     for cell in cells:
-        source, target = sides(cell)
-        training, test = gram[source][:, source], gram[target][:, source]
-        for alpha, accuracy in [(0.2, cell["accuracy"]), cell["accuracy_by_alpha"][-1]]:
-            if cell["experiment"] == "single_domain":
-                folds = StratifiedKFold(3, shuffle=True, random_state=0)
-                model = KernelDiscriminantAnalysis(alpha)
-                predicted = cross_val_predict(model, training, LABELS[source], cv=folds)
-            else:
-                scores = reference.decisions(training, LABELS[source], test, alpha)
-                predicted = np.where(scores > 0, "pos", "neg")
-            assert accuracy == np.mean(predicted == LABELS[target])
-        assert 0 <= min(cell["chi_squared_p"], cell["mcnemar_p"]) <= 1
+        assert len(cell["accuracy_by_alpha"]) == 10
+        for alpha, accuracy in [(0.2, cell["accuracy"]), *cell["accuracy_by_alpha"][::3]]:
+            assert accuracy == kernel_is_right(gram, cell, alpha).mean()
+        theirs = words_are_right(cell["source"], cell["target"])
+        expected = p_values(kernel_is_right(gram, cell, 0.2), theirs)
+        assert (cell["chi_squared_p"], cell["mcnemar_p"]) == pytest.approx(expected)
+    assert min(cell["mcnemar_p"] for cell in cells) < 0.5, "the methods differ somewhere"
 
 
 def test_the_baseline_is_a_word_ngram_svm(result):
-    words = TfidfVectorizer(ngram_range=(1, 3), token_pattern=r"\w+", sublinear_tf=True)
-    cells = [c for c in result["results"][12:] if c["method"] == "word n-grams"]
-    assert len(cells) == 9
+    cells = [cell for cell in result["results"] if cell["method"] == "word n-grams"]
+    assert len(cells) == 12
     for cell in cells:
-        source, target = sides(cell)
-        svm = make_pipeline(words, LinearSVC(random_state=0)).fit(TEXTS[source], LABELS[source])
-        assert cell["accuracy"] == svm.score(TEXTS[target], LABELS[target])
+        assert cell["accuracy"] == words_are_right(cell["source"], cell["target"]).mean()
 
 
 def test_one_kernel_serves_every_split_and_the_files_agree(folder, result):

@@ -125,6 +125,12 @@ def _set_trap(folder):
 
         setattr(owner, name, watched)
 
+    def read(place, key, original=Folder.read):
+        with open(folder / "reads", "a") as reads:
+            reads.write(f"{key}\n")
+        return original(place, key)
+
+    Folder.read = read
     watch(Folder, "write", lambda place, key, *_: f"{place}/{key}")
     watch(tile_operator, "multiply_tile", lambda *_: "multiply")
     watch(Product, "add", lambda *_: "multiply")

@@ -1,8 +1,10 @@
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import distributed
@@ -15,7 +17,8 @@ from faults.rig import Rig
 import dask_sk
 from dask_sk import InputError
 from dask_sk.jobs.forms import costs
-from dask_sk.jobs.runtime.graph import place
+
+PIECE = re.compile(r"^(kernels|shards)/.*/c\.0")
 
 
 @pytest.fixture(scope="module")
@@ -80,14 +83,24 @@ def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
 ):
     texts, labels = texts_and_labels(80)
     model = dask_sk.StringKernelKDA(gram=gram, tile_size=30)
-    expected = model.fit(texts, labels).decision_function(texts)
+
+    def fit_on_the_workers():
+        """The scores, and the most times that the workers read one piece of the kernel."""
+        (rig.folder / "reads").write_text("")
+        with distributed.Client(scheduler_file=str(rig.file)):
+            scores = model.fit(texts, labels).decision_function(texts)
+        reads = (rig.folder / "reads").read_text().splitlines()
+        return scores, max(Counter(filter(PIECE.search, reads)).values())
+
+    on_threads = model.fit(texts, labels).decision_function(texts)
+    cached, cached_reads = fit_on_the_workers()
     real = costs.Costs.on
     monkeypatch.setattr(costs.Costs, "on", lambda *given: real(*given)._replace(cache_bytes=5000))
-    (rig.folder / "steps").write_text("")
-    with distributed.Client(scheduler_file=str(rig.file)):
-        model.fit(texts, labels)
-    assert "multiply" in (rig.folder / "steps").read_text()
-    np.testing.assert_allclose(model.decision_function(texts), expected, atol=1e-9)
+    streamed, streamed_reads = fit_on_the_workers()
+    # A task that an idle worker steals reads its pieces too.
+    assert 2 * cached_reads < streamed_reads > 10
+    np.testing.assert_array_equal(streamed, cached)
+    np.testing.assert_allclose(cached, on_threads, atol=1e-9)
 
 
 def test_workers_predict_a_stream_in_order(rig, monkeypatch, tmp_path, reviews):
@@ -110,10 +123,3 @@ def test_a_worker_on_another_version_is_reported_first(rig, monkeypatch, tmp_pat
     with pytest.raises(InputError, match=r"The worker at .* and the client has 99\.0"):
         dask_sk.kernel(reviews, store=tmp_path / "store", scheduler_file=rig.file)
     assert not (tmp_path / "store").exists()
-
-
-def test_tasks_stay_with_their_workers_until_those_change():
-    first = place(6, {"a": 1, "b": 1}, {})
-    assert place(6, {"b": 1, "a": 1}, first) == first
-    after = place(6, {"a": 1, "c": 1}, first)
-    assert after == {task: home.replace("b", "c") for task, home in first.items()}

@@ -1,11 +1,12 @@
 """Each disturbed job must leave the same bytes as an undisturbed one."""
 
 import errno
+import json
 import os
 import random
+import re
 import shutil
 import signal
-from collections import Counter
 from multiprocessing.connection import wait
 
 import pytest
@@ -91,12 +92,18 @@ def check_resume(cli, job, stage, undisturbed, expected):
 
 @pytest.mark.parametrize("stage", [stage for stage in STAGES if stage != "model write"])
 def test_a_killed_worker_costs_only_its_task(rig, pair, stage):
-    job, _, expected = pair(stage)
+    job, undisturbed, expected = pair(stage)
+    before = job.contents()
     status, log, steps = disturb(rig, job, stage, "worker")
     assert status == 0, log
     assert job.contents() == expected
-    tiles = (s for s in steps if s.endswith("zarr.json") and ("/counts/" in s or "/kernels/" in s))
-    assert max(Counter(tiles).values(), default=1) == 1
+    # The worker dies just before a step, so each tile or shard is finished exactly once.
+    is_piece = re.compile(r"store/(counts|kernels|shards)/.*zarr\.json").search
+    wanted = [str(job.store.parent / file) for file in expected.keys() - before.keys()]
+    assert len(pieces := sorted(filter(is_piece, wanted))) >= 6
+    assert sorted(filter(is_piece, steps)) == pieces
+    result = json.loads(next(line for line in log.splitlines() if line.startswith("{")))
+    assert result.get("passes") == undisturbed.get("passes")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,154 @@
+"""What every KernelForm must do, against a dense reference. A newly registered form joins in."""
+
+from functools import cache, partial
+
+import numpy as np
+import pytest
+import reference
+from corpora import texts_and_labels
+
+from dask_sk.jobs.forms import dense
+from dask_sk.jobs.forms.dense import DenseForm
+from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.runtime.workers import Resources
+from dask_sk.learn.kda import KDA
+from dask_sk.learn.learner import solve_splits
+from dask_sk.ngrams.text import prepare
+from dask_sk.options.groups import KernelOptions
+from dask_sk.registry import FORMS
+from dask_sk.splits import Split, number_classes
+from dask_sk.storage.corpus import Corpus
+
+TEXTS, LABELS = texts_and_labels(48, 3)
+TEXTS[5:9] = ["", "ab", TEXTS[0], "aaaaaaaaaaaa 漢字漢字漢字"]
+WHOLE = Split.whole(number_classes(LABELS)[1])
+FOLDS = [WHOLE.without(np.arange(48) // 16 == fold) for fold in range(3)]
+NGRAMS = (3, 5)
+
+
+@cache
+def expected(kernel, ngrams=NGRAMS):
+    return reference.kernel(TEXTS, None, kernel, ngrams)
+
+
+def vectors(columns):
+    return np.random.default_rng(columns).standard_normal((len(TEXTS), columns))
+
+
+@pytest.fixture(params=[*FORMS, "dense"])
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def session(tmp_path):
+    with Session(place=tmp_path / "store") as session:
+        yield session
+
+
+@pytest.fixture
+def make(name, session, monkeypatch):
+    """An unprepared form of three partitions, and the function that prepares it."""
+    monkeypatch.setattr(dense, "_TILE_SIZE", 20)
+
+    def make(kernels=("presence",), **more):
+        options = {"kernels": kernels, "ngrams": NGRAMS, "tile_size": 20, **more}
+        if name == "dense":
+            form = DenseForm(session, KernelOptions(**options), list(map(prepare, TEXTS)))
+            return form, form.prepare
+        corpus = session.enter_context(Corpus(TEXTS))
+        plan = plan_job(session, KernelOptions(gram=name, **options), corpus)
+        return plan.form, plan.prepare
+
+    return make
+
+
+def files(session):
+    return {key: size for key, size in session.store.folder.sizes().items() if key[0] != "."}
+
+
+def test_making_and_costing_a_form_computes_and_writes_nothing(name, make, session, monkeypatch):
+    monkeypatch.setattr(Session, "graph", lambda *_: pytest.fail("a job was started"))
+    form, _ = make()
+    assert (form.name, form.refusal(), files(session)) == (name, None, {})
+    assert min(form.costs.task_bytes, form.costs.pass_bytes) > 0
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_its_products_are_the_references(request, make, on_cluster):
+    if on_cluster:
+        request.getfixturevalue("client")
+    form, prepare_it = make(reference.KERNELS)
+    prepare_it()
+    for kernel in reference.KERNELS:
+        for ngrams, columns in [(NGRAMS, 1), (NGRAMS, 11), ((4, 4), 3), ((4, 5), 8)]:
+            block, operator = vectors(columns), form.operator(kernel, ngrams, [WHOLE])
+            product = operator.product(block, np.zeros(columns, int))
+            np.testing.assert_allclose(product, expected(kernel, ngrams) @ block, atol=2e-6)
+            np.testing.assert_array_equal(operator.product(block, np.zeros(columns, int)), product)
+
+
+def test_it_solves_folds_as_a_dense_eigensolver_does(make):
+    form, prepare_it = make()
+    prepare_it()
+    solved = list(solve_splits(KDA(), partial(form.operator, "presence"), NGRAMS, FOLDS, [0.2]))
+    assert [fold for fold, _ in solved] == [0, 1, 2]
+    for fold, fit in solved:
+        kept, kernel = FOLDS[fold].training, expected("presence")
+        _, scores = reference.kda(kernel[kept][:, kept], FOLDS[fold].known, kernel[:, kept])
+        np.testing.assert_allclose(fit.rule.scores(fit.projections), scores, atol=1e-6)
+
+
+def test_preparing_again_computes_nothing(make, session):
+    form, prepare_it = make()
+    first, stored = prepare_it(), files(session)
+    again = make()[1]()
+    pieces = form.costs.tiles + form.costs.shards
+    assert sum(count for key, count in first.items() if key.endswith("_computed")) == pieces
+    assert sum(count for key, count in again.items() if key.endswith("_reused")) == pieces
+    assert files(session) == stored
+
+
+def test_its_costs_foretell_the_store(make, session):
+    form, prepare_it = make(("presence", "spectrum"))
+    prepare_it()
+    # The estimate counts labels, which this job has none of, and not the manifest.
+    assert len(files(session)) == pytest.approx(form.costs.files, abs=6)
+    chunks = sum(size for key, size in files(session).items() if not key.endswith(".json"))
+    assert chunks <= form.costs.disk <= 1.5 * chunks + 4096 * form.costs.files
+
+
+def test_it_is_refused_with_the_need_and_the_limit(make, monkeypatch):
+    monkeypatch.setattr(Session, "resources", Resources(1, 1, 9000))
+    monkeypatch.setattr(dense, "MEMORY_LIMIT", 9000)
+    refusal = make()[0].refusal()
+    assert ("of memory" in refusal, "9.0 kB" in refusal) == (True, True)
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_a_stored_form_lists_its_arrays_and_gives_the_norms(make, session):
+    form, prepare_it = make(("spectrum",))
+    prepare_it()
+    arrays = {key.rpartition("/")[0] for key in files(session) if not key.startswith("partitions")}
+    assert arrays - {""} == {key for each in form.stored for key in each.arrays()}
+    squares = reference.kernel(TEXTS, None, "spectrum", (4, 5), normalize=False).diagonal()
+    inverse_norms, weighting = form.scaling("spectrum", (4, 5), WHOLE)
+    np.testing.assert_allclose(inverse_norms**2 * squares, squares > 0)
+    assert weighting is None
+
+
+@pytest.mark.parametrize("scheme", ["idf", "nb"])
+@pytest.mark.parametrize(
+    "name", [name for name in FORMS if not FORMS[name].objection(KernelOptions(weighting="nb"))]
+)
+def test_a_form_that_takes_weights_learns_them_for_each_split(make, scheme):
+    form, prepare_it = make(weighting=scheme)
+    prepare_it()
+    block = vectors(3) * np.column_stack([split.training for split in FOLDS])
+    product = form.operator("presence", NGRAMS, FOLDS).product(block, np.arange(3))
+    for at, split in enumerate(FOLDS):
+        training = [text for text, kept in zip(TEXTS, split.training, strict=True) if kept]
+        known = split.known.tolist()
+        kernel = reference.weighted_kernel(TEXTS, training, known, "presence", NGRAMS, scheme)
+        np.testing.assert_allclose(product[:, at], kernel @ block[split.training, at], atol=1e-6)
