@@ -2,12 +2,8 @@
 
 import sys
 from importlib import import_module
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
-
-
-class _Attributes:
-    """Stands in for a dataclass."""
 
 
 class _Fields(tuple):
@@ -21,9 +17,9 @@ class _Fields(tuple):
 _GONE: dict[str, dict[str, Any]] = {
     "core": {},
     "core.explanation": {"Explanation": "dask_sk.learn.explanation"},
-    "core.model": {"Model": _Attributes, "Header": _Attributes, "Table": _Fields},
-    "core.rule": {"Rule": _Attributes},
-    "subsumption.settings": {"Settings": _Attributes},
+    "core.model": {"Model": SimpleNamespace, "Header": SimpleNamespace, "Table": _Fields},
+    "core.rule": {"Rule": SimpleNamespace},
+    "subsumption.settings": {"Settings": SimpleNamespace},
     "vectorizer": {"SubsumptionVectorizer": "dask_sk"},
 }
 
@@ -44,9 +40,7 @@ def install() -> None:
 
 def upgrade_state(state: dict[str, Any]) -> dict[str, Any]:
     """The same estimator's state in version 2."""
-    new: dict[str, Any] = {
-        name: vars(state[name]) for name in ("_rule", "_features") if name in state
-    }
+    new: dict[str, Any] = {k: vars(v) for k, v in state.items() if k in ("_rule", "_features")}
     if model := state.get("_model"):
         header = {**vars(model.header), "rule": vars(model.header.rule)}
         new["_model"] = {"header": header, "tables": {n: tuple(t) for n, t in model.tables.items()}}

@@ -1,4 +1,14 @@
-"""Sizes and times as people read them."""
+"""Ranges of n, sizes and times, and how people read them."""
+
+Ngrams = tuple[int, int]
+
+
+def each_n(ngrams: Ngrams) -> range:
+    return range(ngrams[0], ngrams[1] + 1)
+
+
+def show_ngrams(ngrams: Ngrams) -> str:
+    return f"{ngrams[0]}-{ngrams[1]}"
 
 
 def show_bytes(size: float) -> str:

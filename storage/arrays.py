@@ -6,7 +6,6 @@ that streams its tiles.
 """
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -19,10 +18,6 @@ from dask_sk.storage.folder import Folder
 from dask_sk.storage.sealed import seal, unseal
 
 METADATA = "zarr.json"
-
-
-def _chunk_name(shape: Iterable[int]) -> str:
-    return ".".join(["c", *("0" for _ in shape)])
 
 
 def encode(values: np.ndarray, compress: bool = False) -> dict[str, Any]:
@@ -93,7 +88,7 @@ def _checked(folder: Folder, key: str) -> tuple[dict[str, Any], np.ndarray]:
         raise damaged("has damaged metadata")
     if 0 in metadata["shape"]:
         return metadata, np.empty(0, np.uint8)
-    chunk = folder.read(f"{key}/{_chunk_name(metadata['shape'])}")
+    chunk = folder.read(f"{key}/c{'.0' * len(metadata['shape'])}")
     if chunk is None:
         raise damaged("has lost its chunk")
     actual = google_crc32c.value(chunk[:-4]).to_bytes(4, "little").hex()

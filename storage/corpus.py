@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from array import array
 from collections.abc import Iterable
-from typing import Self
+from contextlib import ExitStack
 
 import numpy as np
 
@@ -16,14 +16,15 @@ from dask_sk.storage.sealed import checksum
 _BATCH = (4096, 1 << 20)
 
 
-class Corpus:
+class Corpus(ExitStack):
     """Prepared texts on disk, and 24 bytes a document in memory. Close it when done."""
 
     def __init__(self, texts: Iterable[str], lowercase: bool = True) -> None:
+        super().__init__()
         self.lowercase = lowercase
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         lengths, ends, fingerprints = array("q"), array("q", [0]), array("q")
-        try:
+        with ExitStack() as unfinished:
+            self._file = unfinished.enter_context(tempfile.TemporaryFile())
             for batch in batches((prepare(text, lowercase) for text in texts), *_BATCH):
                 lines = pack(batch)
                 lengths.extend(map(len, batch))
@@ -33,21 +34,13 @@ class Corpus:
                 with storage_errors(tempfile.gettempdir()):
                     self._file.write(lines)
                     self._file.flush()
-        except BaseException:
-            self._file.close()
-            raise
+            self.push(unfinished.pop_all())
         self.lengths = np.array(lengths, np.int64)
         self.fingerprints = np.array(fingerprints, np.int64)  # equal for equal texts
         self._ends = np.array(ends, np.int64)
 
     def __len__(self) -> int:
         return len(self.lengths)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
 
     def read(self, start: int, stop: int) -> bytes:
         """The packed documents from ``start`` to before ``stop``."""

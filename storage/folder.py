@@ -57,9 +57,8 @@ def _explained(error: Exception, place: str) -> DaskSKError:
         cause = "its name is not valid on S3" if _is_bad_name(error) else cause
         return kind(f"Cannot use {place}: {cause}. Check the path and its rights.")
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-        return InterruptedJobError(
-            f"The disk or quota of {place} is full. Free some space and {RESUME}"
-        )
+        remedy = f"Free some space and {RESUME}"
+        return InterruptedJobError(f"The disk or quota of {place} is full. {remedy}")
     return InterruptedJobError(f"The storage at {place} failed: {cause}. When it works, {RESUME}")
 
 

@@ -1,4 +1,7 @@
-"""The labels that came with a store's documents. They are no part of its identity."""
+"""The labels that came with a store's documents. They are no part of its identity.
+
+A side is "rows" or, for the other corpus of a rectangular kernel, "columns".
+"""
 
 import json
 from collections.abc import Sequence
@@ -10,17 +13,13 @@ from dask_sk.storage.store import Partition, Store
 Labels = Sequence[str | None]
 
 
-def labels_key(side: str, partition: Partition) -> str:
-    """``side`` is "rows" or, for the other corpus of a rectangular kernel, "columns"."""
-    return f"labels/{side}/{partition.name}"
-
-
 def write_labels(store: Store, side: str, partitions: Sequence[Partition], labels: Labels) -> None:
     """Store the labels of consecutive partitions' documents, in place of any earlier ones."""
     for partition in partitions:
         start = partition.first - partitions[0].first
-        data = json.dumps(labels[start : start + partition.documents]).encode()
-        store.write(labels_key(side, partition), np.frombuffer(data, np.uint8), compress=True)
+        text = json.dumps(labels[start : start + partition.documents])
+        data = np.frombuffer(text.encode(), np.uint8)
+        store.write(f"labels/{side}/{partition.name}", data, compress=True)
 
 
 def read_labels(store: Store, side: str, partitions: Sequence[Partition]) -> list[str | None]:
@@ -28,7 +27,7 @@ def read_labels(store: Store, side: str, partitions: Sequence[Partition]) -> lis
     stored, labels = store.folder.child(f"labels/{side}").names(), []
     for partition in partitions:
         if partition.name in stored:
-            labels += json.loads(store.read(labels_key(side, partition)).tobytes())
+            labels += json.loads(store.read(f"labels/{side}/{partition.name}").tobytes())
         else:
             labels += [None] * partition.documents
     return labels

@@ -12,9 +12,8 @@ from dask_sk.storage.tiles import StoredCounts, StoredTiles
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-STORED_FORMS: dict[str, type[StoredKernel]] = {
-    kind.form: kind for kind in (StoredCounts, StoredTiles, StoredShards)
-}
+_KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredShards]
+STORED_FORMS = {kind.form: kind for kind in _KINDS}
 _FORMAT = "dask-sk store"
 _SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "shards", "parses", WORK}
 

@@ -15,10 +15,10 @@ from dask_sk.errors import DamagedError, InputError, MissingFileError
 from dask_sk.learn.model import Model, ModelHeader, WeightTable
 from dask_sk.learn.rule import Rule
 from dask_sk.ngrams.features import HASH_VERSION
-from dask_sk.ranges import each_n
 from dask_sk.storage.arrays import read_array, write_array
 from dask_sk.storage.folder import PARTIAL, Folder, storage_errors
 from dask_sk.storage.sealed import check_version, seal, unseal
+from dask_sk.units import each_n
 
 FORMAT_VERSION = 1
 HEADER = "model.json"
@@ -89,15 +89,9 @@ def _to_json(header: ModelHeader) -> dict[str, Any]:
             f"A saved model's labels must be strings, numbers or booleans, not {classes[0]!r}."
         )
     rule = {name: np.asarray(value).tolist() for name, value in asdict(header.rule).items()}
-    return {
-        "format": _FORMAT,
-        "format_version": FORMAT_VERSION,
-        "hash_version": HASH_VERSION,
-        **asdict(header),
-        "classes": classes,
-        "class_type": header.classes.dtype.str,
-        "rule": rule,
-    }
+    kind = {"format": _FORMAT, "format_version": FORMAT_VERSION, "hash_version": HASH_VERSION}
+    plain = {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
+    return kind | asdict(header) | plain
 
 
 class SavedModel:

@@ -20,7 +20,7 @@ from dask_sk.errors import DamagedError
 from dask_sk.ngrams.text import pack, unpack
 from dask_sk.storage.store import Store
 
-SECTION = "parses"
+SECTION, _TEXTS = "parses", "partitions/parsed-"
 
 
 @dataclass(frozen=True)
@@ -34,24 +34,17 @@ class Parses:
         """Each partition's documents and patterns. A damaged one counts as never parsed."""
         for name in sorted(self.store.folder.child(f"{SECTION}/{self.parser}").names()):
             with suppress(DamagedError):
-                yield self.texts(name), self.store.read(self._patterns_key(name))
+                yield self.texts(name), self.store.read(f"{SECTION}/{self.parser}/{name}")
 
     def add_texts(self, texts: Sequence[str]) -> str:
         """Write a partition of prepared documents, and give its name."""
         lines = pack(texts)
         name = hashlib.sha256(lines).hexdigest()[:20]
-        self.store.write(_text_key(name), np.frombuffer(lines, np.uint8), compress=True)
+        self.store.write(_TEXTS + name, np.frombuffer(lines, np.uint8), compress=True)
         return name
 
     def texts(self, name: str) -> list[str]:
-        return unpack(self.store.read(_text_key(name)).tobytes())
+        return unpack(self.store.read(_TEXTS + name).tobytes())
 
     def add_patterns(self, name: str, matches: np.ndarray) -> None:
-        self.store.write(self._patterns_key(name), matches, compress=True)
-
-    def _patterns_key(self, name: str) -> str:
-        return f"{SECTION}/{self.parser}/{name}"
-
-
-def _text_key(name: str) -> str:
-    return f"partitions/parsed-{name}"
+        self.store.write(f"{SECTION}/{self.parser}/{name}", matches, compress=True)

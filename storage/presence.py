@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -11,23 +11,17 @@ from scipy import sparse
 from dask_sk.storage.store import WORK, Store
 
 
-@dataclass(frozen=True)
-class StoredPresence:
-    store: Store
-    key: str
-    shape: tuple[int, int]
-
-    def read(self) -> sparse.csr_array:
-        columns, starts = (self.store.read(f"{self.key}/{name}") for name in ("columns", "starts"))
-        return sparse.csr_array((np.ones(len(columns), bool), columns, starts), self.shape)
-
-
 @contextmanager
-def stored_presence(store: Store, presence: sparse.csr_array) -> Iterator[StoredPresence]:
+def stored_presence(store: Store, presence: sparse.csr_array) -> Iterator[partial]:
+    """It gives the function that reads the matrix back, on any worker."""
     key = f"{WORK}/presence-{uuid.uuid4().hex}"
     try:
-        store.write(f"{key}/columns", presence.indices)
-        store.write(f"{key}/starts", presence.indptr)
-        yield StoredPresence(store, key, presence.shape)
+        store.write_all([f"{key}/columns", f"{key}/starts"], [presence.indices, presence.indptr])
+        yield partial(_read, store, key, presence.shape)
     finally:
         store.folder.remove(key)
+
+
+def _read(store: Store, key: str, shape: tuple[int, int]) -> sparse.csr_array:
+    columns, starts = store.read(f"{key}/columns"), store.read(f"{key}/starts")
+    return sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape)

@@ -13,10 +13,10 @@ from typing import ClassVar
 import numpy as np
 
 from dask_sk.paths import Place
-from dask_sk.ranges import Ngrams
 from dask_sk.storage.arrays import is_whole, read_array, write_array
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.sealed import checksum
+from dask_sk.units import Ngrams
 
 WORK = "work"
 

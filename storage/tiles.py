@@ -8,8 +8,8 @@ import numpy as np
 
 from dask_sk.compute.postings import Index
 from dask_sk.compute.tiles import reduce_counts
-from dask_sk.ranges import Ngrams, each_n, show_ngrams
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel
+from dask_sk.units import Ngrams, each_n, show_ngrams
 
 
 class Tile(NamedTuple):

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from dask_sk.errors import InputError
-from dask_sk.ranges import Ngrams, each_n, show_ngrams
 from dask_sk.storage.manifest import Manifest, read_manifest
 from dask_sk.storage.store import Store
 from dask_sk.storage.tiles import Tile, TileSet, counted, tiled
+from dask_sk.units import Ngrams, each_n, show_ngrams
 
 _BAND_BYTES = 256 << 20
 

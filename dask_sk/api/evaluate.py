@@ -20,12 +20,12 @@ from dask_sk.ngrams.text import bounds
 from dask_sk.options import checks
 from dask_sk.options.faces import DEFAULT_FOLDS, EvaluateCommand
 from dask_sk.paths import Inputs
-from dask_sk.ranges import show_ngrams
 from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.messages import listed
 from dask_sk.results import EvaluateResult, JobResult, Solved
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.models import SavedModel
+from dask_sk.units import show_ngrams
 
 
 class _Tested(NamedTuple):

@@ -10,14 +10,16 @@ import numpy as np
 from dask_sk.api import command
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.options import checks
 from dask_sk.options.faces import ExportCommand
 from dask_sk.paths import Place
-from dask_sk.ranges import show_ngrams
+from dask_sk.registry import KERNELS
 from dask_sk.reports.files import check_output, output_file
 from dask_sk.results import ExportResult
 from dask_sk.storage.labels import read_labels
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
+from dask_sk.units import show_ngrams
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
@@ -30,7 +32,8 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
     """
     format, output, progress = options.format, options.output, session.progress
     normalize = options.normalize and format != "text"
-    view = KernelView.open(Store.at(store), options.kernel, options.ngrams, normalize)
+    kernel = checks.choice("kernel", options.kernel, KERNELS) if options.kernel else None
+    view = KernelView.open(Store.at(store), kernel, options.ngrams, normalize)
     check_output(output, [store])
     result: ExportResult = {
         "documents": view.shape[0],
@@ -45,7 +48,9 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
     with output_file(output) as file, progress.stage("export", view.shape[0]):
         rows = _rows(view, progress)
         if format == "npy":
-            _write_npy(file, view, rows)
+            header: Any = {"descr": view.dtype.str, "fortran_order": False, "shape": view.shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            file.writelines(row.tobytes() for row in rows)
         elif format == "libsvm":
             _write_libsvm(file, view, rows, labels)
         else:
@@ -59,12 +64,6 @@ def _rows(view: KernelView, progress: Progress) -> Iterator[np.ndarray]:
         for row in band:
             yield row
             progress.advance()
-
-
-def _write_npy(file: IO[bytes], view: KernelView, rows: Iterator[np.ndarray]) -> None:
-    header: Any = {"descr": view.dtype.str, "fortran_order": False, "shape": view.shape}
-    np.lib.format.write_array_header_1_0(file, header)
-    file.writelines(row.tobytes() for row in rows)
 
 
 def _write_libsvm(file: IO[bytes], view: KernelView, rows: Iterator, labels: list[int]) -> None:

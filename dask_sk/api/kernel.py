@@ -19,13 +19,13 @@ from dask_sk.options import checks
 from dask_sk.options.faces import KernelCommand
 from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
 from dask_sk.paths import Inputs, Place
-from dask_sk.ranges import Ngrams, show_ngrams
 from dask_sk.registry import KERNELS
 from dask_sk.results import KernelResult
 from dask_sk.storage.manifest import find_manifest
 from dask_sk.storage.store import Store
 from dask_sk.storage.tiles import tiled
 from dask_sk.storage.view import KernelView
+from dask_sk.units import Ngrams, show_ngrams
 
 
 @command(KernelCommand)
@@ -98,12 +98,10 @@ def string_kernel(
     It needs no store and no cluster, and serves as ``SVC(kernel=string_kernel)``.
     """
     kernel, ngrams = checks.choice("kernel", kernel, KERNELS), checks.ngrams("", ngram_range)
-    rows = [prepare(text, lowercase) for text in checked_texts(X)]
-    columns = None
-    if Y is not None and Y is not X:
-        columns = [prepare(text, lowercase) for text in checked_texts(Y, "Y")]
+    given = {"X": X} if Y is None or Y is X else {"X": X, "Y": Y}
+    sides = [[prepare(text, lowercase) for text in checked_texts(given[k], k)] for k in given]
     with Session() as session:
-        form = DenseForm(session, KernelOptions(kernels=(kernel,), ngrams=ngrams), rows, columns)
+        form = DenseForm(session, KernelOptions(kernels=(kernel,), ngrams=ngrams), sides)
         if refusal := form.refusal():
             raise PlanError(refusal)
         form.prepare()

@@ -70,7 +70,6 @@ def _texts(records: Iterable[Record], ids: deque[str]) -> Iterator[str]:
 
 def _columns(header: ModelHeader, projections: np.ndarray) -> list[list[Any]]:
     rule = header.rule
-    columns = [header.classes[rule.classify(projections)], rule.reported(projections)]
-    if rule.sharpness is not None:
-        columns += list(rule.probabilities(projections).T)
+    odds = () if rule.sharpness is None else rule.probabilities(projections).T
+    columns = header.classes[rule.classify(projections)], rule.reported(projections), *odds
     return [column.tolist() for column in columns]

@@ -21,13 +21,13 @@ from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
 from dask_sk.learn.learner import Fit
 from dask_sk.options.faces import DEFAULT_FOLDS, StudyCommand
 from dask_sk.paths import Inputs
-from dask_sk.ranges import Ngrams, show_ngrams
 from dask_sk.readers.labels import spelling_key
 from dask_sk.reports.files import output_folder
 from dask_sk.reports.report import record
 from dask_sk.reports.study import write_study
 from dask_sk.results import StudyResult, StudyRow
 from dask_sk.splits import Split
+from dask_sk.units import Ngrams, show_ngrams
 
 MAX_DOMAINS = 100
 

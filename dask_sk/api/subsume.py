@@ -54,7 +54,7 @@ def subsume(session: Session, options: SubsumeCommand, *inputs: Inputs) -> Subsu
     with session.progress.stage("subsume"):
         source = FeatureSource(tokenize(texts), features.ngrams, matches)
         selection = select_features(source, data.split.labels, features, stop_words)
-        phrases = rank_phrases(texts, source, data.classes.tolist(), data.split.labels, selection)
+        phrases = rank_phrases(texts, source, data.classes.tolist(), data.split, selection)
     experiments = study.run(session, selection, features) if study else None
     used = replace(options, features=features, folds=folds)
     result: SubsumeResult = {

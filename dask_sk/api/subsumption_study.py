@@ -13,12 +13,12 @@ from dask_sk.jobs.stages.fitting import trainer_on
 from dask_sk.jobs.stages.reading import TrainingSet
 from dask_sk.jobs.stages.variants import run_variants
 from dask_sk.options.groups import FeatureOptions, KernelOptions, LearningOptions
-from dask_sk.ranges import show_ngrams
 from dask_sk.results import SubsumptionStudy
 from dask_sk.storage.corpus import Corpus
 from dask_sk.subsumption.experiments import Variant, feature_sets, list_variants
 from dask_sk.subsumption.scores import VariantScorer
 from dask_sk.subsumption.selection import Selection
+from dask_sk.units import show_ngrams
 
 _KERNEL, _LEARNING = KernelOptions(), LearningOptions()
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from dask_sk.options.declaring import REQUIRED, Option, flag_of
-from dask_sk.ranges import show_ngrams
+from dask_sk.units import show_ngrams
 
 _keyword = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
 

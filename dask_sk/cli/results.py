@@ -16,10 +16,6 @@ _MOST_IN_CONFUSION = 20
 _MOST_LISTED = 20
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:.2f}%"
-
-
 def _say_work(work: Mapping[str, Any]) -> None:
     for pieces in (key.removesuffix("_reused") for key in work if key.endswith("_reused")):
         computed, reused = work[f"{pieces}_computed"], work[f"{pieces}_reused"]
@@ -55,7 +51,7 @@ def show_evaluation(result: results.EvaluateResult) -> None:
     how = f"tested on {result['test_documents']:,} others"
     if "folds" in result:
         spread = stdev(fold["accuracy"] for fold in result["folds"])
-        how = f"in {len(result['folds'])} folds (standard deviation {_percent(spread)})"
+        how = f"in {len(result['folds'])} folds (standard deviation {spread:.2%})"
     say(f"{result['documents']:,} documents, {how}.")
     _say_settings(result)
     classes = result["classes"]
@@ -71,15 +67,15 @@ def show_evaluation(result: results.EvaluateResult) -> None:
     else:
         say("The confusion matrix is too wide to show. --json gives it.")
     say()
-    say(Text(f"Accuracy: {_percent(result['accuracy'])}", "bold"))
+    say(Text(f"Accuracy: {result['accuracy']:.2%}", "bold"))
     say(f"Macro-F1: {result['macro_f1']:.4f}")
-    say(f"Majority-class baseline: {_percent(result['majority_baseline'])}")
+    say(f"Majority-class baseline: {result['majority_baseline']:.2%}")
     if "calibration_error" in result:
         say(f"Expected calibration error: {result['calibration_error']:.4f}")
     if "accuracy_before_pruning" in result:
         say(
             f"Accuracy before pruning from {result['features_before_pruning']:,} n-grams to "
-            f"{result['features']:,}: {_percent(result['accuracy_before_pruning'])}"
+            f"{result['features']:,}: {result['accuracy_before_pruning']:.2%}"
         )
 
 

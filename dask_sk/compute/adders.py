@@ -16,12 +16,7 @@ _RUN = 30 * GROUP  # bit rows whose sum fits eight bit planes
 
 @compiled
 def add_bit_rows(
-    lists: ndarray,
-    firsts: ndarray,
-    ends: ndarray,
-    bit_rows: ndarray,
-    shift: int,
-    counts: ndarray,
+    lists: ndarray, firsts: ndarray, ends: ndarray, bit_rows: ndarray, shift: int, counts: ndarray
 ) -> None:
     """Add to each row of ``counts`` the bit rows at the offsets ``lists[first:end]``.
 

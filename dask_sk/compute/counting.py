@@ -67,17 +67,15 @@ class TileCounter:
 def _split(lists: Lists, features: ndarray) -> tuple[Lists, Lists]:
     """Some features' lists without their repeats, and those repeats."""
     keys = lists.keys[features]
-    starts, ones, extras = _split_postings(features, lists.starts, lists.postings)
+    starts, ones, extras = _split_postings(features, lists)
     repeated = np.flatnonzero(np.diff(starts[1]))
     extra_starts = np.append(starts[1, repeated], starts[1, -1])
     return Lists(keys, starts[0], ones), Lists(keys[repeated], extra_starts, extras)
 
 
 @compiled
-def _split_postings(
-    features: ndarray, starts: ndarray, postings: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    new_starts = np.zeros((2, len(features) + 1), np.uint32)
+def _split_postings(features: ndarray, lists: Lists) -> tuple[ndarray, ndarray, ndarray]:
+    (_, starts, postings), new_starts = lists, np.zeros((2, len(features) + 1), np.uint32)
     ones, extras = np.empty_like(postings), np.empty_like(postings)
     kept = repeats = uint64(0)
     for number, feature in enumerate(features):

@@ -6,6 +6,9 @@ from typing import Any
 import numba
 import numba.extending
 
+# Defines an operation by its LLVM code. Callers leave out the function's first argument.
+intrinsic: Callable[..., Any] = numba.extending.intrinsic
+
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile a serial loop that releases the GIL: dask supplies the parallelism."""
@@ -19,8 +22,3 @@ def compiled(function: Callable[..., Any]) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small function into its callers, which spares counting references to arrays."""
     return numba.njit(inline="always", error_model="numpy")(function)
-
-
-def intrinsic(function: Callable[..., Any]) -> Any:
-    """Define an operation by its LLVM code. Callers leave out the function's first argument."""
-    return numba.extending.intrinsic(function)

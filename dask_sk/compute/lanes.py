@@ -89,9 +89,8 @@ def transpose_lanes(_: Any, target: Any, to: Any, source: Any, start: Any) -> An
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def rows(kind: Any, array: Any, first: Any) -> list[Any]:
-            width = builder.extract_value(
-                context.make_array(kind)(context, builder, array).shape, 1
-            )
+            shape = context.make_array(kind)(context, builder, array).shape
+            width = builder.extract_value(shape, 1)
             offsets = (builder.add(first, builder.mul(width, _I64(k))) for k in range(LANES))
             typed = types.void(kind, types.intp)
             return [_pointer(context, builder, typed, [array, offset]) for offset in offsets]

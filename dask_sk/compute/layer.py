@@ -104,12 +104,7 @@ def _fill_lists(
 
 @compiled
 def _add_rare(
-    lists: ndarray,
-    edges: ndarray,
-    ends: ndarray,
-    postings: ndarray,
-    shift: int,
-    counts: ndarray,
+    lists: ndarray, edges: ndarray, ends: ndarray, postings: ndarray, shift: int, counts: ndarray
 ) -> None:
     """Gather a row's columns first, so that the loads overlap and no loop is short."""
     columns = np.empty(LANES * _RARE_AT_ONCE, postings.dtype)

@@ -49,11 +49,7 @@ def multiply_tile(tile: ndarray, by_rows: ndarray, by_columns: ndarray) -> tuple
 
 @compiled
 def _multiply_vector(
-    tile: ndarray,
-    by_rows: ndarray,
-    by_columns: ndarray,
-    direct: ndarray,
-    mirrored: ndarray,
+    tile: ndarray, by_rows: ndarray, by_columns: ndarray, direct: ndarray, mirrored: ndarray
 ) -> None:
     width = tile.shape[1]
     whole, lanes = width - width % LANES, np.empty(LANES)

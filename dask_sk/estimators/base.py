@@ -92,10 +92,8 @@ def checked_classes(y: Any, documents: int) -> tuple[np.ndarray, np.ndarray]:
             f"shape {shape}. Give one label for each document."
         )
     labels = column_or_1d(y, warn=True)
-    if (
-        labels.dtype.kind == "f"
-        and (odd := labels[(labels != labels.round()) | np.isinf(labels)]).size
-    ):
+    is_float = labels.dtype.kind == "f"
+    if is_float and (odd := labels[(labels != labels.round()) | np.isinf(labels)]).size:
         raise InputError(
             f"Unknown label type: {odd[0]} is not a class. Give text or whole numbers, not a "
             "continuous target, with none missing."

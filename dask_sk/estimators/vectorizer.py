@@ -15,7 +15,6 @@ from dask_sk.jobs.stages.parsing import parse_corpus
 from dask_sk.ngrams.text import checked_texts, prepare
 from dask_sk.options.faces import VectorizerParameters
 from dask_sk.paths import Place
-from dask_sk.ranges import Ngrams
 from dask_sk.storage.folder import Folder
 from dask_sk.subsumption.features import Features, match_features
 from dask_sk.subsumption.occurrences import FeatureSource
@@ -51,7 +50,8 @@ class SubsumptionVectorizer(TransformerMixin, Estimator):
         """`fit`, then `transform` the same texts without reading them again."""
         options, texts = self._options().features, _prepared(X)
         stop_words, (_, labels) = stop_list(options.stop_words), checked_classes(y, len(texts))
-        source = self._source(texts, options.ngrams, options.patterns, self.store)
+        matches = self._matches(texts, self.store) if options.patterns else None
+        source = FeatureSource(tokenize(texts), options.ngrams, matches)
         selection = select_features(source, labels, options, stop_words)
         self._ngrams, self._patterns = options.ngrams, options.patterns
         self._features = selection.features.take(selection.kept)
@@ -61,10 +61,12 @@ class SubsumptionVectorizer(TransformerMixin, Estimator):
     def transform(self, X: Iterable[str]) -> sparse.csr_matrix:
         """Give the (documents, features) matrix: 1 where a text has a feature, and 0 elsewhere."""
         check_is_fitted(self)
-        # A fitted vectorizer does without a store that has gone, and does not make it again.
-        remains = self._patterns and self.store is not None and Folder.at(self.store).names()
-        store = self.store if remains else None
-        source = self._source(_prepared(X), self._ngrams, self._patterns, store)
+        texts, matches = _prepared(X), None
+        if self._patterns:
+            # A fitted vectorizer does without a store that has gone, and does not make it again.
+            remains = self.store is not None and Folder.at(self.store).names()
+            matches = self._matches(texts, self.store if remains else None)
+        source = FeatureSource(tokenize(texts), self._ngrams, matches)
         return sparse.csr_matrix(match_features(source, self._features), dtype=np.float64)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -72,14 +74,9 @@ class SubsumptionVectorizer(TransformerMixin, Estimator):
         check_is_fitted(self)
         return np.array(self._features.names(), object)
 
-    def _source(
-        self, texts: list[str], ngrams: Ngrams, patterns: bool, store: Place | None
-    ) -> FeatureSource:
-        matches = None
-        if patterns:
-            with Session(place=store) as session:
-                matches = parse_corpus(session, texts, choose_model(self.spacy_model)).matches
-        return FeatureSource(tokenize(texts), ngrams, matches)
+    def _matches(self, texts: list[str], store: Place | None) -> np.ndarray:
+        with Session(place=store) as session:
+            return parse_corpus(session, texts, choose_model(self.spacy_model)).matches
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,8 +6,8 @@ import numpy as np
 
 from dask_sk.evaluation.training import Trainer
 from dask_sk.learn.rule import Rule
-from dask_sk.ranges import Ngrams
 from dask_sk.splits import Split
+from dask_sk.units import Ngrams
 
 
 class Answers(NamedTuple):

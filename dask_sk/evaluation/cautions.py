@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
-from dask_sk.ranges import Ngrams, show_ngrams
+from dask_sk.units import Ngrams, show_ngrams
 
 GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
 _NOTABLE_SHARE = 0.05

@@ -30,9 +30,7 @@ def link_groups(texts: np.ndarray, groups: Sequence[Any] | None = None) -> np.nd
 
 def grouped_folds(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """Each document's fold: whole groups are dealt in turn, by class and then by size."""
-    _, firsts, members, sizes = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, firsts, members, sizes = np.unique_all(groups)
     chance = np.random.default_rng(seed).random(len(firsts))
     order = np.lexsort((chance[firsts.argsort().argsort()], -sizes, labels[firsts]))
     return order.argsort()[members] % folds

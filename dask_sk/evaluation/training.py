@@ -13,10 +13,10 @@ from dask_sk.evaluation.folds import INNER_FOLDS, inner_folds
 from dask_sk.learn.learner import Fit, Operators, solve_splits
 from dask_sk.learn.rule import Rule
 from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS, TUNED_NGRAMS, LearningOptions
-from dask_sk.ranges import Ngrams, each_n
 from dask_sk.registry import LEARNERS
 from dask_sk.solve.lanczos import TOLERANCE
 from dask_sk.splits import Split
+from dask_sk.units import Ngrams, each_n
 
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 # Ranking settings needs fewer digits than a model does.

@@ -12,11 +12,11 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.learn.rule import Rule
-from dask_sk.ranges import Ngrams
 from dask_sk.solve import lanczos
 from dask_sk.solve.lanczos import Solution
 from dask_sk.solve.operator import Column, Operator
 from dask_sk.splits import Split
+from dask_sk.units import Ngrams
 
 # Documents times columns in one block of vectors.
 BLOCK_VALUES = 1 << 21

@@ -14,8 +14,8 @@ from dask_sk.learn.rule import Rule
 from dask_sk.ngrams.features import Shard, document_features, make_buffers
 from dask_sk.ngrams.kernels import Valuation
 from dask_sk.ngrams.text import CodePoints, batches, decode, pack, prepare
-from dask_sk.ranges import Ngrams
 from dask_sk.registry import KERNELS
+from dask_sk.units import Ngrams
 
 BATCH_DOCUMENTS = 1 << 14
 BATCH_CHARACTERS = 1 << 21

@@ -7,7 +7,7 @@ from numpy import ndarray, uint64
 
 from dask_sk.compute.jit import compiled, inlined
 from dask_sk.ngrams.kernels import Kernel, Valuation
-from dask_sk.ranges import Ngrams, each_n
+from dask_sk.units import Ngrams, each_n
 
 HASH_VERSION = 1
 # All occurrences of an n-gram share this many leading bits, and so fall in one shard.

@@ -132,11 +132,7 @@ def _bits_for(count: int) -> int:
 
 @compiled
 def _number_keys(
-    keys: ndarray,
-    table: ndarray,
-    numbers: ndarray,
-    distinct: ndarray,
-    sizes: ndarray,
+    keys: ndarray, table: ndarray, numbers: ndarray, distinct: ndarray, sizes: ndarray
 ) -> np.int64:
     """Number the distinct keys in order of appearance, count each, and return how many."""
     size = 1 << _bits_for(len(keys))

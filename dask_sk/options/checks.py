@@ -9,8 +9,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.ranges import Ngrams
 from dask_sk.registry import KERNELS
+from dask_sk.units import Ngrams
 
 MAX_N = 64
 _LEAST_MEMORY = 500_000_000

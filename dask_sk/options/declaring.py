@@ -30,7 +30,7 @@ def option(default: Any, *details: Any, **more: Any) -> Any:
     return field(default=MISSING if default is REQUIRED else default, metadata=metadata)
 
 
-def switch(default: bool | None, help: str) -> Any:
+def switch(default: bool, help: str) -> Any:
     return option(default, help, check=lambda _, value: bool(value), flag_type=bool)
 
 

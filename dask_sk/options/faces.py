@@ -5,8 +5,7 @@ from dask_sk.options import checks, groups
 from dask_sk.options.declaring import REQUIRED, Options, group, one_of, option, switch, whole
 from dask_sk.options.groups import ClusterOptions, KernelOptions, LearningOptions, ReadOptions
 from dask_sk.paths import Inputs, Place
-from dask_sk.ranges import Ngrams
-from dask_sk.registry import KERNELS
+from dask_sk.units import Ngrams
 
 DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
 _FOLDS = "The cross-validation's folds. The default is {}."
@@ -93,7 +92,13 @@ class StudyCommand(JobOptions):
 
 
 class _RankedFeatures(groups.FeatureOptions):
-    patterns: bool | None = switch(None, "Add extraction patterns, by default if spaCy is there.")
+    patterns: bool | None = option(
+        None,
+        "Add extraction patterns, by default if spaCy is there.",
+        " ",
+        checks.true_or_false,
+        bool,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -141,7 +146,7 @@ class ExportCommand(SessionOptions):
 
     format: str = one_of(REQUIRED, "The format; text has raw counts", ("npy", "libsvm", "text"))
     output: Place | None = option(None, _OUTPUT.format("The file"), "FILE", flag_default="-")
-    kernel: str | None = one_of(None, "By default the first that was stored, of", KERNELS)
+    kernel: str | None = option(None, "By default the first that was stored.", "NAME")
     ngrams: Ngrams | None = option(None, "By default every stored n.", "RANGE", checks.ngrams)
     normalize: bool = switch(True, "Normalise the counts.")
 

@@ -9,8 +9,8 @@ from dask_sk.options import checks
 from dask_sk.options.checks import optional, or_auto
 from dask_sk.options.declaring import Options, one_of, option, switch, whole
 from dask_sk.paths import Place
-from dask_sk.ranges import Ngrams
 from dask_sk.registry import FORMS, KERNELS, LEARNERS, READERS
+from dask_sk.units import Ngrams
 
 DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
 DEFAULT_ALPHA = 0.2
@@ -29,7 +29,8 @@ def _column(help: str) -> Any:
 
 def kernel_names(default: Any, help: str) -> Any:
     text = f"{help}: {', '.join(KERNELS)}."
-    return option(default, text, "NAME", checks.kernels, list[str], keyword="kernel")
+    check = checks.kernels if default else lambda k, v: checks.kernels(k, v) if v else None
+    return option(default, text, "NAME", check, list[str], keyword="kernel")
 
 
 class ReadOptions(Options):

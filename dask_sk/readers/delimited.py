@@ -6,15 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from dask_sk.errors import InputError
-from dask_sk.readers.header import (
-    HEAD_ROWS,
-    Header,
-    best_header,
-    filled,
-    find_header,
-    headerless_label,
-    usual_width,
-)
+from dask_sk.readers import header as headers
+from dask_sk.readers.header import HEAD_ROWS, Header, best_header, filled, usual_width
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_text, read_head
 from dask_sk.readers.splitting import Dialect, RowSplitter, has_unpaired_quote
@@ -35,7 +28,7 @@ def read_delimited(source: Source, request: Request) -> Iterator[Row]:
         rows = [[cell[:_HEAD_CELL_CHARACTERS] for cell in cells or ()] for _, cells, _ in first]
     if not any(map(filled, rows)):
         return
-    header = find_header(rows, source.name, request)
+    header = headers.find_header(rows, source.name, request)
     table = _Table(source.name, header, dialect, rows[header.start :], request)
     with open_text(source, encoding) as stream:
         yield from table.rows(RowSplitter(stream, dialect), declared + header.start)
@@ -53,7 +46,7 @@ def is_table(head: str, request: Request) -> bool:
         return True
     if width > 1 and share > 0.9 and (score or request.options.text_columns):
         return True
-    return dialect.delimiter == "\t" and headerless_label(rows) is not None
+    return dialect.delimiter == "\t" and headers.headerless_label(rows) is not None
 
 
 def _head_rows(head: str, dialect: Dialect) -> list[list[str]]:

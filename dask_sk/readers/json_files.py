@@ -44,10 +44,7 @@ def _line_objects(source: Source, request: Request) -> Iterator[Numbered]:
 
 def _whole_characters(fields: dict[str, Any]) -> dict[str, Any]:
     """Text that was cut inside an emoji holds half a pair, which no encoding can write."""
-    return {
-        key: _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
-        for key, value in fields.items()
-    }
+    return {k: _SURROGATE.sub("\ufffd", v) if isinstance(v, str) else v for k, v in fields.items()}
 
 
 def _fields(value: Any, source: Source, unit: str, number: int) -> dict[str, Any]:

@@ -5,8 +5,10 @@ import os
 import shutil
 import sys
 import tempfile
+import weakref
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any
 
 from dask_sk.errors import InputError, MissingFileError
 from dask_sk.readers.messages import first_line
@@ -72,15 +74,11 @@ class SpooledStream:
 
     def __init__(self, given: str) -> None:
         self._file = tempfile.NamedTemporaryFile(prefix="dask-sk-", suffix=".txt")  # noqa: SIM115
-        name = "standard input" if given == STANDARD_INPUT else given
-        with reading_errors(name):
-            if given == STANDARD_INPUT:
-                self._copy(sys.stdin.buffer)
-            else:
-                with open(given, "rb") as stream:
-                    self._copy(stream)
+        weakref.finalize(self, self._file.close)
+        is_input = given == STANDARD_INPUT
+        name = "standard input" if is_input else given
+        with reading_errors(name), ExitStack() as stack:
+            stream = sys.stdin.buffer if is_input else stack.enter_context(open(given, "rb"))
+            shutil.copyfileobj(stream, self._file)
+            self._file.flush()
         self.location = _location(*_filesystem(self._file.name), name)
-
-    def _copy(self, stream: IO[bytes]) -> None:
-        shutil.copyfileobj(stream, self._file)
-        self._file.flush()

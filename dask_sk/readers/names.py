@@ -24,9 +24,8 @@ def label_named(name: str) -> str | None:
 def _words(file_name: str) -> list[str]:
     """The words of a name and the marks after them, without the words that name a split."""
     stem, suffix = posixpath.splitext(file_name)
-    words = re.findall(
-        r"[^._\- ]+[._\- ]*", stem if suffix.lower() in _TEXT_SUFFIXES else file_name
-    )
+    name = stem if suffix.lower() in _TEXT_SUFFIXES else file_name
+    words = re.findall(r"[^._\- ]+[._\- ]*", name)
     return [word for word in words if _bare(word).lower() not in SPLITS]
 
 
@@ -40,14 +39,10 @@ def distinguishing_parts(file_names: Sequence[str]) -> list[str]:
     if len({_bare("".join(words)) for words in names}) == 1:
         return [_usual_label_in(words) for words in names]
     for end in (0, -1):
-        while all(len(words) > 1 for words in names) and _share_word(names, end):
+        while min(map(len, names)) > 1 and len({_bare(words[end]) for words in names}) == 1:
             for words in names:
                 del words[end]
     return [_bare("".join(words)) for words in names]
-
-
-def _share_word(names: list[list[str]], end: int) -> bool:
-    return len({_bare(words[end]) for words in names}) == 1
 
 
 def _usual_label_in(words: list[str]) -> str:

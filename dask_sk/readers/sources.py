@@ -43,7 +43,8 @@ class Source:
     @property
     def file_name(self) -> str:
         """The last part of the path, without a compression suffix."""
-        return uncompressed_name(posixpath.basename(self.path))
+        stem, suffix = posixpath.splitext(posixpath.basename(self.path))
+        return stem if suffix.lower() in _COMPRESSION_SUFFIXES else stem + suffix
 
     @property
     def suffix(self) -> str:
@@ -52,11 +53,6 @@ class Source:
     @property
     def folder_name(self) -> str:
         return posixpath.basename(posixpath.dirname(self.path))
-
-
-def uncompressed_name(name: str) -> str:
-    stem, suffix = posixpath.splitext(name)
-    return stem if suffix.lower() in _COMPRESSION_SUFFIXES else name
 
 
 def is_hidden(relative_path: str) -> bool:
@@ -149,16 +145,12 @@ def open_text(source: Source, encoding: str | None, newline: str = "") -> Iterat
         try:
             yield io.TextIOWrapper(stream, "utf-8-sig" if is_utf8 else encoding, newline=newline)
         except UnicodeError as error:
+            bad = error.object[error.start] if isinstance(error, UnicodeDecodeError) else None
+            byte = "" if bad is None else f" (it has the byte 0x{bad:02x})"
             raise InputError(
-                f"{source.name} is not {encoding or 'UTF-8'} text{_bad_byte(error)}. Give its "
+                f"{source.name} is not {encoding or 'UTF-8'} text{byte}. Give its "
                 "encoding with --encoding, such as cp1252, latin-1 or utf-16."
             ) from error
-
-
-def _bad_byte(error: UnicodeError) -> str:
-    if isinstance(error, UnicodeDecodeError):
-        return f" (it has the byte 0x{error.object[error.start]:02x})"
-    return ""
 
 
 def read_head(source: Source, encoding: str | None) -> str:

@@ -60,11 +60,7 @@ def _head(sheet: Any) -> list[list[str]]:
 def _choose_sheet(workbook: Any, source: Source, request: Request) -> Any:
     """The sheet with the likeliest header, or None if all are empty."""
     heads = {s.title: _head(s) for s in workbook.worksheets if s.sheet_state == "visible"}
-    scores = {
-        title: best_header(rows, request)[0]
-        for title, rows in heads.items()
-        if any(map(filled, rows))
-    }
+    scores = {t: best_header(r, request)[0] for t, r in heads.items() if any(map(filled, r))}
     if not scores:
         return None
     best = [title for title, score in scores.items() if score == max(scores.values())]

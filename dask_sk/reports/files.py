@@ -20,13 +20,9 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NOT_DELIMITED = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".zip")
 
 
-def is_standard_output(output: Place | None) -> bool:
-    return output is None or os.fspath(output) == "-"
-
-
 def check_output(output: Place | None, sources: Sequence[Place]) -> None:
     """Refuse, before any work, an output file that is a folder or would replace a source."""
-    if output is None or is_standard_output(output):
+    if output is None or os.fspath(output) == "-":
         return
     if not (place := Folder.at(output)).is_local:
         _check_remote_output(place, sources)
@@ -64,7 +60,7 @@ def output_folder(output: Place, store: Place | None) -> Folder:
 @contextmanager
 def output_file(output: Place | None) -> Iterator[IO[bytes]]:
     """A file that appears once the block has ended well; or standard output."""
-    if output is None or is_standard_output(output):
+    if output is None or os.fspath(output) == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

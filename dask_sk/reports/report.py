@@ -12,13 +12,13 @@ from dask_sk.options import faces
 from dask_sk.options.declaring import Options, flag_of
 from dask_sk.options.groups import ClusterOptions
 from dask_sk.paths import Inputs, paths_of, without_secrets
-from dask_sk.ranges import show_ngrams
 from dask_sk.reports.files import write_text
 from dask_sk.reports.page import image_source, svg, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import Repeatable
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
+from dask_sk.units import show_ngrams
 
 _LIBRARIES = ("dask", "distributed", "numba", "numpy", "scikit-learn", "scipy", "zarr")
 _WITHOUT_EFFECT = ("output", "store", "gram", "tile_size", *ClusterOptions.declared())

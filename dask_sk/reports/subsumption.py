@@ -35,13 +35,10 @@ def summary(result: SubsumeResult) -> str:
 
 def phrase_table(result: SubsumeResult, most: int) -> Table:
     """The first phrases, with short examples."""
-    rows = [
-        [
-            *(one["specific"], one["general"], one["label"], _excerpt(**one["example"])),
-            *(f"{one['gain']:.4f}", f"{one['general_gain']:.4f}"),
-        ]
-        for one in result["phrases"][:most]
-    ]
+    rows = []
+    for one in result["phrases"][:most]:
+        words = one["specific"], one["general"], one["label"], _excerpt(**one["example"])
+        rows.append([*words, f"{one['gain']:.4f}", f"{one['general_gain']:.4f}"])
     header = ["phrase", "general", "class", "example", "gain", "general gain"]
     return Table("Phrases, by their lead in information gain", header, rows, _note(result, most), 4)
 

@@ -7,21 +7,15 @@ from typing import NamedTuple
 from dask_sk.reports.files import write_text
 from dask_sk.storage.folder import Folder
 
+_TEXT_SIGNS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
+_TEXT_SIGNS |= {"<": "less", ">": "greater", "|": "bar"}
+_MATHEMATICAL_SIGNS = {"→": "to", "†": "dagger", "α": "alpha", "δ": "delta", "χ": "chi"}
 _LATEX = {
     **{special: f"\\{special}" for special in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
+    **{sign: rf"\text{name}{{}}" for sign, name in _TEXT_SIGNS.items()},
     "[": "{[}",
     "*": "{*}",
-    "→": r"$\to$",
-    "†": r"$\dagger$",
-    "α": r"$\alpha$",
-    "δ": r"$\delta$",
-    "χ": r"$\chi$",
+    **{sign: rf"$\{name}$" for sign, name in _MATHEMATICAL_SIGNS.items()},
     "²": r"$^2$",
 }
 

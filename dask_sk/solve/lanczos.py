@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from dask_sk.solve.basis import Basis
 from dask_sk.solve.operator import Block, Column, Journal, Operator
@@ -17,7 +18,7 @@ MAX_PASSES = 2000
 
 
 class Solution(NamedTuple):
-    values: np.ndarray  # (shifts, rows)
+    values: ndarray  # (shifts, rows)
     residual: float  # relative, at the smallest shift
 
 
@@ -37,7 +38,7 @@ class _Tridiagonal:
         self.diagonal.append(diagonal)
         self.beside.append(beside)
 
-    def solve(self, shift: complex) -> np.ndarray:
+    def solve(self, shift: complex) -> ndarray:
         """The solution's weights on the basis."""
         from scipy.linalg import solve_banded
 
@@ -87,8 +88,8 @@ def solve(
 
 
 def _step(
-    operator: Operator, basis: Basis, active: np.ndarray, last: list[Block], beside: np.ndarray
-) -> tuple[np.ndarray, Block]:
+    operator: Operator, basis: Basis, active: ndarray, last: list[Block], beside: ndarray
+) -> tuple[ndarray, Block]:
     """Each column's next two entries of the tridiagonal matrix, and its next vector."""
     previous, current = last
     product = operator.centre(operator.multiply(current))
@@ -100,14 +101,12 @@ def _step(
     return np.column_stack([diagonal, lengths]), following
 
 
-def _normalised(operator: Operator, block: Block) -> tuple[Block, np.ndarray]:
+def _normalised(operator: Operator, block: Block) -> tuple[Block, ndarray]:
     lengths = np.sqrt(operator.inner(block, block))
     return operator.combine([block], 1 / np.where(lengths, lengths, 1.0)[None]), lengths
 
 
-def _replayed(
-    operator: Operator, step: np.ndarray, columns: list[Column]
-) -> tuple[np.ndarray, Block]:
+def _replayed(operator: Operator, step: ndarray, columns: list[Column]) -> tuple[ndarray, Block]:
     ends = np.cumsum([2 * len(columns), *(len(column.rows) for column in columns)])
     entries, *vectors = np.split(step, ends[:-1])
     following = [each._replace(values=v) for each, v in zip(columns, vectors, strict=True)]

@@ -1,10 +1,9 @@
 """The paper's analysis: the specific features that say more than their general ones."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from dask_sk.results import Phrase, TypeCount
+from dask_sk.splits import Split
 from dask_sk.subsumption.examples import find_examples
 from dask_sk.subsumption.hierarchy import NODES
 from dask_sk.subsumption.occurrences import FeatureSource
@@ -13,11 +12,7 @@ from dask_sk.subsumption.traversal import best_generals
 
 
 def rank_phrases(
-    texts: Sequence[str],
-    source: FeatureSource,
-    labels: Sequence[str],
-    classes: np.ndarray,
-    selection: Selection,
+    texts: list[str], source: FeatureSource, labels: list[str], split: Split, selection: Selection
 ) -> list[Phrase]:
     """List the kept specific features, those furthest above their general ones first."""
     gain, features = selection.gain, selection.features
@@ -26,8 +21,8 @@ def rank_phrases(
     ranked = ranked[np.argsort(gain[best[ranked]] - gain[ranked], kind="stable")]
 
     specific, counts = features.take(ranked), selection.counts[ranked]
-    favoured = (counts / np.bincount(classes)).argmax(axis=1)
-    examples = find_examples(texts, source, classes, specific, favoured)
+    favoured = (counts / split.sizes).argmax(axis=1)
+    examples = find_examples(texts, source, split.labels, specific, favoured)
     names, general_names = specific.names(), features.take(best[ranked]).names()
     return [
         Phrase(
@@ -39,7 +34,7 @@ def rank_phrases(
             label=labels[favoured[i]],
             documents=int(counts[i].sum()),
             label_documents=int(counts[i, favoured[i]]),
-            example=examples[i]._asdict(),
+            example=examples[i],
         )
         for i, feature in enumerate(ranked)
     ]

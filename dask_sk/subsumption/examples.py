@@ -1,11 +1,10 @@
 """Sentences that show features in use."""
 
 import re
-from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from dask_sk.subsumption.features import Features, renumbered
 from dask_sk.subsumption.occurrences import FeatureSource
@@ -13,22 +12,15 @@ from dask_sk.subsumption.scanner import scan
 
 CONTEXT_CHARACTERS = 160
 SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s|(?<=[.!?][\"”)])\s|(?<=[。！？])|<br\s*/?>")
-
-
-class Example(NamedTuple):
-    """A sentence, cut on both sides of a feature."""
-
-    before: str
-    match: str
-    after: str
+Example = dict[str, str]  # a sentence, cut on both sides of a feature
 
 
 def find_examples(
-    texts: Sequence[str],
+    texts: list[str],
     source: FeatureSource,
-    classes: np.ndarray,
+    classes: ndarray,
     features: Features,
-    favoured: np.ndarray,
+    favoured: ndarray,
 ) -> list[Example]:
     """Quote each feature's first occurrence in a document of its favoured class."""
     places = _first_places(source, classes, features, favoured)
@@ -43,7 +35,7 @@ def find_examples(
 
 
 def _first_places(
-    source: FeatureSource, classes: np.ndarray, features: Features, favoured: np.ndarray
+    source: FeatureSource, classes: ndarray, features: Features, favoured: ndarray
 ) -> list[list[int]]:
     """List [document, first token, last token, feature], counting tokens within the document."""
     starts = source.tokens.starts
@@ -66,4 +58,4 @@ def _sentence(text: str, start: int, end: int) -> Example:
         before = "… " + before.split(" ", 1)[-1]
     if len(after) == CONTEXT_CHARACTERS:
         after = after.rsplit(" ", 1)[0] + " …"
-    return Example(before.lstrip(), text[start:end], after.rstrip())
+    return {"before": before.lstrip(), "match": text[start:end], "after": after.rstrip()}

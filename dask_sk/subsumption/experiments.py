@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from dask_sk.ranges import Ngrams, each_n
 from dask_sk.subsumption.gain import class_counts, information_gain, select_top
 from dask_sk.subsumption.hierarchy import PATTERN_NODES, ngram_node
 from dask_sk.subsumption.selection import Selection
 from dask_sk.subsumption.traversal import survivors
+from dask_sk.units import Ngrams, each_n
 
 STRING_KERNEL = "string kernel"
 DELTAS = (0.0005, 0.001, 0.002)

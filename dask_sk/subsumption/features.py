@@ -64,10 +64,11 @@ def collect_features(
         chosen = np.flatnonzero(wanted)
         chosen = chosen[np.lexsort(distinct[chosen].T[::-1])]
         nodes.append(np.full(len(chosen), found.node, np.uint8))
-        words.append(_padded(distinct[chosen]))
+        padding = [(0, 0), (0, MAX_WORDS - distinct.shape[1])]
+        words.append(np.pad(distinct[chosen], padding, constant_values=NO_WORD))
         columns.append(presence[:, chosen])
     features = Features(source.tokens.vocabulary, np.concatenate(nodes), np.concatenate(words))
-    return features, _joined(columns)
+    return features, sparse.hstack(columns, format="csr")
 
 
 def match_features(source: FeatureSource, features: Features) -> sparse.csr_array:
@@ -78,7 +79,7 @@ def match_features(source: FeatureSource, features: Features) -> sparse.csr_arra
         rows = find_rows(table, found.words)
         known = rows >= 0
         columns.append(_presence(source.tokens, found.first[known], rows[known], len(table)))
-    return _joined(columns)
+    return sparse.hstack(columns, format="csr")
 
 
 def renumbered(source: FeatureSource, features: Features) -> FeatureSource:
@@ -89,22 +90,13 @@ def renumbered(source: FeatureSource, features: Features) -> FeatureSource:
     return replace(source, tokens=Tokens(features.vocabulary, words, tokens.starts))
 
 
-def _padded(words: np.ndarray) -> np.ndarray:
-    return np.pad(words, [(0, 0), (0, MAX_WORDS - words.shape[1])], constant_values=NO_WORD)
-
-
 def _presence(
     tokens: Tokens, positions: np.ndarray, columns: np.ndarray, width: int
 ) -> sparse.csr_array:
     """Mark each column in the document of its position. Positions must be in document order."""
     starts = np.searchsorted(positions, tokens.starts).astype(np.int32)
     marks = np.ones(len(columns), bool)
-    presence = sparse.csr_array(
-        (marks, columns.astype(np.int32), starts), shape=(tokens.documents, width)
-    )
+    shape = (tokens.documents, width)
+    presence = sparse.csr_array((marks, columns.astype(np.int32), starts), shape)
     presence.sum_duplicates()
     return presence
-
-
-def _joined(columns: list[sparse.csr_array]) -> sparse.csr_array:
-    return sparse.hstack(columns, format="csr")

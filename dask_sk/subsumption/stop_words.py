@@ -19,29 +19,17 @@ CONTRACTION_PARTS = frozenset({"'s", "'m", "'d", "'ll", "'re", "'ve", "ca", "wo"
 
 def stop_list(choice: str | Collection[str] | None) -> frozenset[str]:
     """Give the list with one of the names in `STOP_LISTS`, or the caller's own words."""
-    if choice is None:
-        return frozenset()
-    if isinstance(choice, str):
-        return _named(choice)
-    if isinstance(choice, Collection) and all(isinstance(word, str) for word in choice):
+    if isinstance(choice, str | None):
+        match choice:
+            case "default":
+                return (ENGLISH_STOP_WORDS | CONTRACTION_PARTS) - NEGATIONS
+            case "sklearn":
+                return ENGLISH_STOP_WORDS
+            case "spacy":
+                return frozenset(import_spacy().util.get_lang_class("en").Defaults.stop_words)
+            case "none" | None:
+                return frozenset()
+    elif isinstance(choice, Collection) and all(isinstance(word, str) for word in choice):
         return frozenset(map(fold, choice))
-    raise _unknown(choice)
-
-
-def _named(name: str) -> frozenset[str]:
-    match name:
-        case "default":
-            return (ENGLISH_STOP_WORDS | CONTRACTION_PARTS) - NEGATIONS
-        case "sklearn":
-            return ENGLISH_STOP_WORDS
-        case "spacy":
-            return frozenset(import_spacy().util.get_lang_class("en").Defaults.stop_words)
-        case "none":
-            return frozenset()
-    raise _unknown(name)
-
-
-def _unknown(choice: object) -> InputError:
-    return InputError(
-        f"stop_words is {choice!r:.60}. Give one of {', '.join(STOP_LISTS)}, or a list of words."
-    )
+    names = ", ".join(STOP_LISTS)
+    raise InputError(f"stop_words is {choice!r:.60}. Give one of {names}, or a list of words.")

@@ -9,19 +9,17 @@ from typing import ClassVar
 import numpy as np
 
 from dask_sk.jobs.forms import costs
-from dask_sk.jobs.forms.costs import Costs
-from dask_sk.jobs.forms.sample import Sample
+from dask_sk.jobs.forms.costs import Costs, Sample
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
 from dask_sk.ngrams.weighting import Weighting
 from dask_sk.options.groups import KernelOptions
-from dask_sk.ranges import Ngrams, each_n
 from dask_sk.results import Work
 from dask_sk.solve.operator import Journal, Operator
 from dask_sk.splits import Split
 from dask_sk.storage.manifest import Manifest
 from dask_sk.storage.store import Partitions, StoredKernel, identity
-from dask_sk.units import show_bytes
+from dask_sk.units import Ngrams, each_n, show_bytes
 
 MAX_FILES = 20_000_000
 # One over each document's norm, and the weighting that a split learns.

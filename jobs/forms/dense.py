@@ -18,11 +18,10 @@ from dask_sk.ngrams.features import Shard
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.text import bounds, decode, pack
 from dask_sk.options.groups import KernelOptions
-from dask_sk.ranges import Ngrams, each_n
 from dask_sk.results import Work
 from dask_sk.solve.operator import MatrixOperator
 from dask_sk.splits import Split
-from dask_sk.units import show_bytes
+from dask_sk.units import Ngrams, each_n, show_bytes
 
 _TILE_SIZE = 2048
 
@@ -32,23 +31,18 @@ _Part = tuple[slice, dict[int, Index]]
 
 @dataclass
 class DenseForm(KernelForm):
-    """The kernel of prepared texts; without ``columns``, of the rows with themselves."""
+    """``sides`` has the prepared texts of the rows, then any other ones for the columns."""
 
     name = "dense"
 
     session: Session
     options: KernelOptions
-    rows: list[str]
-    columns: list[str] | None = None
+    sides: list[list[str]]
     _parts: dict[str, list[list[_Part]]] = field(default_factory=dict)
 
     @property
-    def _sides(self) -> list[list[str]]:
-        return [self.rows] if self.columns is None else [self.rows, self.columns]
-
-    @property
     def costs(self) -> Costs:
-        size = 8 * len(self._sides[0]) * len(self._sides[-1])
+        size = 8 * len(self.sides[0]) * len(self.sides[-1])
         return Costs(task_bytes=size, pass_bytes=size)
 
     def refusal(self) -> str | None:
@@ -63,7 +57,7 @@ class DenseForm(KernelForm):
         graph = self.session.here().graph()
         for kernel in self.options.kernels:
             if kernel not in self._parts:
-                self._parts[kernel] = [self._index(graph, kernel, side) for side in self._sides]
+                self._parts[kernel] = [self._index(graph, kernel, side) for side in self.sides]
         return {}
 
     def _index(self, graph: Graph, kernel: str, texts: list[str]) -> list[_Part]:
@@ -75,9 +69,9 @@ class DenseForm(KernelForm):
         return list(graph.map("index", index, (slice(*ends) for ends in spans)))
 
     def matrix(self, kernel: str, ngrams: Ngrams, normalize: bool = True) -> np.ndarray:
-        shape = len(self._sides[0]), len(self._sides[-1])
+        shape = len(self.sides[0]), len(self.sides[-1])
         matrix, parts = np.empty(shape, np.float64 if normalize else np.int64), self._parts[kernel]
-        fill = partial(_fill, matrix, each_n(ngrams), parts[0], self.columns is None)
+        fill = partial(_fill, matrix, each_n(ngrams), parts[0], len(parts) == 1)
         self.session.here().stage("tiles", fill, parts[-1][::-1])
         return matrix
 

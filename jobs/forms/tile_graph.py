@@ -14,11 +14,11 @@ from dask_sk.jobs.runtime.session import Session
 from dask_sk.ngrams.features import Shard
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.text import decode
-from dask_sk.ranges import Ngrams
 from dask_sk.results import Work
 from dask_sk.storage import tiles
 from dask_sk.storage.store import Partition
 from dask_sk.storage.tiles import StoredCounts, Tile, TileSet
+from dask_sk.units import Ngrams
 
 # The tiles of one task lie in one column, and share the cost of laying it out.
 _TILES_AT_ONCE = 8

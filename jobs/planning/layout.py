@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.errors import InputError
+from dask_sk.errors import InputError, MissingFileError
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.ngrams.text import bounds
 from dask_sk.storage.corpus import Corpus
-from dask_sk.storage.manifest import Manifest, change_manifest
+from dask_sk.storage.manifest import Manifest, change_manifest, find_manifest
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel
 
 
@@ -25,11 +25,9 @@ class Layout:
     is_new: bool
 
 
-def lay_out(
-    store: Store, existing: Manifest | None, corpus: Corpus, tile_size: int, against: Corpus | None
-) -> Layout:
+def lay_out(store: Store, corpus: Corpus, against: Corpus | None, tile_size: int) -> Layout:
     """A new store's partitions, or else the existing ones that hold exactly this corpus."""
-    if existing is None:
+    if (existing := find_manifest(store)) is None:
         columns = () if against is None else cut(against, tile_size)
         manifest = Manifest(corpus.lowercase, tile_size, cut(corpus, tile_size), columns)
         rows = manifest.partitions
@@ -42,11 +40,10 @@ def lay_out(
     return Layout(manifest, rows, [(corpus, rows), (against, manifest.against)], existing is None)
 
 
-def lay_out_append(
-    session: Session, manifest: Manifest, corpus: Corpus, against: Corpus | None
-) -> Layout:
+def lay_out_append(session: Session, corpus: Corpus, against: Corpus | None) -> Layout:
     """The store's partitions, followed by those of the documents that it does not yet hold."""
-    store = session.store
+    if (manifest := find_manifest(store := session.store)) is None:
+        raise MissingFileError(f"There is no store at {store}. Leave out --append.")
     _check_kind(store, manifest, corpus, against if manifest.against else None)
     if against is not None and not manifest.against:
         raise InputError(f"{store} holds a square kernel. Leave out --against, or use a new store.")
@@ -83,9 +80,8 @@ def _leading(partitions: Sequence[Partition], documents: int) -> Partitions:
 
 def _holds(partitions: Sequence[Partition], corpus: Corpus, documents: int) -> bool:
     """Whether the partitions are exactly the corpus's first ``documents`` documents."""
-    return sum(each.documents for each in partitions) == documents <= len(corpus) and all(
-        corpus.digest(*_ends(each, partitions)) == each.digest for each in partitions
-    )
+    is_as_long = sum(each.documents for each in partitions) == documents <= len(corpus)
+    return is_as_long and all(corpus.digest(*_ends(p, partitions)) == p.digest for p in partitions)
 
 
 def _already_held(manifest: Manifest, corpus: Corpus) -> Partitions:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dask_sk.errors import MissingFileError, PlanError
+from dask_sk.errors import PlanError
 from dask_sk.jobs.forms.base import StoredForm
-from dask_sk.jobs.forms.sample import Sample
+from dask_sk.jobs.forms.costs import Sample
 from dask_sk.jobs.forms.tiles import GrowingTiles, choose_tile_size
 from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append
 from dask_sk.jobs.runtime.session import Session
@@ -14,7 +14,6 @@ from dask_sk.registry import FORMS
 from dask_sk.results import Estimate, Work
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.labels import Labels, write_labels
-from dask_sk.storage.manifest import find_manifest
 from dask_sk.units import show_bytes, show_seconds
 
 
@@ -23,17 +22,17 @@ class Plan:
     layout: Layout
     candidates: Sequence[StoredForm]
     form: StoredForm
-    reason: str = ""  # why "auto" chose it
+    reason: str  # why "auto" chose it
+    refusal: str | None
 
     def check(self) -> None:
-        if refusal := self.form.refusal():
-            raise PlanError(refusal)
+        if self.refusal:
+            raise PlanError(self.refusal)
 
     def prepare(self, rows: Labels = (), columns: Labels = (), solves: bool = True) -> Work:
         """Store the corpora, with these labels, and compute what is missing of the kernels."""
+        self.check()
         form, session, figures = self.form, self.form.session, estimate(self.form, solves)
-        if figures["refusal"]:
-            raise PlanError(figures["refusal"])
         if self.reason:
             session.progress.say(f"Using {form.title}: {self.reason}.")
         session.progress.say(
@@ -77,15 +76,15 @@ def plan_job(
 ) -> Plan:
     """Nothing is written. ``components`` are those of the job's model, if it makes one."""
     with session.progress.stage("plan"):
-        existing = find_manifest(session.store)
         tile_size = options.tile_size or choose_tile_size(corpus.lengths, session.resources)
-        layout = lay_out(session.store, existing, corpus, tile_size, against)
+        layout = lay_out(session.store, corpus, against, tile_size)
         _say_if_tile_size_differs(session, options, layout)
         job = (session, options, layout.manifest, layout.rows, Sample(corpus), components)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
         forms = [kind(*job) for kind in kinds if not kind.objection(options)]
         reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
-        return Plan(layout, forms, *_choose(forms, reason))
+        form, reason = _choose(forms, reason)
+        return Plan(layout, forms, form, reason, form.refusal())
 
 
 def _choose(forms: Sequence[StoredForm], reason: str) -> tuple[StoredForm, str]:
@@ -106,13 +105,10 @@ def plan_append(
     session: Session, options: KernelOptions, corpus: Corpus, against: Corpus | None, adds: bool
 ) -> Plan:
     """Every tiled kernel of the store grows. With ``adds``, those of the options are made too."""
-    existing = find_manifest(session.store)
-    if existing is None:
-        raise MissingFileError(f"There is no store at {session.store}. Leave out --append.")
-    layout = lay_out_append(session, existing, corpus, against)
+    layout = lay_out_append(session, corpus, against)
     _say_if_tile_size_differs(session, options, layout)
     form = GrowingTiles(session, options, layout.manifest, layout.rows, Sample(corpus), adds=adds)
-    return Plan(layout, [form], form)
+    return Plan(layout, [form], form, "", form.refusal())
 
 
 def _say_if_tile_size_differs(session: Session, options: KernelOptions, layout: Layout) -> None:

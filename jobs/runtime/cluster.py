@@ -23,6 +23,8 @@ from dask_sk.options.groups import ClusterOptions
 _LOOPBACK = "127.0.0.1"
 _DASHBOARD_PORT = 8787
 _LEAST_BYTES = 250_000_000  # of a worker
+# Collecting the libraries' objects one by one would keep the job waiting as a worker exits.
+_QUICK_EXIT = "import atexit, gc\natexit.register(gc.freeze)"
 _LOCAL_CONFIG = {
     # With dask's own threshold, glibc maps and faults in every tile afresh.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 96 << 20,
@@ -64,6 +66,7 @@ def start_local(resources: Resources) -> Iterator[Any]:
                 host=_LOOPBACK,
                 dashboard_address=f"{_LOOPBACK}:{_dashboard_port()}",
                 silence_logs=logging.CRITICAL,
+                preload=[_QUICK_EXIT],
             )
             stack.enter_context(cluster)
         yield stack.enter_context(distributed.Client(cluster, set_as_default=False))

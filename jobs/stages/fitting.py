@@ -17,9 +17,9 @@ from dask_sk.jobs.stages.weights import StoredWeights, weigh
 from dask_sk.learn.learner import Fit
 from dask_sk.options.faces import ClassifierOptions
 from dask_sk.options.groups import LearningOptions
-from dask_sk.ranges import show_ngrams
 from dask_sk.registry import LEARNERS
 from dask_sk.results import Solved, Work
+from dask_sk.units import show_ngrams
 
 T = TypeVar("T")
 Use = Callable[[StoredWeights], T]

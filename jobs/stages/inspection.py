@@ -10,12 +10,12 @@ import numpy as np
 
 from dask_sk.errors import DamagedError
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ranges import show_ngrams
 from dask_sk.results import KernelStatus, StatusResult, VerifyResult
 from dask_sk.storage.arrays import METADATA
 from dask_sk.storage.manifest import MANIFEST, Manifest, read_manifest
 from dask_sk.storage.store import WORK, Store
 from dask_sk.storage.view import KernelView
+from dask_sk.units import show_ngrams
 
 _CHECKED_AT_ONCE = 32
 

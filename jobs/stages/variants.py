@@ -4,9 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.storage.presence import StoredPresence, stored_presence
+from dask_sk.storage.presence import stored_presence
 from dask_sk.subsumption.experiments import Outcome, Variant, choose_features, classify
 from dask_sk.subsumption.scores import VariantScorer
 from dask_sk.subsumption.selection import Selection
@@ -27,9 +26,9 @@ def run_variants(
             sharing.setdefault((fold, np.packbits(kept).tobytes()), []).append(i)
 
     session.check_workers_see(session.store.folder)
-    with stored_presence(session.store, whole.presence) as presence:
+    with stored_presence(session.store, whole.presence) as read:
         graph = session.graph()
-        task = partial(_classify, graph.cache, presence, scorer)
+        task = partial(_classify, partial(graph.cache.once, "presence", read), scorer)
         results = graph.map("experiments", task, sharing, ahead=4)
         answers = session.progress.gather("experiments", results, len(sharing))
     for answer, ((fold, _), rows) in zip(answers, sharing.items(), strict=True):
@@ -37,6 +36,6 @@ def run_variants(
     return dict(zip(variants, map(Outcome, predicted, features.mean(axis=1).tolist()), strict=True))
 
 
-def _classify(cache: Cache, presence: StoredPresence, by: VariantScorer, svm: tuple) -> np.ndarray:
+def _classify(presence: partial, scorer: VariantScorer, svm: tuple[int, bytes]) -> np.ndarray:
     fold, kept = svm[0], np.flatnonzero(np.unpackbits(np.frombuffer(svm[1], np.uint8)))
-    return classify(cache.once("presence", presence.read)[:, kept], by.classes, by.folds == fold)
+    return classify(presence()[:, kept], scorer.classes, scorer.folds == fold)

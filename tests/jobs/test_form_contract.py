@@ -55,7 +55,7 @@ def make(name, session, monkeypatch):
     def make(kernels=("presence",), **more):
         options = {"kernels": kernels, "ngrams": NGRAMS, "tile_size": 20, **more}
         if name == "dense":
-            form = DenseForm(session, KernelOptions(**options), list(map(prepare, TEXTS)))
+            form = DenseForm(session, KernelOptions(**options), [list(map(prepare, TEXTS))])
             return form, form.prepare
         corpus = session.enter_context(Corpus(TEXTS))
         plan = plan_job(session, KernelOptions(gram=name, **options), corpus)
