@@ -78,7 +78,7 @@ class Options:
     def declared(cls) -> dict[str, Option]:
         """Every option by its keyword, those of the groups too."""
         found = {keyword: one._replace(panel=cls.panel) for _, keyword, one in cls._options()}
-        for _, kind, without in cls._groups():
+        for _, kind, without in reversed(cls._groups()):
             found |= _but(kind.declared(), without)
         return found
 

@@ -23,7 +23,7 @@ class SessionOptions(Options):
 
 
 class JobOptions(SessionOptions):
-    store: Place | None = option(None, "A folder or URL, to reuse or continue the work.", "DIR")
+    store: Place | None = option(None, "Keep the work in this folder or URL, for reuse.", "DIR")
     reading: ReadOptions = group(ReadOptions)
     cluster: ClusterOptions = group(ClusterOptions)
     kernel: KernelOptions = KernelOptions()
@@ -84,7 +84,7 @@ class StudyCommand(JobOptions):
     output: Place = option(REQUIRED, _REPORT, "DIR")
     baseline: bool = switch(True, "Run the word n-gram SVM, and the tests against it.")
     folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
-    kernels: tuple[str, ...] = groups.kernel_names(_STUDIED, "Study only some of")
+    kernels: tuple[str, ...] = groups.kernel_names(_STUDIED, "The default is the first three.")
     kernel: KernelOptions = group(KernelOptions, without=["kernel"])
     learning: LearningOptions = group(
         LearningOptions, without=["learner", "calibrate", "max_features"]
@@ -94,7 +94,7 @@ class StudyCommand(JobOptions):
 class _RankedFeatures(groups.FeatureOptions):
     patterns: bool | None = option(
         None,
-        "Add extraction patterns, by default if spaCy is there.",
+        "Add extraction patterns, by default if spaCy has a model.",
         " ",
         checks.true_or_false,
         bool,
@@ -129,8 +129,8 @@ class KernelCommand(JobOptions):
     store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
     against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
     append: bool = switch(False, "Add these documents to the store's kernels.")
-    kernels: tuple[str, ...] | None = groups.kernel_names(None, "By default the first of")
-    ngrams: Ngrams | None = option(None, "The lengths, if not 5-8.", "RANGE", checks.ngrams)
+    kernels: tuple[str, ...] | None = groups.kernel_names(None, "Repeat it for several.")
+    ngrams: Ngrams | None = option(None, "The default is 5-8.", "RANGE", checks.ngrams)
     kernel: KernelOptions = group(KernelOptions, without=["kernel", "ngrams", "weighting", "gram"])
 
 
@@ -144,11 +144,11 @@ class PlanCommand(JobOptions):
 class ExportCommand(SessionOptions):
     """Write a stored kernel for another tool."""
 
-    format: str = one_of(REQUIRED, "The format; text has raw counts", ("npy", "libsvm", "text"))
+    format: str = one_of(REQUIRED, "The format", ("npy", "libsvm", "text"))
     output: Place | None = option(None, _OUTPUT.format("The file"), "FILE", flag_default="-")
     kernel: str | None = option(None, "By default the first that was stored.", "NAME")
     ngrams: Ngrams | None = option(None, "By default every stored n.", "RANGE", checks.ngrams)
-    normalize: bool = switch(True, "Normalise the counts.")
+    normalize: bool = switch(True, "Normalise the counts, which text always leaves raw.")
 
 
 class StatusCommand(SessionOptions):

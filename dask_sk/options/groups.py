@@ -28,7 +28,7 @@ def _column(help: str) -> Any:
 
 
 def kernel_names(default: Any, help: str) -> Any:
-    text = f"{help}: {', '.join(KERNELS)}."
+    text = f"{help} The kernels are {', '.join(KERNELS)}."
     check = checks.kernels if default else lambda k, v: checks.kernels(k, v) if v else None
     return option(default, text, "NAME", check, list[str], keyword="kernel")
 
@@ -37,7 +37,7 @@ class ReadOptions(Options):
     panel, named_as_flags = "Reading", True
 
     text_column: str | Sequence[str] | None = option(
-        None, "The text. Several are joined by a space.", "NAME", checks.columns, list[str]
+        None, "The text. Repeat it to join columns.", "NAME", checks.columns, list[str]
     )
     label_column: str | None = _column("The labels.")
     rating_column: str | None = _column("Stars: above 3 is positive, and below 3 negative.")
@@ -45,7 +45,9 @@ class ReadOptions(Options):
     id_column: str | None = _column("The ids for the output. The default counts rows from 0.")
     domain_column: str | None = _column("Each document's domain.")
     group_column: str | None = _column("Documents with the same value stay in one fold.")
-    encoding: str | None = option(None, "Such as cp1252, if not UTF-8.", "NAME", checks.encoding)
+    encoding: str | None = option(
+        None, "The text encoding, such as cp1252. The default is UTF-8.", "NAME", checks.encoding
+    )
     input_format: str | None = one_of(None, "The format, if it is not as named", READERS)
     delimiter: str | None = option(None, "What separates the columns.", "CHAR", checks.delimiter)
     limit: int | None = whole(None, "Read only the first N documents of the input.")
@@ -83,15 +85,18 @@ class ReadOptions(Options):
 class KernelOptions(Options):
     panel = "Kernel"
 
-    kernels: tuple[str, ...] = kernel_names("presence", "The kernel, by default the first of")
+    kernels: tuple[str, ...] = kernel_names("presence", "The default is presence.")
     ngrams: Ngrams | Auto = option(
-        DEFAULT_NGRAMS, "The n-grams' lengths, or auto: 1-10.", "RANGE", or_auto(checks.ngrams)
+        DEFAULT_NGRAMS,
+        "The n-grams' lengths, or auto to tune them.",
+        "RANGE",
+        or_auto(checks.ngrams),
     )
     weighting: str = one_of("none", "How training scales each n-gram", ("none", "idf", "nb"))
     lowercase: bool = switch(True, "Put the text in lower case.")
-    gram: str = one_of("auto", "How to hold the kernel; the result is the same", ("auto", *FORMS))
+    gram: str = one_of("auto", "How to hold the kernel", ("auto", *FORMS))
     tile_size: int | None = whole(
-        None, "Documents along a tile, if not as memory allows.", most=8192
+        None, "Documents along a tile. The default follows from the memory.", most=8192
     )
 
     def __post_init__(self) -> None:
@@ -110,7 +115,7 @@ class LearningOptions(Options):
 
     learner: str = one_of("kda", "What learns from the kernel", LEARNERS)
     alpha: float | Auto = option(
-        DEFAULT_ALPHA, "The regulariser, or auto: 0.01 to 10.", "NUMBER", or_auto(checks.alpha)
+        DEFAULT_ALPHA, "The regulariser, or auto to tune it.", "NUMBER", or_auto(checks.alpha)
     )
     class_weight: str | None = option(
         None, "With balanced, errors in each class count equally.", "balanced", checks.class_weight
@@ -125,8 +130,10 @@ class ClusterOptions(Options):
 
     panel, named_as_flags = "Cluster", True
 
-    workers: int | None = whole(None, "Local workers. A command starts one a core.", most=1024)
-    memory_limit: int | None = option(None, "For each worker, such as 2GB.", "SIZE", checks.memory)
+    workers: int | None = whole(None, "How many local workers to start.", most=1024)
+    memory_limit: int | None = option(
+        None, "The memory of each local worker, such as 2GB.", "SIZE", checks.memory
+    )
     scheduler: str | None = option(None, "Use the scheduler at tcp://... or tls://...", "ADDRESS")
     scheduler_file: Place | None = option(None, "Use the scheduler that wrote this file.", "FILE")
 
@@ -166,9 +173,13 @@ class FeatureOptions(Options):
         None, "A name or folder. The default is $DASK_SK_SPACY_MODEL, or en_core_web_sm.", "NAME"
     )
     delta: float | None = option(
-        0.002, "Bits by which a phrase must beat its parts.", "NUMBER", optional(checks.gain), float
+        0.002,
+        "The bits by which a phrase must beat its general features.",
+        "NUMBER",
+        optional(checks.gain),
+        float,
     )
-    min_df: int = whole(5, "Drop features that fewer documents have.")
+    min_df: int = whole(5, "Drop features that occur in fewer documents than this.")
     top_n: int | None = whole(None, "Then keep only this many of the highest gain, and their ties.")
     stop_words: str | Collection[str] | None = option(
         "default", "The stop list: default (keeps negations), sklearn, spacy or none.", "NAME"
