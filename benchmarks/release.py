@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 from common import data, gb, header, measure, row
 
-RELEASE, REPEATS = "09a2676", 5
+RELEASE, REPEATS = "09a2676", 8
 ROOT = Path(__file__).parents[1]
 TRAIN, TEST = data("imdb-train.parquet"), data("imdb-test.parquet")
 JOBS = {
@@ -33,8 +34,10 @@ def run(source, words):
 def main(release, names):
     header("job", RELEASE, "its memory", "this checkout", "its memory", "time ratio")
     for name in names:
-        # The first round compiles the loops.
-        rounds = [[run(each, JOBS[name]) for each in (release, ROOT)] for _ in range(REPEATS + 1)]
+        # The first round compiles the loops. The order changes, so that neither is favoured.
+        sources, rounds = (release, ROOT), []
+        for step in islice(cycle([1, -1]), REPEATS + 1):
+            rounds.append([run(each, JOBS[name]) for each in sources[::step]][::step])
         times, cells = [], []
         for runs in zip(*rounds[1:], strict=True):
             times.append(median(each.seconds for each in runs))

@@ -63,13 +63,11 @@ class Manifest:
         check_version(document, "hash_version", HASH_VERSION, place)
         rows = tuple(Partition(**each) for each in document["partitions"])
         against = tuple(Partition(**each) for each in document["against"])
-        kernels = tuple(
-            STORED_FORMS[r["form"]](
-                r["kernel"], tuple(r["ngrams"]), rows[: r["partitions"]], against, r["shard_bits"]
-            )
-            for r in document["requests"]
-        )
-        return cls(document["lowercase"], document["tile_size"], rows, against, kernels)
+        kernels = []
+        for each in document["requests"]:
+            kind, sides = STORED_FORMS[each["form"]], (rows[: each["partitions"]], against)
+            kernels.append(kind(each["kernel"], tuple(each["ngrams"]), *sides, each["shard_bits"]))
+        return cls(document["lowercase"], document["tile_size"], rows, against, tuple(kernels))
 
 
 def find_manifest(store: Store) -> Manifest | None:

@@ -59,8 +59,8 @@ class KernelView:
             return tiles.reader(self.ngrams, self.manifest.kernels)(tile)
         return reduce(np.add, (each.astype(np.int64) for each in tiles.counts(self.ngrams, tile)))
 
-    def bands(self) -> Iterator[np.ndarray]:
-        """Whole rows, from the top, in arrays of bounded size."""
+    def rows(self) -> Iterator[np.ndarray]:
+        """Each row from the top, read in bands of bounded size."""
         height = max(_BAND_BYTES // (self.shape[1] * self.dtype.itemsize), 1)
         for rows in self.manifest.partitions:
             for start in range(0, rows.documents, height):
@@ -68,4 +68,4 @@ class KernelView:
                 for columns in self.manifest.columns:
                     block = self.block(rows.position, columns.position)
                     band[:, columns.span] = block[start : start + height]
-                yield band
+                yield from band

@@ -60,10 +60,9 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
 
 
 def _rows(view: KernelView, progress: Progress) -> Iterator[np.ndarray]:
-    for band in view.bands():
-        for row in band:
-            yield row
-            progress.advance()
+    for row in view.rows():
+        yield row
+        progress.advance()
 
 
 def _write_libsvm(file: IO[bytes], view: KernelView, rows: Iterator, labels: list[int]) -> None:

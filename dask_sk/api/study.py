@@ -1,6 +1,6 @@
 """The paper's study: three experiments for each kernel, beside a word n-gram baseline."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -103,8 +103,7 @@ def _domains(data: Documents) -> dict[str, np.ndarray]:
 
 
 def _count_repeats(cells: list[Cell], splits: list[Split], prints: np.ndarray) -> dict[str, int]:
-    repeats: dict[str, int] = defaultdict(int)
-    totals: dict[str, int] = defaultdict(int)
+    repeats, totals = Counter[str](), Counter[str]()
     for cell in cells:
         for split, documents in cell.tests:
             training = prints[splits[split].training]

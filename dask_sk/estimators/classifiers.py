@@ -1,6 +1,6 @@
 """The scikit-learn classifiers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
@@ -39,13 +39,11 @@ class _Discriminant(ClassifierMixin, TransformerMixin, Estimator):
     classes_: np.ndarray
     calibrate: bool
     _rule: Rule
+    _project: Callable[..., np.ndarray]
     _converted: ClassVar = {
         "_rule": (asdict, lambda plain: Rule(**plain)),
         "_model": (Model.to_plain, Model.from_plain),
     }
-
-    def _project(self, X: Any) -> np.ndarray:
-        raise NotImplementedError
 
     def transform(self, X: Any) -> np.ndarray:
         """The (documents, classes - 1) projections."""

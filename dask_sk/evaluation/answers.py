@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.evaluation.training import Trainer
+from dask_sk.learn.learner import Fit
 from dask_sk.learn.rule import Rule
 from dask_sk.splits import Split
-from dask_sk.units import Ngrams
+
+_NONE = np.empty(0)
 
 
 class Answers(NamedTuple):
@@ -17,14 +19,6 @@ class Answers(NamedTuple):
     unseen: np.ndarray  # whether it shares no n-gram with training
     likeliest: np.ndarray
     confidence: np.ndarray
-
-
-class Chosen(NamedTuple):
-    """What is kept of a `Fit`."""
-
-    ngrams: Ngrams
-    alpha: float
-    residual: float
 
 
 def find_unseen(projections: np.ndarray) -> np.ndarray:
@@ -39,13 +33,11 @@ def answer(rule: Rule, projections: np.ndarray) -> Answers:
     return Answers(predicted, unseen, odds.argmax(axis=1), odds.max(axis=1))
 
 
-def cross_validate(
-    trainer: Trainer, whole: Split, folds: np.ndarray
-) -> tuple[Answers, list[Chosen]]:
-    """Answer each fold by a classifier of the others. Document d is in the fold ``folds[d]``."""
+def cross_validate(trainer: Trainer, whole: Split, folds: np.ndarray) -> tuple[Answers, list[Fit]]:
+    """Answer each fold by a classifier of the others, whose fit is given without its vectors."""
     answers, chosen = Answers(*(np.empty(len(folds), kind) for kind in (int, bool, int, float))), {}
     for fold, fit in trainer.fit_each([whole.without(folds == k) for k in range(folds.max() + 1)]):
-        held, chosen[fold] = folds == fold, Chosen(fit.ngrams, fit.alpha, fit.residual)
+        held, chosen[fold] = folds == fold, fit._replace(coefficients=_NONE, projections=_NONE)
         for column, part in zip(answers, answer(fit.rule, fit.projections[held]), strict=True):
             column[held] = part
     return answers, [chosen[fold] for fold in sorted(chosen)]

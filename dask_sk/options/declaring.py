@@ -30,8 +30,9 @@ def option(default: Any, *details: Any, **more: Any) -> Any:
     return field(default=MISSING if default is REQUIRED else default, metadata=metadata)
 
 
-def switch(default: bool, help: str) -> Any:
-    return option(default, help, check=lambda _, value: bool(value), flag_type=bool)
+def switch(default: bool | None, help: str, strict: bool = False) -> Any:
+    check = checks.true_or_false if strict else lambda _, value: bool(value)
+    return option(default, help, check=check, flag_type=bool)
 
 
 def whole(default: int | None, help: str, least: int = 1, most: int | None = None) -> Any:

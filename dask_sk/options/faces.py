@@ -92,13 +92,7 @@ class StudyCommand(JobOptions):
 
 
 class _RankedFeatures(groups.FeatureOptions):
-    patterns: bool | None = option(
-        None,
-        "Add extraction patterns, by default if spaCy has a model.",
-        " ",
-        checks.true_or_false,
-        bool,
-    )
+    patterns: bool | None = switch(None, "Add patterns; by default, if spaCy can.", strict=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -17,6 +17,7 @@ DEFAULT_ALPHA = 0.2
 MAX_SEED = 2**32 - 1
 MAX_WORDS = 4
 STOP_LISTS = ("default", "sklearn", "spacy", "none")
+_DELTA = "The bits by which a phrase must beat its general features."
 _SEED = "The seed for samples and folds."
 _words = partial(checks.ngrams, most=MAX_WORDS, usual="1-2")
 
@@ -87,10 +88,7 @@ class KernelOptions(Options):
 
     kernels: tuple[str, ...] = kernel_names("presence", "The default is presence.")
     ngrams: Ngrams | Auto = option(
-        DEFAULT_NGRAMS,
-        "The n-grams' lengths, or auto to tune them.",
-        "RANGE",
-        or_auto(checks.ngrams),
+        DEFAULT_NGRAMS, "The n-grams' lengths, or auto to tune.", "RANGE", or_auto(checks.ngrams)
     )
     weighting: str = one_of("none", "How training scales each n-gram", ("none", "idf", "nb"))
     lowercase: bool = switch(True, "Put the text in lower case.")
@@ -166,19 +164,11 @@ class FeatureOptions(Options):
     panel = "Features"
 
     ngrams: Ngrams = option((1, 2), "The n-grams' lengths in words, within 1-4.", "RANGE", _words)
-    patterns: bool | None = option(
-        False, "Add extraction patterns, which need spaCy and English.", check=checks.true_or_false
-    )
+    patterns: bool | None = switch(False, "Add extraction patterns, by spaCy.", strict=True)
     spacy_model: Place | None = option(
         None, "A name or folder. The default is $DASK_SK_SPACY_MODEL, or en_core_web_sm.", "NAME"
     )
-    delta: float | None = option(
-        0.002,
-        "The bits by which a phrase must beat its general features.",
-        "NUMBER",
-        optional(checks.gain),
-        float,
-    )
+    delta: float | None = option(0.002, _DELTA, "NUMBER", optional(checks.gain), float)
     min_df: int = whole(5, "Drop features that occur in fewer documents than this.")
     top_n: int | None = whole(None, "Then keep only this many of the highest gain, and their ties.")
     stop_words: str | Collection[str] | None = option(

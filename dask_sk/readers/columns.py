@@ -54,28 +54,23 @@ def choose_columns(names: Sequence[str], where: str, request: Request) -> Column
     """Find the columns among a header's names, and report those that no option named."""
     options = request.options
 
-    def named(name: str | None, option: str) -> int | None:
-        return None if name is None else _position(names, name, option, where)
+    def named(role: str) -> int | None:
+        name = getattr(options, f"{role}_column")
+        return None if name is None else _position(names, name, f"--{role}-column", where)
 
     text = tuple(_position(names, name, "--text-column", where) for name in options.text_columns)
     text = text or (_usual_text(names, where, request),)
     label = None
     if request.labels != "ignored":
-        label = named(options.label_column, "--label-column")
-        label = named(options.rating_column, "--rating-column") if label is None else label
+        label = named("label")
+        label = named("rating") if label is None else label
         label = _usual_label(names, text, where, request) if label is None else label
     if label in text:
         raise InputError(
             f"In {where}, {quoted(names[label])} would be both the text and the label. "
             "Give different columns as --text-column and --label-column."
         )
-    return Columns(
-        text,
-        label,
-        named(options.id_column, "--id-column"),
-        named(options.domain_column, "--domain-column"),
-        named(options.group_column, "--group-column"),
-    )
+    return Columns(text, label, named("id"), named("domain"), named("group"))
 
 
 def _position(names: Sequence[str], wanted: str, option: str, where: str) -> int:

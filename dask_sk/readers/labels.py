@@ -45,9 +45,7 @@ class SourceLabels(dict[str | None, str | None]):
     """One file's labels by their cells, each worked out once. Without a cell, the file's own."""
 
     def __init__(self, source: Source, labeller: Labeller, mode: LabelMode) -> None:
-        self._source = source
-        self._labeller = labeller
-        self._ignored = mode == "ignored"
+        self._source, self._labeller, self._ignored = source, labeller, mode == "ignored"
         has_columns = READERS[str(source.format)].has_columns
         self.are_ratings = has_columns and labeller.rating_column is not None
 

@@ -34,9 +34,7 @@ class Reading:
     def __init__(self, paths: Sequence[Place], options: ReadOptions, labels: LabelMode) -> None:
         if labels not in get_args(LabelMode):
             raise InputError(f"labels is {labels!r}. Choose from {get_args(LabelMode)}.")
-        self._paths = _as_strings(paths)
-        self._options = options
-        self._labels = labels
+        self._paths, self._options, self._labels = _as_strings(paths), options, labels
         self._found = {path: locate(path) for path in self._paths if not is_stream(path)}
         self._streams: dict[str, SpooledStream] = {}
         self.report = ReadReport()

@@ -47,8 +47,7 @@ class RowSplitter:
     def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
         # The limit belongs to the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-        self._lines = iter(lines)
-        self._dialect = dialect
+        self._lines, self._dialect = iter(lines), dialect
         self._put_back: list[str] = []
         # The lines of the latest row with a quote, and whether they were also a valid longer row.
         self.taken: list[str] = []

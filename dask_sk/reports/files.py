@@ -101,9 +101,8 @@ def table_file(output: Place | None) -> Iterator[Callable[[Iterable[Iterable[Any
 def write_csv(folder: Folder, name: str, header: Sequence[str], rows: Iterable[Any]) -> None:
     """A row that is a mapping gives the values that the header names."""
     with table_file(folder.child(f"{name}.csv").url) as write_rows:
-        write_rows(
-            [header, *(map(row.get, header) if isinstance(row, dict) else row for row in rows)]
-        )
+        cells = (map(row.get, header) if isinstance(row, dict) else row for row in rows)
+        write_rows([header, *cells])
 
 
 def write_text(output: Place, text: str) -> None:

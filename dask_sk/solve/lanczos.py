@@ -81,10 +81,8 @@ def solve(
             for at, pair in zip(active, entries.tolist(), strict=True):
                 matrices[at].extend(*pair)
             previous, current = current, following
-        return [
-            Solution(basis.combine(at, np.array(list(map(each.solve, shifts)))), each.residual)
-            for at, each in enumerate(matrices)
-        ]
+        weights = (np.array([each.solve(shift) for shift in shifts]) for each in matrices)
+        return [Solution(basis.combine(k, w), matrices[k].residual) for k, w in enumerate(weights)]
 
 
 def _step(

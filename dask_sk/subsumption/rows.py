@@ -1,48 +1,58 @@
-"""Exact grouping and look-up of runs of integers, which is how words and features are compared."""
+"""Exact grouping and look-up of integer rows, which is how features are compared."""
 
 import numpy as np
-from numpy import ndarray, uint64
 
-from dask_sk.compute.jit import compiled
+from dask_sk.compute.jit import compiled, inlined
 
 
-def group_rows(rows: ndarray) -> tuple[ndarray, ndarray]:
+def empty_slots(keys: int) -> np.ndarray:
+    """Make a hash table whose size is a power of two, and which stays at most 2/3 full."""
+    return np.full(1 << (keys * 3 // 2).bit_length(), -1, np.int32)
+
+
+def group_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct rows by first appearance. Give each row's group and each group's row."""
-    edges = np.arange(len(rows) + 1) * rows.shape[1]
-    groups, firsts = group_runs(np.ascontiguousarray(rows, np.int32).ravel(), edges[:-1], edges[1:])
-    return groups, rows[firsts]
+    return _group(np.ascontiguousarray(rows, np.int32), empty_slots(len(rows)))
 
 
-def find_rows(table: ndarray, rows: ndarray) -> ndarray:
+def find_rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Give the position of each row in a table of distinct rows, or -1."""
     groups = group_rows(np.concatenate([table, rows]))[0][len(table) :]
     return np.where(groups < len(table), groups, -1)
 
 
 @compiled
-def group_runs(values: ndarray, starts: ndarray, ends: ndarray) -> tuple[ndarray, ndarray]:
-    """Number the distinct ``values[start:end]``. Give each run's group and each group's first run.
-
-    The hash table stays at most 2/3 full. Runs are compared in full, so no two are confused.
-    """
-    slots = np.full(2 << int(np.log2(1.5 * len(starts) + 1)), -1, np.int32)
-    groups, firsts = np.empty(len(starts), np.int32), np.empty(len(starts), np.int32)
-    mask, found = uint64(len(slots) - 1), 0
-    for run in range(len(starts)):
-        start, length, slot = starts[run], ends[run] - starts[run], uint64(0)
-        for i in range(length):
-            slot = (slot + uint64(values[start + i] + 4)) * uint64(0x9E3779B97F4A7C15)
-            slot ^= slot >> uint64(32)
-        while slots[slot & mask] >= 0:
-            other = firsts[slots[slot & mask]]
-            same = ends[other] - starts[other] == length
-            for i in range(length if same else 0):
-                same &= values[start + i] == values[starts[other] + i]
-            if same:
-                break
-            slot += uint64(1)
-        else:
-            slots[slot & mask], firsts[found] = found, run
+def _group(rows: np.ndarray, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fill an open-addressed hash table. Rows are compared in full, so no two are confused."""
+    mask = np.uint64(len(slots) - 1)
+    groups = np.empty(len(rows), np.int32)
+    distinct = np.empty_like(rows)
+    found = 0
+    for i in range(len(rows)):
+        slot = _hash(rows, i) & mask
+        while slots[slot] >= 0 and not _equal(rows, i, distinct, slots[slot]):
+            slot = (slot + np.uint64(1)) & mask
+        if slots[slot] < 0:
+            slots[slot] = found
+            for k in range(rows.shape[1]):
+                distinct[found, k] = rows[i, k]
             found += 1
-        groups[run] = slots[slot & mask]
-    return groups, firsts[:found]
+        groups[i] = slots[slot]
+    return groups, distinct[:found]
+
+
+@inlined
+def _hash(rows: np.ndarray, i: int) -> np.uint64:
+    value = np.uint64(0)
+    for k in range(rows.shape[1]):
+        value = (value + np.uint64(rows[i, k] + 4)) * np.uint64(0x9E3779B97F4A7C15)
+        value ^= value >> np.uint64(32)
+    return value
+
+
+@inlined
+def _equal(rows: np.ndarray, i: int, others: np.ndarray, j: int) -> bool:
+    same = True
+    for k in range(rows.shape[1]):
+        same &= rows[i, k] == others[j, k]
+    return same

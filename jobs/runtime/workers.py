@@ -12,7 +12,7 @@ from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
 import dask_sk
-from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
+from dask_sk.errors import InputError, InterruptedJobError
 from dask_sk.jobs.runtime import cache
 from dask_sk.storage.folder import RESUME, Folder
 
@@ -42,8 +42,6 @@ class Resources(NamedTuple):
 def cluster_errors() -> Iterator[None]:
     try:
         yield
-    except DaskSKError:
-        raise
     except distributed.KilledWorker as error:
         raise InterruptedJobError(
             f"Workers died again and again on task {error.task}, probably for lack of memory. "
@@ -67,9 +65,7 @@ def describe(client: Any) -> Resources:
             from dask_sk import __version__ as version
         except ImportError:
             version = "no"
-        from distributed.system import MEMORY_LIMIT
-
-        memory = dask_worker.memory_manager.memory_limit or MEMORY_LIMIT
+        memory = dask_worker.memory_manager.memory_limit or distributed.system.MEMORY_LIMIT
         return version, dask_worker.state.nthreads, memory
 
     workers: dict[str, Any] = {}

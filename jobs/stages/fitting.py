@@ -7,7 +7,6 @@ from statistics import mode
 from typing import TypeVar
 
 from dask_sk.errors import DamagedError, MissingFileError
-from dask_sk.evaluation.answers import Chosen
 from dask_sk.evaluation.training import Trainer
 from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.planning.plan import plan_job
@@ -51,7 +50,7 @@ def fit_model(
     return use(weigh(plan.form, data, fit, options.learning)), solved
 
 
-def describe(form: StoredForm, work: Work, fits: Sequence[Fit | Chosen]) -> Solved:
+def describe(form: StoredForm, work: Work, fits: Sequence[Fit]) -> Solved:
     """The settings that were used. Of tuned ones that differ between folds, the commonest."""
     fits = sorted(fits, key=lambda each: each.ngrams)
     return {

@@ -27,10 +27,9 @@ class Parsed(NamedTuple):
 def parse_corpus(session: Session, texts: Sequence[str], model: str) -> Parsed:
     """Parse each distinct prepared text once. With nothing to parse, no worker is started."""
     key = parser.model_key(model)
-    store, parses = session.named_store, None
-    if store:
+    if store := session.named_store:
         find_manifest(store)  # refuses a folder that holds other files
-        parses = Parses(store, key)
+    parses = store and Parses(store, key)
     distinct = dict.fromkeys(texts)
     found: dict[str, np.ndarray] = {}
     for stored, matches in parses or ():
