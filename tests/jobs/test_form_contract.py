@@ -116,7 +116,8 @@ def test_its_costs_foretell_the_store(make, session):
     # The estimate counts labels, which this job has none of, and not the manifest.
     assert len(files(session)) == pytest.approx(form.costs.files, abs=6)
     chunks = sum(size for key, size in files(session).items() if not key.endswith(".json"))
-    assert chunks <= form.costs.disk <= 1.5 * chunks + 4096 * form.costs.files
+    # Within 30%, once an allowance of up to a disk block for each array is taken off.
+    assert 0.7 * chunks <= form.costs.disk <= 1.3 * chunks + 4096 * form.costs.files // 2
 
 
 def test_it_is_refused_with_the_need_and_the_limit(make, monkeypatch):
