@@ -10,8 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import psutil
+import pyarrow.compute
 import pyarrow.parquet
+from numpy.random import default_rng
 
 
 def data(name: str) -> Path:
@@ -22,6 +25,20 @@ def data(name: str) -> Path:
 
 def column(path: Path, name: str = "text") -> list:
     return pyarrow.parquet.read_table(path, columns=[name])[name].to_pylist()
+
+
+def synthetic(path: Path, count: int) -> Path:
+    """Write synthetic documents, each a random pair of Korean reviews with the same label."""
+    table, chance = pyarrow.parquet.read_table(data("korean-movies.parquet")), default_rng(count)
+    is_positive = np.array(table["label"].to_pylist()) == "pos"
+    first, second = chance.integers(len(table), size=(2, count))
+    for kind in (is_positive, ~is_positive):
+        second[kind[first]] = chance.choice(np.flatnonzero(kind), kind[first].sum())
+    halves = (table["text"].take(each).cast(pyarrow.string()) for each in (first, second))
+    texts = pyarrow.compute.binary_join_element_wise(*halves, " ")
+    joined = pyarrow.table({"text": texts, "label": table["label"].take(first)})
+    pyarrow.parquet.write_table(joined, path, row_group_size=50_000)
+    return path
 
 
 def folder_bytes(folder: Path) -> int:

@@ -16,6 +16,8 @@ class Work(TypedDict, total=False):
     tiles_computed: int
     tiles_reused: int
     tiles_reduced: int
+    segments_computed: int
+    segments_reused: int
     shards_computed: int
     shards_reused: int
 

@@ -1,12 +1,13 @@
 """Zarr v3 arrays of one chunk, which are either read exactly as written or not at all.
 
-zarr encodes them. They are read without it, because it gives zeros for a missing chunk, does not
-check its metadata, and takes several times as long as the reading itself, which bounds a solve
-that streams its tiles.
+zarr describes and compresses them. They are read without it, because it gives zeros for a missing
+chunk, does not check its metadata, and takes several times as long as the reading itself, which
+bounds a solve that streams its tiles.
 """
 
 import json
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import google_crc32c
@@ -30,7 +31,7 @@ def encode(values: np.ndarray, compress: bool = False) -> dict[str, Any]:
     array = zarr.create_array(
         zarr.storage.MemoryStore(files),
         shape=values.shape,
-        chunks=tuple(max(side, 1) for side in values.shape),
+        chunks=_chunk_shape(values),
         # By name: zarr does not know "unsigned long long", which is what NumPy calls some uint64.
         dtype=values.dtype.name,
         compressors=[*packing, Crc32cCodec()],
@@ -47,13 +48,39 @@ def write_array(
     folder: Folder, key: str, values: np.ndarray, compress: bool = False, durable: bool = False
 ) -> None:
     """Write the chunk, then the metadata that names it: an array with metadata is finished."""
-    files = encode(values, compress)
-    metadata = json.loads(files.pop(METADATA).tobytes())
+    metadata, pieces = _compressed(values) if compress else _plain(values)
     metadata["attributes"] = {"key": key, "crc32c": None}
-    for name, chunk in files.items():
-        folder.write(f"{key}/{name}", chunk, durable)
-        metadata["attributes"]["crc32c"] = chunk[-4:].tobytes().hex()
+    if values.size:
+        folder.write(_chunk_key(key, values.ndim), pieces, durable)
+        metadata["attributes"]["crc32c"] = bytes(pieces[-1][-4:]).hex()
     folder.write(f"{key}/{METADATA}", seal(metadata, "attributes"), durable)
+
+
+def _compressed(values: np.ndarray) -> tuple[dict[str, Any], tuple]:
+    files = encode(values, compress=True)
+    return json.loads(files.pop(METADATA).tobytes()), tuple(files.values())
+
+
+def _plain(values: np.ndarray) -> tuple[dict[str, Any], tuple]:
+    """What zarr would write, without its copies of the values."""
+    metadata = json.loads(_plain_metadata(values.dtype.name, values.ndim))
+    metadata["shape"] = values.shape
+    metadata["chunk_grid"]["configuration"]["chunk_shape"] = _chunk_shape(values)
+    data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).ravel().view(np.uint8)
+    return metadata, (data, google_crc32c.value(data).to_bytes(4, "little"))
+
+
+@cache
+def _plain_metadata(kind: str, dimensions: int) -> bytes:
+    return encode(np.empty((0,) * dimensions, kind))[METADATA].tobytes()
+
+
+def _chunk_shape(values: np.ndarray) -> tuple[int, ...]:
+    return tuple(max(side, 1) for side in values.shape)
+
+
+def _chunk_key(key: str, dimensions: int) -> str:
+    return f"{key}/c{'.0' * dimensions}"
 
 
 def read_array(folder: Folder, key: str) -> np.ndarray:
@@ -76,22 +103,23 @@ def is_whole(folder: Folder, *keys: str) -> bool:
     return False
 
 
-def _checked(folder: Folder, key: str) -> tuple[dict[str, Any], np.ndarray]:
-    def damaged(how: str) -> DamagedError:
-        return DamagedError(f"{folder}/{key} {how}. Run the job that wrote it again to repair it.")
+def damaged(folder: Folder, key: str, how: str) -> DamagedError:
+    return DamagedError(f"{folder}/{key} {how}. Run the job that wrote it again to repair it.")
 
+
+def _checked(folder: Folder, key: str) -> tuple[dict[str, Any], np.ndarray]:
     data = folder.read(f"{key}/{METADATA}")
     if data is None:
-        raise damaged("is missing")
+        raise damaged(folder, key, "is missing")
     metadata = unseal(data.tobytes(), "attributes")
     if metadata is None or metadata["attributes"]["key"] != key:
-        raise damaged("has damaged metadata")
+        raise damaged(folder, key, "has damaged metadata")
     if 0 in metadata["shape"]:
         return metadata, np.empty(0, np.uint8)
-    chunk = folder.read(f"{key}/c{'.0' * len(metadata['shape'])}")
+    chunk = folder.read(_chunk_key(key, len(metadata["shape"])))
     if chunk is None:
-        raise damaged("has lost its chunk")
+        raise damaged(folder, key, "has lost its chunk")
     actual = google_crc32c.value(chunk[:-4]).to_bytes(4, "little").hex()
     if not actual == chunk[-4:].tobytes().hex() == metadata["attributes"]["crc32c"]:
-        raise damaged("fails its checksum")
+        raise damaged(folder, key, "fails its checksum")
     return metadata, chunk[:-4]

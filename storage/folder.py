@@ -171,17 +171,38 @@ class Folder:
             return np.frombuffer(system.cat_file(path), np.uint8).copy()
         return None
 
+    def read_into(self, key: str, start: int, target: np.ndarray) -> bool:
+        """Fill ``target`` with a file's bytes from ``start``, and say whether it had so many."""
+        if not len(target):
+            return True
+        with storage_errors(self), _if_present():
+            if self.is_local:
+                with open(f"{self.url}/{key}", "rb") as file:
+                    file.seek(start)
+                    return file.readinto(target.data) == len(target)
+            system, path = self._locate(key)
+            data = np.frombuffer(
+                system.cat_file(path, start=start, end=start + len(target)), np.uint8
+            )
+            target[: len(data)] = data
+            return len(data) == len(target)
+        return False
+
     def write(self, key: str, data: Any, durable: bool = False) -> None:
-        """Replace a file atomically. A ``durable`` one also outlasts a power cut."""
+        """Replace a file atomically. A ``durable`` one also outlasts a power cut.
+
+        A tuple of ``data`` is written piece after piece.
+        """
+        pieces = data if isinstance(data, tuple) else (data,)
         with storage_errors(self):
             if not self.is_local:
                 system, path = self._locate(key)
                 if not self._is_s3:
                     system.makedirs(path.rpartition("/")[0], exist_ok=True)
-                system.pipe_file(path, bytes(data))
+                system.pipe_file(path, b"".join(pieces))
                 return
             with replacing(Path(self.url, key)) as partial, partial.open("wb") as file:
-                file.write(data)
+                file.writelines(pieces)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

@@ -6,16 +6,17 @@ from dataclasses import asdict, dataclass, replace
 from dask_sk.errors import DamagedError, InputError, MissingFileError
 from dask_sk.ngrams.features import HASH_VERSION
 from dask_sk.storage.sealed import check_version, seal, unseal
-from dask_sk.storage.shards import StoredShards
+from dask_sk.storage.shards import StoredForests, StoredLists
 from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
 from dask_sk.storage.tiles import StoredCounts, StoredTiles
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-_KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredShards]
+_KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredLists]
 STORED_FORMS = {kind.form: kind for kind in _KINDS}
 _FORMAT = "dask-sk store"
-_SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "shards", "parses", WORK}
+_SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "parses", WORK}
+_SECTIONS |= {"shards", "trees", "forests"}
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,18 @@ class Manifest:
         """With these kernels too."""
         kept: dict[Hashable, StoredKernel] = {}
         for each in (*self.kernels, *kernels):
-            kept[each.slot] = max(kept.get(each.slot, each), each, key=lambda one: len(one.rows))
+            kept[each.slot] = max(each, kept.get(each.slot, each), key=lambda one: len(one.rows))
         return replace(self, kernels=tuple(kept.values()))
 
     def to_bytes(self) -> bytes:
-        versions = {"format_version": FORMAT_VERSION, "hash_version": HASH_VERSION}
+        # A store of tiles alone stays open to the releases that know only those.
+        version = max((each.format_version for each in self.kernels), default=1)
+        versions = {"format_version": version, "hash_version": HASH_VERSION}
         fields = {k: v for k, v in asdict(replace(self, kernels=())).items() if k != "kernels"}
         requests = [
             {"kernel": each.kernel, "ngrams": each.ngrams, "partitions": len(each.rows)}
             | {"form": each.form, "shard_bits": each.shard_bits}
+            | ({"segment_bits": each.segment_bits} if each.segment_bits else {})
             for each in self.kernels
         ]
         return seal({"format": _FORMAT, **versions, **fields, "requests": requests})
@@ -65,8 +69,10 @@ class Manifest:
         against = tuple(Partition(**each) for each in document["against"])
         kernels = []
         for each in document["requests"]:
-            kind, sides = STORED_FORMS[each["form"]], (rows[: each["partitions"]], against)
-            kernels.append(kind(each["kernel"], tuple(each["ngrams"]), *sides, each["shard_bits"]))
+            kind = StoredForests if "segment_bits" in each else STORED_FORMS[each["form"]]
+            sides = rows[: each["partitions"]], against
+            sizes = each["shard_bits"], each.get("segment_bits", 0)
+            kernels.append(kind(each["kernel"], tuple(each["ngrams"]), *sides, *sizes))
         return cls(document["lowercase"], document["tile_size"], rows, against, tuple(kernels))
 
 

@@ -1,20 +1,101 @@
-"""The implicit form's part of a store: the index of the whole corpus, in shards."""
+"""The index of a whole corpus in a store: prefix trees by segment, and their forests by shard."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import pairwise, product
+from typing import NamedTuple
 
-from dask_sk.ngrams.features import Shard, shards_of
-from dask_sk.storage.store import StoredKernel, identity
+import numpy as np
+
+from dask_sk.compute.forest import Forest, Vocabulary
+from dask_sk.compute.records import SLICES
+from dask_sk.ngrams.prefixes import SEGMENT_DOCUMENTS, bands_of
+from dask_sk.storage.bundles import bundle_keys
+from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel, identity
+from dask_sk.units import Ngrams, each_n, show_ngrams
+
+_VOCABULARY = [f"feature-{name}" for name in Vocabulary._fields]
 
 
-def shard_keys(corpus: str, kernel: str, shard: Shard) -> list[str]:
-    """The keys of the fields of its `ShardLists`."""
-    place = f"shards/{corpus}/{kernel}/{shard.n}/{shard.number}-of-{1 << shard.bits}"
-    return [f"{place}/{name}" for name in ("lengths", "postings", "own")]
+class Shard(NamedTuple):
+    """The trees of one band of n whose roots are in one range of keys."""
+
+    key: str
+    band: Ngrams
+    slices: range
+
+    @property
+    def arrays(self) -> list[str]:
+        return [f"{self.key}/{name}" for name in (*Forest._fields, *_VOCABULARY, "sizes")]
+
+    def write(self, store: Store, forest: Forest, found: Vocabulary) -> None:
+        sizes = np.array([sum(each.nbytes for each in forest), len(found.keys)], np.int64)
+        store.write_all(self.arrays, [*forest, *found, sizes])
+
+    def forest(self, store: Store) -> Forest:
+        return Forest(*(store.read(f"{self.key}/{name}") for name in Forest._fields))
+
+    def vocabulary(self, store: Store) -> Vocabulary:
+        return Vocabulary(*(store.read(f"{self.key}/{name}") for name in _VOCABULARY))
+
+    def sizes(self, store: Store) -> list[int]:
+        """The bytes of its forest, and the number of its features."""
+        return store.read(f"{self.key}/sizes").tolist()
 
 
-class StoredShards(StoredKernel):
+def shard_slices(band: Ngrams, bits: int) -> list[range]:
+    count = min(len(each_n(band)) << bits, SLICES)
+    return [range(*ends) for ends in pairwise(SLICES * at // count for at in range(count + 1))]
+
+
+def segments_of(partitions: Partitions, bits: int) -> list[Partitions]:
+    """Runs of up to ``2 ** bits`` characters. They end with a batch, so an append changes none."""
+    runs, characters = list[list[Partition]](), 0
+    for each in partitions:
+        characters += each.characters
+        joins = runs and runs[-1][0].batch == each.batch and characters <= 1 << bits
+        if joins and each.span.stop - runs[-1][0].first <= SEGMENT_DOCUMENTS:
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+            characters = each.characters
+    return list(map(tuple, runs))
+
+
+class StoredForests(StoredKernel):
+    form = title = "implicit"
+    format_version = 2
+
+    @property
+    def slot(self) -> Hashable:
+        return self.format_version, self.kernel, self.ngrams, len(self.rows)
+
+    def trees(self, band: Ngrams) -> dict[str, Partitions]:
+        """Each segment, by the key of its bundle."""
+        place = f"trees/{self.kernel}/{show_ngrams(band)}"
+        segments = segments_of(self.rows, self.segment_bits)
+        return {f"{place}/{each[0].position}-{identity(each)}": each for each in segments}
+
+    def shards(self) -> list[Shard]:
+        # The segments decide the order of the postings, so they are part of the name.
+        place = f"forests/{identity(self.rows)}-{self.segment_bits}/{self.kernel}"
+        return [
+            Shard(f"{place}/{show_ngrams(band)}/{slices.start}-{slices.stop}", band, slices)
+            for band in bands_of(self.ngrams)
+            for slices in shard_slices(band, self.shard_bits)
+        ]
+
+    def arrays(self) -> Iterator[str]:
+        for band in bands_of(self.ngrams):
+            yield from (key for each in self.trees(band) for key in bundle_keys(each))
+        yield from (key for shard in self.shards() for key in shard.arrays)
+
+
+class StoredLists(StoredKernel):
+    """Format 1's index, with flat lists for each n. It is verified, but training indexes anew."""
+
     form = title = "implicit"
 
     def arrays(self) -> Iterator[str]:
-        corpus, shards = identity(self.rows), shards_of(self.ngrams, self.shard_bits)
-        return (key for shard in shards for key in shard_keys(corpus, self.kernel, shard))
+        place, count = f"shards/{identity(self.rows)}/{self.kernel}", 1 << self.shard_bits
+        parts = product(each_n(self.ngrams), range(count), ("lengths", "postings", "own"))
+        return (f"{place}/{n}/{number}-of-{count}/{name}" for n, number, name in parts)

@@ -59,12 +59,14 @@ class StoredKernel(ABC):
 
     form: ClassVar[str]  # its name in the manifest
     title: ClassVar[str]
+    format_version: ClassVar[int] = 1  # the first that has it
 
     kernel: str
     ngrams: Ngrams
     rows: Partitions  # the first ones of the store
     against: Partitions = ()  # the columns of a rectangular kernel
     shard_bits: int = 0
+    segment_bits: int = 0
 
     @abstractmethod
     def arrays(self) -> Iterator[str]:

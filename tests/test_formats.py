@@ -40,7 +40,11 @@ def test_the_store_opens_whole(folder):
 def test_training_reuses_the_store(folder, gram, pieces):
     options = {"store": folder / "store", "kernel": "spectrum", "ngrams": NGRAMS, "gram": gram}
     result = dask_sk.train(folder / "corpus.json", model=folder / "new", **options)
-    assert result[f"{pieces}_computed"] == 0
+    # Format 1's index is of another kind, so it is made again.
+    assert (result[f"{pieces}_computed"] > 0) == (
+        (folder / "store/shards").exists() and gram != "tiles"
+    )
+    assert dask_sk.verify(folder / "store")["ok"]
     new, old = (dask_sk.load_model(folder / name) for name in ("new", "model"))
     np.testing.assert_allclose(new.decision_function(NEW), old.decision_function(NEW), atol=1e-5)
 

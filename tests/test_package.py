@@ -40,6 +40,20 @@ def test_the_wheel_holds_every_module_under_one_name(tmp_path):
     assert names == set(dict(sources()))
 
 
+def test_compiled_code_follows_an_upgrade_of_a_helper_in_another_file(tmp_path):
+    unwanted = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "dask_sk", tmp_path / "dask_sk", ignore=unwanted)
+    head, folder = "from dask_sk.compute.jit import compiled\n", tmp_path / "dask_sk/learn"
+    body = "from dask_sk.learn.helper import helper\n@compiled\ndef loop(): return helper()"
+    (folder / "loop.py").write_text(head + body)
+    code = "from dask_sk.learn.loop import loop; print(loop(), len(loop.stats.cache_hits))"
+    for value, is_cached in [(1, 0), (1, 1), (22, 0)]:
+        if not is_cached:
+            (folder / "helper.py").write_text(f"{head}@compiled\ndef helper(): return {value}")
+        output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+        assert output.split() == [str(value), str(is_cached)]
+
+
 def test_no_source_imports_pickle():
     for name, file in sources():
         assert file.suffix != ".py" or not any("pickle" in each for each in imported(file)), name

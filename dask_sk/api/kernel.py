@@ -19,11 +19,10 @@ from dask_sk.options import checks
 from dask_sk.options.faces import KernelCommand
 from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
 from dask_sk.paths import Inputs, Place
-from dask_sk.registry import KERNELS
+from dask_sk.registry import FORMS, KERNELS
 from dask_sk.results import KernelResult
 from dask_sk.storage.manifest import find_manifest
 from dask_sk.storage.store import Store
-from dask_sk.storage.tiles import tiled
 from dask_sk.storage.view import KernelView
 from dask_sk.units import Ngrams, show_ngrams
 
@@ -34,8 +33,9 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
 
     With ``append``, ``kernel`` and ``ngrams`` default to what the store holds.
     """
-    existing, wanted = find_manifest(session.store), replace(options.kernel, gram="tiles")
-    if stored := tiled(existing.kernels if existing and options.append else ()):
+    existing, wanted = find_manifest(session.store), replace(options.kernel, gram=options.gram)
+    held = existing.kernels if existing and options.append else ()
+    if stored := FORMS[options.gram].among(held):
         wanted = replace(wanted, kernels=(stored[0].kernel,), ngrams=stored[0].ngrams)
     kernels, ngrams = options.kernels or wanted.kernels, options.ngrams or wanted.span
     wanted, against = replace(wanted, kernels=kernels, ngrams=ngrams), options.against
@@ -47,8 +47,8 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
         adds = bool(options.kernels or options.ngrams or not stored)
         plan = plan_append(session, wanted, rows.corpus, other, adds)
     else:
-        plan = plan_job(session, wanted, rows.corpus, other)
-    work = plan.prepare(rows.labels, columns.labels if columns else (), solves=False)
+        plan = plan_job(session, wanted, rows.corpus, other, solves=False)
+    work = plan.prepare(rows.labels, columns.labels if columns else ())
     unlabelled = rows.labels.count(None)
     if 0 < unlabelled < len(rows.labels) and not columns:
         session.progress.say(

@@ -23,8 +23,8 @@ def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
     read = read_documents(session, options, inputs, "optional")
     other = read_documents(session, options, against, "optional", True).corpus if against else None
     check_lengths(kernel.span, read.corpus.lengths)
-    made = plan_job(session, kernel, read.corpus, other)
-    forms = {form.name: estimate(form, solves=not against) for form in made.candidates}
+    made = plan_job(session, kernel, read.corpus, other, solves=not against)
+    forms = {form.name: estimate(form) for form in made.candidates}
     return {
         **job_result(session, read.report),
         "characters": int(read.corpus.lengths.sum()),

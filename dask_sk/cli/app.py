@@ -31,6 +31,8 @@ _STORE = argument("store", str, "STORE", "A store's folder or URL.")
 _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
 _ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
 _CLUSTER = ClusterOptions.declared()
+# Nearly all their work is in compiled loops, which threads share faster than processes do.
+_COMPILED = ("demo", "train", "evaluate")
 
 
 def _print_version(asked: bool) -> None:
@@ -64,7 +66,8 @@ def _add(name: str, show: Callable, *arguments: inspect.Parameter, unused: Any =
 
             options = kind.parse(given)
             # verify only reads, so threads do as well as workers.
-            how = {"starts_workers": name != "verify", **(context.obj or {})}
+            how = {"starts_workers": name != "verify", "prefers_threads": name in _COMPILED}
+            how |= context.obj or {}
             with Session(options.cluster, options.store, progress, **how) as session:
                 function = inspect.unwrap(resolve_name(place))
                 return function(session, options, *(each for each in values if each is not None))

@@ -8,6 +8,7 @@ Offsets count elements of a contiguous array, and no bounds are checked.
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
@@ -117,6 +118,50 @@ def zeros_like(_: Any, array: Any) -> Any:
         return ir.Constant(context.get_value_type(lanes), None)
 
     return lanes(array), build
+
+
+@intrinsic
+def _in_every_lane(_: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _repeat(builder, args[0], LANES)
+
+    return Lanes(True)(types.float64), build
+
+
+def row_of(array: Any, row: Any) -> Any:
+    """In a compiled loop, ``array[row]`` of a vector or of a matrix with eight columns."""
+
+
+def set_row(array: Any, row: Any, value: Any) -> None:
+    """In a compiled loop, ``array[row] = value``, as `row_of` reads it."""
+
+
+def as_row(array: Any, value: Any) -> Any:
+    """In a compiled loop, a number or a row as a row of ``array``."""
+
+
+# numba compares these signatures with those of the lambdas, so they carry no annotations.
+overload(row_of, inline="always")(
+    lambda array, row: (
+        (lambda array, row: array[row])
+        if array.ndim == 1
+        else (lambda array, row: load(array, LANES * np.int64(row)))
+    )
+)
+overload(set_row, inline="always")(
+    lambda array, row, value: (
+        (lambda array, row, value: operator.setitem(array, row, value))
+        if array.ndim == 1
+        else (lambda array, row, value: store(array, LANES * np.int64(row), value))
+    )
+)
+overload(as_row, inline="always")(
+    lambda array, value: (
+        (lambda array, value: value)
+        if array.ndim == 1 or isinstance(value, Lanes)
+        else (lambda array, value: _in_every_lane(value))
+    )
+)
 
 
 @intrinsic

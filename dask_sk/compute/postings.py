@@ -20,11 +20,3 @@ class Index(NamedTuple):
     def diagonal(self) -> np.ndarray:
         """Each document's kernel with itself."""
         return self.totals[1]
-
-
-class ShardLists(NamedTuple):
-    """What a shard adds to the kernel. A feature of one document touches only the diagonal."""
-
-    lengths: np.ndarray  # of the posting list of each feature that documents share
-    postings: np.ndarray
-    unshared: np.ndarray  # (2, documents): how many features each has alone, and their squares

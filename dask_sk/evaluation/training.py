@@ -14,13 +14,12 @@ from dask_sk.learn.learner import Fit, Operators, solve_splits
 from dask_sk.learn.rule import Rule
 from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS, TUNED_NGRAMS, LearningOptions
 from dask_sk.registry import LEARNERS
-from dask_sk.solve.lanczos import TOLERANCE
 from dask_sk.splits import Split
 from dask_sk.units import Ngrams, each_n
 
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 # Ranking settings needs fewer digits than a model does.
-_TUNING_TOLERANCE = 1e-2
+_TUNING_TOLERANCE = 4e-2
 
 Candidate = tuple[Ngrams, float]
 Merit = Callable[[np.ndarray, np.ndarray], float]  # of held-out scores and labels
@@ -58,7 +57,7 @@ class Trainer:
         self, ngrams: Ngrams, splits: list[Split], alphas: Sequence[float], rough: bool = False
     ) -> Fits:
         learner = LEARNERS[self.options.learner]()
-        tolerance = _TUNING_TOLERANCE if rough else TOLERANCE
+        tolerance = _TUNING_TOLERANCE if rough else self.options.tolerance
         return solve_splits(learner, self.operators, ngrams, splits, alphas, tolerance)
 
     def _solve_adjusted(self, ngrams: Ngrams, splits: list[Split], alphas: list[float]) -> Fits:

@@ -6,20 +6,28 @@ Splits are solved side by side, as columns of the same passes.
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from dask_sk.compute.lanes import LANES
 from dask_sk.learn.rule import Rule
-from dask_sk.solve import lanczos
+from dask_sk.solve import guessing, lanczos
 from dask_sk.solve.lanczos import Solution
-from dask_sk.solve.operator import Column, Operator
+from dask_sk.solve.operator import Operator
+from dask_sk.solve.rows import Column
 from dask_sk.splits import Split
 from dask_sk.units import Ngrams
 
-# Documents times columns in one block of vectors.
+# Documents times columns in one block of vectors, unless that would leave lanes empty.
 BLOCK_VALUES = 1 << 21
+TOLERANCE = 1e-4
+# By default, so few documents are solved further, which costs next to nothing.
+_FEW_DOCUMENTS, _FEW_TOLERANCE = 2000, 4e-7
+# The largest error in a score, as a share of their range, stays below this many relative residuals.
+_ERROR_PER_RESIDUAL = 4
 
 # A corpus's kernel over a range of n, with the weighting that each split learns.
 Operators = Callable[[Ngrams, Sequence[Split]], Operator]
@@ -67,59 +75,87 @@ def solve_splits(
     ngrams: Ngrams,
     splits: Sequence[Split],
     alphas: Sequence[float],
-    tolerance: float = lanczos.TOLERANCE,
+    tolerance: float | None = None,
 ) -> Iterator[tuple[int, Fit]]:
-    """Each split's number and fit for each α; at one α, in the order of the splits."""
-    width = max(BLOCK_VALUES // len(splits[0].labels), 1)
-    at_once = max(width // learner.components(splits[0].classes), 1)
-    shifts = [learner.shift(alpha) for alpha in alphas]
+    """Each split's number and fit for each α; at one α, in the order of the splits.
+
+    Scores are right to ``tolerance`` times their range.
+    """
+    size, shifts = len(splits[0].labels), [learner.shift(alpha) for alpha in alphas]
+    tolerance = tolerance or (_FEW_TOLERANCE if size <= _FEW_DOCUMENTS else TOLERANCE)
+    goal, widest = tolerance / _ERROR_PER_RESIDUAL, max(BLOCK_VALUES // size // LANES, 1) * LANES
+    at_once = max(widest // learner.components(splits[0].classes), 1)
     for first in range(0, len(splits), at_once):
         batch = splits[first : first + at_once]
         operator, targets = operators(ngrams, batch), [learner.targets(split) for split in batch]
-        rows = [np.flatnonzero(split.training) for split in batch]
-        columns = [Column(at, rows[at], y) for at, some in enumerate(targets) for y in some]
-        problem = (type(learner).__name__, ngrams, min(alphas), tolerance, width)
-        solutions = []
-        for start in range(0, len(columns), width):
-            journal = operator.journal(repr([*problem, start, *(each.digest for each in batch)]))
-            block = columns[start : start + width]
-            solutions += lanczos.solve(operator, block, shifts, tolerance, journal)
-        _warn_unless_converged(solutions, tolerance)
+        columns = [
+            Column(at, batch[at].training, y, goal * float(np.linalg.norm(y)))
+            for at, some in enumerate(targets)
+            for y in some
+        ]
+        width = operator.reserve(max(min(widest, len(columns)), 1), len(shifts))
+        solutions = _solve(operator, columns, shifts, width, repr((type(learner).__name__, alphas)))
         owners = np.array([column.split for column in columns], int)
-        for which, alpha in enumerate(alphas):
-            all_solved, all_products = _solved(operator, columns, solutions, which, width)
+        norms = np.array([column.goal / goal or 1 for column in columns])
+        residuals = np.array([each.residual for each in solutions]) / norms
+        _warn_unless_converged(residuals.max(initial=0), goal)
+        values = [each.values[0].copy() for each in solutions]
+        del solutions
+        for alpha, both in zip(
+            alphas, _with_products(operator, values, owners, width), strict=False
+        ):
             for at, split in enumerate(batch):
-                chosen = np.flatnonzero(owners == at)
-                solved, products = all_solved[:, chosen], all_products[:, chosen]
-                known = rows[at]
+                ours = slice(*np.searchsorted(owners, [at, at + 1]))
+                solved, products = (each[ours].T for each in both)
+                known = slice(None) if split.training.all() else split.training
                 mixing, rule = learner.rule(split, targets[at], solved[known], products[known])
-                residual = max((solutions[i].residual for i in chosen), default=0.0)
+                residual = float(residuals[ours].max(initial=0))
                 fit = Fit(ngrams, alpha, residual, solved @ mixing, products @ mixing, rule)
                 yield first + at, fit
 
 
-def _warn_unless_converged(solutions: list[Solution], tolerance: float) -> None:
-    worst = max((solution.residual for solution in solutions), default=0.0)
-    if not worst <= tolerance:
+def _solve(
+    operator: Operator, columns: list[Column], shifts: list[complex], width: int, name: str
+) -> list[Solution]:
+    """In blocks of ``width``. A lone model of a whole corpus starts from that of its first part."""
+    is_lone = len(shifts) == 1 and bool(columns) and all(each.rows.all() for each in columns)
+    earlier, solutions = operator.recall(name) if is_lone else None, []
+    for start in range(0, len(columns), width):
+        block = columns[start : start + width]
+        if earlier is None:
+            solutions += lanczos.solve(operator, block, shifts)
+        else:
+            solutions += guessing.solve_from(earlier, operator, block, shifts[0])
+    if is_lone:
+        operator.remember(name, guessing.seeds(columns, solutions, shifts[0]))
+    return solutions
+
+
+def _warn_unless_converged(worst: float, goal: float) -> None:
+    if not worst <= goal * (1 + 1e-9):
         from sklearn.exceptions import ConvergenceWarning
 
         warnings.warn(
             f"The solve did not converge: its relative residual is {worst:.1e} after "
-            f"{lanczos.MAX_PASSES:,} passes, and the goal is {tolerance:.0e}. Raise alpha.",
+            f"{lanczos.MAX_PASSES:,} passes, and the goal is {goal:.1e}. Raise alpha or tolerance.",
             ConvergenceWarning,
             stacklevel=2,
         )
 
 
-def _solved(
-    operator: Operator, columns: list[Column], solutions: list[Solution], which: int, width: int
-) -> tuple[ndarray, ndarray]:
-    """``Z`` and ``K Z`` at one α, on every row."""
-    solved, products = np.zeros((2, operator.size, len(columns)))
-    for number, (column, solution) in enumerate(zip(columns, solutions, strict=True)):
-        solved[column.rows, number] = solution.values[which]
-    owners = np.array([column.split for column in columns])
-    for start in range(0, len(columns), width):
-        block = slice(start, start + width)
-        products[:, block] = operator.product(solved[:, block].copy(), owners[block])
-    return solved, products
+def _with_products(
+    operator: Operator, values: list[ndarray], owners: ndarray, width: int
+) -> Iterator[tuple[ndarray, ndarray]]:
+    """For each α, the (columns, documents) ``Z`` and ``K Z``. Few columns share passes among α."""
+    if not values:
+        yield from repeat((np.empty((0, operator.size)),) * 2)
+    together = max(LANES // len(values), 1)
+    for first in range(0, len(values[0]), together):
+        solved = np.stack([each[first : first + together] for each in values], axis=1)
+        flat, splits = solved.reshape(-1, operator.size), np.tile(owners, len(solved))
+        products, step = np.empty_like(flat), width * together
+        for at in range(0, len(flat), step):
+            products[at : at + step] = operator.product(
+                flat[at : at + step], splits[at : at + step]
+            )
+        yield from zip(solved, products.reshape(solved.shape), strict=True)

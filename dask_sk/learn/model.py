@@ -11,7 +11,7 @@ from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import prefetch
 from dask_sk.compute.lookup import Directory, directory, find, join
 from dask_sk.learn.rule import Rule
-from dask_sk.ngrams.features import Shard, document_features, make_buffers
+from dask_sk.ngrams.features import document_features, make_buffers
 from dask_sk.ngrams.kernels import Valuation
 from dask_sk.ngrams.text import CodePoints, batches, decode, pack, prepare
 from dask_sk.registry import KERNELS
@@ -38,10 +38,10 @@ class ModelHeader:
 
 
 class WeightTable(NamedTuple):
-    """The features of one n, as in `Weights`."""
+    """The features of one n, in the order of their keys."""
 
     keys: np.ndarray
-    values: np.ndarray
+    values: np.ndarray  # float32 (features, components); a weighted model adds the scale, last
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _add(documents: CodePoints, kernel: Valuation, n: int, weights: Any, totals:
     components, width = sums.shape[1], values.shape[1]
     for document in range(len(starts) - 1):
         text = codes[starts[document] : starts[document + 1] - 1]
-        features = document_features(text, kernel, Shard(n, 0, 0), buffers)
+        features = document_features(text, kernel, n, buffers)
         found = find(wanted[:features], keys, places, which, where)
         unseen = seen = 0.0
         for i in range(features):

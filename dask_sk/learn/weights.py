@@ -1,65 +1,78 @@
 """A fit as one weight per feature: ``w = Φᵀ U``."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray, uint64
 
-from dask_sk.compute.jit import compiled
-from dask_sk.compute.postings import Index
-from dask_sk.ngrams.weighting import Weighting, scales_of
+from dask_sk.compute.forest import Forest, Vocabulary
+from dask_sk.compute.numbering import sort_keys
+from dask_sk.compute.sweeps import collect, from_lanes, in_lanes, lane_groups
+from dask_sk.ngrams.weighting import Weighting
 
 _CANDIDATES = 400
 
 
-class Weights(NamedTuple):
-    """Features in the order of their keys."""
-
-    keys: ndarray
-    values: ndarray  # float32 (features, components); a weighted model adds the scale, last
-    importance: ndarray  # what pruning ranks by
+def feature_type(width: int) -> np.dtype:
+    """A feature's key, weights, first holder, and total of values in training."""
+    held = [("holder", np.uint32), ("total", np.uint32)]
+    return np.dtype([("key", uint64), ("values", np.float32, (width,)), *held])
 
 
-def feature_weights(index: Index, coefficients: ndarray, weighting: Weighting | None) -> Weights:
-    """The weights of a shard, for ``coefficients`` already divided by the documents' norms."""
-    lengths = np.diff(index.starts)
-    scales = scales_of(weighting, lengths, index.postings)
-    values = np.empty((len(lengths), coefficients.shape[1] + (weighting is not None)), np.float32)
-    weights = Weights(index.keys, values, np.empty(len(lengths), np.float32))
-    _sum_lists(index, coefficients, scales, weights)
-    return weights
+def feature_weights(
+    forest: Forest, found: Vocabulary, coefficients: ndarray, weighting: Weighting | None
+) -> ndarray:
+    """A shard's features, for (components, documents) coefficients already divided by the norms.
 
-
-@compiled
-def _sum_lists(index: Index, coefficients: ndarray, scales: ndarray, weights: Weights) -> None:
-    (_, starts, postings, _), (_, values, importance) = index, weights
-    for feature in range(len(values)):
-        first, stop = uint64(starts[feature]), uint64(starts[feature + 1])
+    The values are a weight for each component, and then a weighted model's scale.
+    """
+    features = np.empty(len(found.keys), feature_type(len(coefficients) + bool(weighting)))
+    features["key"], features["holder"], features["total"] = found.keys, found.holder, found.total
+    values, shared = features["values"], np.flatnonzero(found.is_shared)
+    factors = np.where(found.is_shared, 1.0, found.total)
+    if weighting:
+        scales = weighting.unshared_scales()[0][found.holder]
+        scales[shared] = weighting.scales(forest)[1:]
         # One factor of the scale belongs to the training documents, and one to the new one.
-        factor, squares = np.float64(scales[feature]) ** 2 if len(scales) else 1.0, 0.0
-        for component in range(coefficients.shape[1]):
-            total = 0.0
-            for at in range(first, stop):
-                total += coefficients[postings[at], component]
-            values[feature, component] = factor * total
-            squares += (factor * total) ** 2
-        if len(scales):
-            values[feature, -1] = scales[feature]
-        # The root of the feature's squared contributions to the training projections.
-        importance[feature] = np.sqrt(squares * (stop - first))
+        values[:, -1], factors = scales, factors * scales**2
+    for group in lane_groups(len(coefficients)):
+        totals = from_lanes(collect(forest, in_lanes(coefficients[group])), group)
+        for component, of_nodes in enumerate(totals, group.start):
+            sums = coefficients[component][found.holder]
+            sums[shared] = of_nodes[1:]
+            values[:, component] = sums * factors
+    return features
 
 
-def strongest(index: Index, weights: Weights, prototypes: ndarray) -> ndarray:
-    """A shard's best features for each class: rows of class, strength's bits, key and document."""
-    count = min(_CANDIDATES * len(prototypes), len(weights.keys))
+def in_key_order(features: ndarray, common_bits: int) -> ndarray:
+    """Sorted, given how many leading bits all the keys share."""
+    keys = features["key"].copy()
+    table, order = np.empty(4 * len(keys) + 4, np.uint32), np.empty(len(keys), np.uint32)
+    sort_keys(keys, common_bits, table, np.empty_like(keys), order)
+    return rearranged(features, order)
+
+
+def rearranged(features: ndarray, order: ndarray) -> ndarray:
+    """``features[order]``, which NumPy would copy field by field."""
+    return features.view(f"V{features.itemsize}").take(order).view(features.dtype)
+
+
+def importance_of(features: ndarray, components: int) -> ndarray:
+    """The root of each one's squared contributions to the training projections, for pruning."""
+    weights = features["values"][:, :components]
+    squares = np.einsum("ij,ij->i", weights, weights, dtype=np.float64)
+    return np.sqrt(squares * features["total"]).astype(np.float32)
+
+
+def strongest(features: ndarray, importance: ndarray, prototypes: ndarray) -> ndarray:
+    """The best of these for each class: rows of class, strength's bits, key and document."""
+    count = min(_CANDIDATES * len(prototypes), len(features))
     if not count:
         return np.empty((0, 4), uint64)
-    best = np.argpartition(weights.importance, -count)[-count:]
-    pulls = weights.values[best, : prototypes.shape[1]] @ (prototypes - prototypes.mean(axis=0)).T
-    strengths = pulls.max(axis=1) * np.sqrt(index.starts[best + 1] - index.starts[best])
-    columns = [pulls.argmax(axis=1), strengths.view(uint64), weights.keys[best]]
-    columns.append(index.postings[index.starts[best]])
+    best = features[np.argpartition(importance, -count)[-count:]]
+    pulls = best["values"][:, : prototypes.shape[1]] @ (prototypes - prototypes.mean(axis=0)).T
+    strengths = pulls.max(axis=1) * np.sqrt(best["total"])
+    columns = [pulls.argmax(axis=1), strengths.view(uint64), best["key"], best["holder"]]
     return np.column_stack([column.astype(uint64) for column in columns])[strengths > 0]
 
 

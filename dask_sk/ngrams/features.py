@@ -1,30 +1,15 @@
 """A document's features, as 64-bit keys. Every kernel is an inner product of them."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy import ndarray, uint64
 
 from dask_sk.compute.jit import compiled, inlined
 from dask_sk.ngrams.kernels import Kernel, Valuation
-from dask_sk.units import Ngrams, each_n
 
 HASH_VERSION = 1
-# All occurrences of an n-gram share this many leading bits, and so fall in one shard.
-MAX_SHARD_BITS = 12
+# All occurrences of an n-gram share this many leading bits.
+_COMMON_BITS = 12
 Buffers = tuple[ndarray, ndarray, ndarray]
-
-
-class Shard(NamedTuple):
-    """The features of length ``n`` whose keys start with the ``bits`` bits of ``number``."""
-
-    n: int
-    bits: int = 0
-    number: int = 0
-
-
-def shards_of(ngrams: Ngrams, bits: int) -> list[Shard]:
-    return [Shard(n, bits, number) for n in each_n(ngrams) for number in range(1 << bits)]
 
 
 @inlined
@@ -52,10 +37,21 @@ def hash_ngrams(codes: ndarray, n: int, keys: ndarray) -> int:
     return count
 
 
+@inlined
+def key_at(codes: ndarray, start: uint64, n: int) -> uint64:
+    """The key of one n-gram, as `hash_ngrams` gives it."""
+    key, last = uint64(n) * uint64(0x9E3779B97F4A7C15), start + uint64(n - 1)
+    for step in range(0, n, 3):
+        at = start + uint64(step)
+        b, c = codes[min(at + uint64(1), last)], codes[min(at + uint64(2), last)]
+        key = _mix(key ^ (uint64(codes[at]) | uint64(b) << uint64(21) | uint64(c) << uint64(42)))
+    return key
+
+
 @compiled
 def occurrence_key(key: uint64, earlier: uint64) -> uint64:
     """The key of an n-gram's occurrence after ``earlier`` others."""
-    return key ^ (_mix(earlier) >> uint64(MAX_SHARD_BITS))
+    return key ^ (_mix(earlier) >> uint64(_COMMON_BITS))
 
 
 @compiled
@@ -79,16 +75,6 @@ def make_buffers(starts: ndarray) -> Buffers:
 
 
 @compiled
-def _keep_shard(keys: ndarray, count: int, bits: int, number: int) -> np.int64:
-    kept = uint64(0)
-    for i in range(count):
-        key = keys[i]
-        keys[kept] = key
-        kept += uint64(key >> uint64(64 - bits) == uint64(number))
-    return np.int64(kept)
-
-
-@compiled
 def _count_distinct(keys: ndarray, count: int, values: ndarray, table: ndarray) -> np.int64:
     """Move the distinct keys to the front, with their counts in ``values``."""
     size = _table_size(count)
@@ -109,13 +95,10 @@ def _count_distinct(keys: ndarray, count: int, values: ndarray, table: ndarray) 
 
 
 @compiled
-def document_features(codes: ndarray, kernel: Valuation, shard: Shard, buffers: Buffers) -> int:
-    """Write one document's features in ``shard`` to the keys and values; return how many."""
+def document_features(codes: ndarray, kernel: Valuation, n: int, buffers: Buffers) -> int:
+    """Write one document's features of length ``n`` to the keys and values; return how many."""
     (by_count, by_minimum), (keys, values, table) = kernel, buffers
-    count = hash_ngrams(codes, shard.n, keys)
-    if shard.bits:
-        count = _keep_shard(keys, count, shard.bits, shard.number)
-    count = _count_distinct(keys, count, values, table)
+    count = _count_distinct(keys, hash_ngrams(codes, n, keys), values, table)
     for i in range(count):
         values[i] = by_count[values[i] - np.uint32(1)]
     if by_minimum:

@@ -1,40 +1,43 @@
 """Feature scales learnt from training documents: idf and the naive Bayes log-count ratio."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy import ndarray, uint64
+from numpy import ndarray
 
-from dask_sk.compute.jit import compiled
-from dask_sk.compute.postings import ShardLists
-from dask_sk.compute.shards import UNSCALED
+from dask_sk.compute.forest import Forest
+from dask_sk.compute.sweeps import collect, from_lanes, in_lanes, lane_groups, spread
 from dask_sk.splits import Split
+from dask_sk.units import Ngrams
 
 
-def class_totals(lists: ShardLists, split: Split) -> ndarray:
-    """A shard's training (document, feature) pairs by class, and last its training features."""
-    totals = np.zeros(split.classes + 1, np.int64)
-    totals[-1] = _count_shared(lists, split, totals)
-    unshared = lists.unshared[0, split.training].astype(np.int64)
-    np.add.at(totals, split.known, unshared)
-    totals[-1] += unshared.sum()
-    return totals
+def within(levels: ndarray, ngrams: Ngrams) -> ndarray:
+    """The mask of the features whose n is in the range."""
+    return (levels >= ngrams[0]) & (levels <= ngrams[1])
 
 
-@compiled
-def _count_shared(lists: ShardLists, split: Split, pairs: ndarray) -> int:
-    (lengths, postings, _), (labels, training, _) = lists, split
-    first, features = uint64(0), 0
-    for length in lengths:
-        previous, seen = np.int64(-1), False
-        for at in range(first, first + uint64(length)):
-            document = postings[at]
-            pairs[uint64(labels[document])] += (document != previous) & training[document]
-            seen |= training[document]
-            previous = np.int64(document)
-        features += seen
-        first += uint64(length)
-    return features
+def class_totals(forest: Forest, alone: ndarray, ngrams: Ngrams, splits: list[Split]) -> ndarray:
+    """For each split, a shard's training (document, feature) pairs by class, and its features.
+
+    ``alone`` has the holder of each feature of the range that no other document holds.
+    """
+    wanted, size = within(forest.levels, ngrams), len(splits[0].labels)
+    own = np.bincount(alone, minlength=size)
+    held = own.astype(float)
+    spread(forest, np.ones(len(wanted)), wanted.astype(np.float32), 0, held)
+    totals = []
+    for split, holders in zip(splits, _holders(forest, [s.training for s in splits]), strict=True):
+        features = np.count_nonzero(holders * wanted) + own[split.training].sum()
+        totals.append([*np.bincount(split.known, held[split.training], split.classes), features])
+    return np.array(totals, np.int64)
+
+
+def _holders(forest: Forest, masks: list[ndarray]) -> Iterator[ndarray]:
+    """For each mask, how many of its documents hold each node."""
+    for group in lane_groups(len(masks)):
+        totals = collect(forest, in_lanes(np.array(masks[group])), valued=False)
+        yield from from_lanes(totals, group)
 
 
 @dataclass(frozen=True)
@@ -52,47 +55,33 @@ class Weighting:
         balance = (features + pairs.sum() - pairs) / (features + pairs)
         return cls(scheme, split, np.where(split.sizes, balance, 0.0))
 
-    def scales(self, lengths: ndarray, postings: ndarray, split: Split) -> ndarray:
-        """The float32 scale of each posting list's feature, in a corpus with this split."""
-        documents = int(self.split.training.sum()) if self.scheme == "idf" else 0
-        ratios = _ratios(lengths, postings, split, self.balance, documents)
-        return np.log(ratios, out=ratios).astype(np.float32)
+    def scales(self, forest: Forest) -> ndarray:
+        """The float32 scale of each node."""
+        labels, training, classes = self.split
+        masks = [training & (labels == k) for k in range(classes if self.scheme == "nb" else 0)]
+        counts = _holders(forest, [training, *masks])
+        return self._scales(next(counts), counts)
 
     def unshared_scales(self) -> tuple[ndarray, float]:
         """The scale of the features that each document has alone, and of one unseen in training."""
         labels, training, classes = self.split
-        # A corpus of a training document in each class and one other, with a feature each.
-        each = np.arange(classes + 1, dtype=np.uint16)
-        small = Split((each % classes).astype(labels.dtype), each < classes, classes)
-        scales = self.scales(np.ones(len(each), np.uint32), each, small).astype(np.float64)
+        # A feature of one training document in each class, and one of none.
+        counts = np.eye(classes, classes + 1)
+        scales = self._scales(counts.sum(axis=0), counts).astype(np.float64)
         return np.where(training, scales[labels], scales[-1]), float(scales[-1])
 
+    def _scales(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+        if self.scheme == "idf":
+            return np.log((self.split.training.sum() + 1) / (holders + 1)).astype(np.float32)
+        largest = np.ones(len(holders))
+        for balance, counts in zip(self.balance, by_class, strict=True):
+            if balance:
+                p, q = (1 + counts) * balance, 1 + holders - counts
+                np.maximum(largest, np.maximum(p, q) / np.minimum(p, q), out=largest)
+        return np.log(largest).astype(np.float32)
 
-def scales_of(weighting: Weighting | None, lengths: ndarray, postings: ndarray) -> ndarray:
-    return UNSCALED if weighting is None else weighting.scales(lengths, postings, weighting.split)
 
-
-@compiled
-def _ratios(
-    lengths: ndarray, postings: ndarray, split: Split, balance: ndarray, idf_documents: int
-) -> ndarray:
-    """What each scale is the logarithm of: idf if ``idf_documents`` is set, otherwise nb."""
-    (labels, training, _), ratios = split, np.empty(len(lengths))
-    counts, first = np.zeros(len(balance), np.int64), uint64(0)
-    for feature in range(len(lengths)):
-        previous, holders = np.int64(-1), 0
-        for at in range(first, first + uint64(lengths[feature])):
-            document = postings[at]
-            is_counted = (document != previous) & training[document]
-            counts[uint64(labels[document])] += is_counted
-            holders += is_counted
-            previous = np.int64(document)
-        first += uint64(lengths[feature])
-        largest = 1.0
-        for k in range(len(balance)):
-            if balance[k]:
-                p, q = (1 + counts[k]) * balance[k], 1.0 + holders - counts[k]
-                largest = max(largest, max(p, q) / min(p, q))
-            counts[k] = 0
-        ratios[feature] = (idf_documents + 1) / (holders + 1) if idf_documents else largest
-    return ratios
+def scales_of(forest: Forest, ngrams: Ngrams, weighting: Weighting | None) -> ndarray:
+    """Each node's float32 scale, which is 0 outside the range."""
+    wanted = within(forest.levels, ngrams)
+    return wanted * weighting.scales(forest) if weighting else wanted.astype(np.float32)

@@ -76,6 +76,16 @@ def alpha(name: str, value: Any) -> float:
     raise InputError(f"{name} is {value!r}, but must be a number above 0, such as 0.2, or auto.")
 
 
+def share(name: str, value: Any) -> float:
+    """A small part of 1 that float64 can resolve, or its text."""
+    with suppress(ValueError):
+        if isinstance(value, Real | str) and 1e-10 <= float(value) < 1:
+            return float(value)
+    raise InputError(
+        f"{name} is {value!r}, but must be a number from 1e-10 to below 1, such as 1e-4."
+    )
+
+
 def class_weight(name: str, value: Any) -> str | None:
     return "balanced" if choice(name, value, ("none", "balanced")) == "balanced" else None
 

@@ -5,6 +5,7 @@ from dask_sk.options import checks, groups
 from dask_sk.options.declaring import REQUIRED, Options, group, one_of, option, switch, whole
 from dask_sk.options.groups import ClusterOptions, KernelOptions, LearningOptions, ReadOptions
 from dask_sk.paths import Inputs, Place
+from dask_sk.registry import FORMS
 from dask_sk.units import Ngrams
 
 DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
@@ -118,7 +119,7 @@ class SubsumeCommand(JobOptions):
 
 
 class KernelCommand(JobOptions):
-    """Compute a corpus's kernel as tiles in a store. Finished tiles are reused."""
+    """Compute a corpus's kernel in a store, as tiles or an index. Finished pieces are reused."""
 
     store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
     against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
@@ -126,6 +127,12 @@ class KernelCommand(JobOptions):
     kernels: tuple[str, ...] | None = groups.kernel_names(None, "Repeat it for several.")
     ngrams: Ngrams | None = option(None, "The default is 5-8.", "RANGE", checks.ngrams)
     kernel: KernelOptions = group(KernelOptions, without=["kernel", "ngrams", "weighting", "gram"])
+    gram: str = one_of("tiles", "What to store", FORMS)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.against and not FORMS[self.gram].may_be_rectangular:
+            raise InputError("A test-by-train kernel is stored as tiles. Leave out --gram.")
 
 
 class PlanCommand(JobOptions):

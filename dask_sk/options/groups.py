@@ -115,6 +115,12 @@ class LearningOptions(Options):
     alpha: float | Auto = option(
         DEFAULT_ALPHA, "The regulariser, or auto to tune it.", "NUMBER", or_auto(checks.alpha)
     )
+    tolerance: float | None = option(
+        None,
+        "Scores' error, as a share of their range. The default is 1e-4.",
+        "NUMBER",
+        checks.share,
+    )
     class_weight: str | None = option(
         None, "With balanced, errors in each class count equally.", "balanced", checks.class_weight
     )
@@ -134,6 +140,7 @@ class ClusterOptions(Options):
     )
     scheduler: str | None = option(None, "Use the scheduler at tcp://... or tls://...", "ADDRESS")
     scheduler_file: Place | None = option(None, "Use the scheduler that wrote this file.", "FILE")
+    min_workers: int | None = whole(None, "Wait until the scheduler has this many.", most=100_000)
 
     def __post_init__(self) -> None:
         super().__post_init__()

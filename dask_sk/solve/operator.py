@@ -1,96 +1,93 @@
-"""A kernel as the solver sees it: something that multiplies blocks of vectors."""
+"""A kernel as the solver sees it: something that multiplies vectors, and knows where they live."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy import ndarray
 
-from dask_sk.solve.basis import Basis
+from dask_sk.solve import rows
+from dask_sk.solve.rows import Column, Step
 
-# Some vectors, in whatever shape and place their operator keeps them.
-Block = Any
-
-
-class Column(NamedTuple):
-    """A vector over some rows of the kernel. A weighted kernel differs for each ``split``."""
-
-    split: int
-    rows: np.ndarray
-    values: np.ndarray
-
-
-class Journal(Protocol):
-    """Where a solve records its passes, so that another process can continue it."""
-
-    def replay(self) -> Iterator[np.ndarray]: ...
-
-    def record(self, step: np.ndarray) -> None: ...
+# Keeping this many Lanczos vectors saves a quarter of the passes, and more would cost more.
+KEPT_VECTORS = 32
 
 
 class Operator(ABC):
-    """A symmetric (size, size) kernel ``K``, and the blocks that it multiplies.
+    """A symmetric (size, size) kernel ``K``. A subclass needs only `product`."""
 
-    A subclass needs only `product`, and its blocks are then lists of columns in this process. To
-    keep them elsewhere, it overrides the methods that take or give a block, and `basis`.
-    """
+    basis_bytes = 64 << 20  # the most that is worth reading on every pass
 
     def __init__(self, size: int) -> None:
         self.size = size
 
     @abstractmethod
-    def product(self, vectors: np.ndarray, splits: np.ndarray) -> np.ndarray:
-        """``K @ vectors`` for a (size, columns) array, given each column's split."""
-
-    def journal(self, problem: str) -> Journal | None:
-        """The journal of the solve with this name, if solves are recorded."""
-        return None
+    def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
+        """``vectors @ K`` for a (columns, size) array, given each column's split."""
 
     def __add__(self, other: "Operator") -> "Operator":
         return _Sum(self, other)
 
-    def place(self, columns: Sequence[Column]) -> Block:
-        return list(columns)
+    def reserve(self, columns: int, shifts: int) -> int:
+        """Make room to solve this many columns at once, or else as many as it returns."""
+        return columns
 
-    def fetch(self, block: Block) -> list[np.ndarray]:
-        return [column.values for column in block]
+    def kept_vectors(self, columns: int) -> int:
+        return KEPT_VECTORS if 8 * KEPT_VECTORS * columns * self.size <= self.basis_bytes else 0
 
-    def select(self, block: Block, which: np.ndarray) -> Block:
-        return [block[at] for at in which]
+    def vectors(self, columns: Sequence[Column], shifts: Sequence[complex]) -> "Vectors":
+        return Vectors(self, columns, shifts)
 
-    def multiply(self, block: Block) -> Block:
-        """Each column times the square of ``K`` on its rows."""
-        vectors = np.zeros((self.size, len(block)))
-        for at, column in enumerate(block):
-            vectors[column.rows, at] = column.values
-        products = self.product(vectors, np.array([column.split for column in block]))
-        return [each._replace(values=products[each.rows, at]) for at, each in enumerate(block)]
+    def remember(self, name: str, arrays: Sequence[ndarray]) -> None:
+        """Keep some vectors for when documents have been added, if there is anywhere to."""
+        return
 
-    def centre(self, block: Block) -> Block:
-        return [each._replace(values=each.values - each.values.mean()) for each in block]
+    def recall(self, name: str) -> ndarray | None:
+        """What was remembered when the kernel had only its first rows."""
+        return None
 
-    def inner(self, first: Block, second: Block) -> np.ndarray:
-        """The inner product of each pair of columns."""
-        return np.array([a.values @ b.values for a, b in zip(first, second, strict=True)])
 
-    def combine(self, blocks: Sequence[Block], weights: np.ndarray) -> Block:
-        """The sum of some blocks, with ``weights`` of shape (blocks, columns)."""
-        return [
-            terms[0]._replace(values=sum(w * t.values for w, t in zip(row, terms, strict=True)))
-            for row, *terms in zip(weights.T, *blocks, strict=True)
-        ]
+@dataclass
+class Vectors:
+    """The vectors of one solve, in this process. A subclass keeps them elsewhere."""
 
-    def basis(self, columns: Sequence[Column]) -> Basis:
-        return Basis([len(column.rows) for column in columns])
+    operator: Operator
+    columns: Sequence[Column]
+    shifts: Sequence[complex]
+
+    @cached_property
+    def kept(self) -> int:
+        return self.operator.kept_vectors(len(self.columns))
+
+    def begin(self) -> Sequence[ndarray]:
+        """Start, or continue after some earlier passes, for which it gives what `advance` did."""
+        self._states = rows.start(self.columns, len(self.shifts))
+        return []
+
+    def advance(self, steps: Sequence[Step]) -> ndarray:
+        """Make a pass, and give each column's inner products."""
+        following = rows.extend(steps, self._states)
+        products = self.operator.product(following, self._splits(steps))
+        self._states = rows.absorb(steps, self.kept, self._states, following, products)
+        return rows.measure(rows.chunk_rows(self.operator.size), self.kept, self._states).sum(0)
+
+    def solutions(self, steps: Sequence[Step]) -> list[ndarray]:
+        return [state.solutions[0] for state in map(rows.finish, steps, self._states)]
+
+    def _splits(self, steps: Sequence[Step]) -> ndarray:
+        pairs = zip(self.columns, steps, strict=True)
+        return np.array([column.split for column, step in pairs if step.weights is not None])
 
 
 class MatrixOperator(Operator):
-    def __init__(self, matrix: np.ndarray) -> None:
+    def __init__(self, matrix: ndarray) -> None:
         super().__init__(len(matrix))
         self._matrix = matrix
 
-    def product(self, vectors: np.ndarray, splits: np.ndarray) -> np.ndarray:
-        return self._matrix @ vectors
+    def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
+        return vectors @ self._matrix.T
 
 
 class _Sum(Operator):
@@ -98,5 +95,5 @@ class _Sum(Operator):
         super().__init__(terms[0].size)
         self._terms = terms
 
-    def product(self, vectors: np.ndarray, splits: np.ndarray) -> np.ndarray:
+    def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
         return np.add(*(term.product(vectors, splits) for term in self._terms))

@@ -10,16 +10,17 @@ import numpy as np
 
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Costs, Sample
+from dask_sk.jobs.forms.indexing import CorpusIndex
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
 from dask_sk.ngrams.weighting import Weighting
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
-from dask_sk.solve.operator import Journal, Operator
+from dask_sk.solve.operator import Operator
 from dask_sk.splits import Split
 from dask_sk.storage.manifest import Manifest
-from dask_sk.storage.store import Partitions, StoredKernel, identity
-from dask_sk.units import Ngrams, each_n, show_bytes
+from dask_sk.storage.store import Partitions, StoredKernel
+from dask_sk.units import Ngrams, show_bytes
 
 MAX_FILES = 20_000_000
 # One over each document's norm, and the weighting that a split learns.
@@ -54,6 +55,7 @@ class StoredForm(KernelForm):
 
     title: ClassVar[str]
     keeps_labels: ClassVar[bool] = False  # for export
+    may_be_rectangular: ClassVar[bool] = False
     memory_remedy: ClassVar[str] = ""
     disk_remedy: ClassVar[str] = "use fewer documents"
 
@@ -63,12 +65,22 @@ class StoredForm(KernelForm):
     rows: Partitions
     sample: Sample
     components: int = 0  # of the job's model, if it makes one
+    solves: bool = True
     passes: int = 0
 
     @classmethod
     def objection(cls, options: KernelOptions) -> str | None:
         """Why it cannot serve these options on any corpus."""
         return None
+
+    @classmethod
+    @abstractmethod
+    def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
+        """Those of a store's kernels that are in this form."""
+
+    @abstractmethod
+    def after_append(self, adds: bool) -> "StoredForm":
+        """What must grow with the store. With ``adds``, the options' kernels are made too."""
 
     @property
     def is_stored(self) -> bool:
@@ -83,26 +95,30 @@ class StoredForm(KernelForm):
     @abstractmethod
     def scaling(self, kernel: str, ngrams: Ngrams, split: Split) -> Scaling: ...
 
-    @abstractmethod
-    def _kernel_costs(self) -> Costs: ...
-
     @cached_property
-    def shard_bits(self) -> int:
-        """Of the index from which a model's weights come."""
-        ns = len(each_n(self.options.span))
-        return costs.shard_bits(self.rows, ns, self.components, self.session.resources)
+    def index(self) -> CorpusIndex:
+        job = self.session, self.options, self.manifest, self.rows, self.sample
+        return CorpusIndex(*job, self.components)
 
-    @cached_property
-    def costs(self) -> Costs:
-        """A model's weights come from shards of the index, and pass through the store."""
-        kernel = self._kernel_costs()
-        if not self.components:
-            return kernel
-        densities = self.sample.densities(self.options.kernels[0], self.options.span)
-        features = int(sum(each.features(costs.characters(self.rows)) for each in densities))
+    def index_solving(self, building: Costs) -> Costs:
+        """These costs, with those of solving from the index."""
+        index, documents = self.index.costs, self.rows[-1].span.stop
+        # A shard that is not kept, and its sums in every lane.
+        task = 4 * index.pass_bytes * len(self.options.kernels) // index.shards
+        solving = building._replace(pass_bytes=index.pass_bytes)
+        shared = solving.on(self.session.resources, documents, task, self.index.pass_seconds)
+        return shared._replace(pass_bytes=building.pass_bytes)
+
+    def with_corpus(self, kernel: Costs) -> Costs:
+        """Add the texts and labels, and a model's weights, which pass through the store twice."""
+        sides = (*self.rows, *self.manifest.against)
+        disk = kernel.disk + costs.characters(sides)
+        if self.components:
+            densities = self.sample.densities(self.options.kernels[0], self.options.span)
+            features = sum(each.features(costs.characters(self.rows)) for each in densities)
+            disk += int(features * (36 + 8 * self.components))
         return kernel._replace(
-            disk=kernel.disk + features * (16 + 4 * self.components),
-            task_bytes=max(kernel.task_bytes, costs.shard_task_bytes(self.rows, self.shard_bits)),
+            disk=disk, files=kernel.files + (2 + 2 * self.keeps_labels) * len(sides)
         )
 
     @property
@@ -116,7 +132,8 @@ class StoredForm(KernelForm):
 
     def refusal(self) -> str | None:
         store, limit = self.session.store, self.session.resources.memory
-        if (need := int(self.build_memory / USABLE_SHARE)) > limit:
+        need = max(int(self.build_memory / USABLE_SHARE), self.costs.solve_memory * self.solves)
+        if need > limit:
             return (
                 f"The job needs {show_bytes(need)} of memory for each worker, and the limit is "
                 f"{show_bytes(limit)}. Raise --memory-limit, give each worker fewer threads, or "
@@ -136,21 +153,3 @@ class StoredForm(KernelForm):
                 f"the limit is {MAX_FILES:,} files. Raise --tile-size, or {self.disk_remedy}."
             )
         return None
-
-
-class StoredOperator(Operator):
-    """Its passes run on the workers, are counted, and are journalled in the store."""
-
-    def __init__(self, form: StoredForm, kernel: str) -> None:
-        super().__init__(form.rows[-1].span.stop)
-        self.form, self.kernel = form, kernel
-        self.graph = form.session.graph(form.costs.cache_bytes)
-
-    def journal(self, problem: str) -> Journal | None:
-        form = self.form
-        kernel = (identity(form.rows), self.kernel, form.name, form.options.weighting)
-        return form.session.scratch.journal(*kernel, problem)
-
-    def count_pass(self) -> None:
-        self.form.passes += 1
-        self.form.session.progress.advance()

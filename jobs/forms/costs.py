@@ -6,24 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.compute.counting import TileCounter
+from dask_sk.compute.forest import BLOCK_DOCUMENTS, sizes_of
 from dask_sk.jobs.runtime.workers import WORKER_BYTES, Resources
-from dask_sk.ngrams.features import MAX_SHARD_BITS, Shard
 from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.text import PARTITION_CHARACTERS, decode, pack
+from dask_sk.ngrams.prefixes import prefix_trees
+from dask_sk.ngrams.text import decode, pack
+from dask_sk.registry import KERNELS
+from dask_sk.solve.operator import KEPT_VECTORS
+from dask_sk.solve.rows import row_bytes
 from dask_sk.storage.arrays import encode
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.store import Partitions
 from dask_sk.units import Ngrams, each_n
 
-_SHARD_BYTES_PER_POSTING = 26
-# Larger shards hash the text fewer times, but their buckets leave the processor's cache.
-_SHARD_CHARACTERS = 48_000_000
-
 # Seconds on one core.
 PER_INDEXED_CHARACTER = 30e-9
-_PER_STREAMED_BYTE, _PER_FILE = 0.6e-9, 2e-3
+_PER_STREAMED_BYTE, _PER_FILE, _PER_ROW = 0.6e-9, 1e-3, 60e-9
 # Seconds that more workers do not shorten.
-_PER_JOB, _PER_PASS, _PER_BASIS_VALUE = 5.0, 0.04, 2e-9
+_PER_JOB, _PER_PASS = 5.0, 0.02
 _DOCUMENTS = 384
 _CHARACTERS = 400_000
 _LONGEST = 20_000
@@ -45,19 +45,29 @@ class Costs(NamedTuple):
     solve_memory: int = 0
     solve_seconds: float = 0.0
 
+    def beside(self, index: "Costs") -> "Costs":
+        """With those of building an index too."""
+        added = ("files", "disk", "shards", "build_seconds")
+        sums = {name: getattr(self, name) + getattr(index, name) for name in added}
+        return self._replace(task_bytes=max(self.task_bytes, index.task_bytes), **sums)
+
     def on(self, resources: Resources, documents: int, task: int, seconds: float) -> "Costs":
         """Shared among workers, given a pass's bytes for one task and seconds on one core."""
         cache = max(resources.spare(task), 0)
-        kept = min(self.pass_bytes, cache * resources.workers)
-        each_pass = seconds + _PER_STREAMED_BYTE * (self.pass_bytes - kept)
+        vectors = column_bytes(documents, 1, KEPT_VECTORS, resources)
+        vectors = max(min(vectors, cache // 2), column_bytes(documents, 1, 0, resources))
+        kept = min(self.pass_bytes, max(cache - vectors, 0) * resources.workers)
+        each_pass = seconds + _PER_ROW * documents + _PER_STREAMED_BYTE * (self.pass_bytes - kept)
         passes = round(min(4 + 1.5 * documents**0.4, documents))
-        serial = _PER_PASS + _PER_BASIS_VALUE * documents * passes / 2
         building = self.build_seconds + _PER_FILE * self.files
         return self._replace(
             build_seconds=_PER_JOB + building / resources.slots,
             cache_bytes=cache,
-            solve_memory=WORKER_BYTES + resources.threads * task + kept // resources.workers,
-            solve_seconds=passes * (each_pass / resources.slots + serial),
+            solve_memory=WORKER_BYTES
+            + resources.threads * task
+            + vectors
+            + kept // resources.workers,
+            solve_seconds=passes * (each_pass / resources.slots + _PER_PASS),
         )
 
 
@@ -65,27 +75,9 @@ def characters(partitions: Partitions) -> int:
     return sum(partition.characters for partition in partitions)
 
 
-def shard_task_bytes(partitions: Partitions, bits: int) -> int:
-    """The memory of a task that indexes one shard."""
-    shard = _SHARD_BYTES_PER_POSTING * characters(partitions) >> bits
-    return shard + 20 * max(each.characters for each in partitions) + 48 * partitions[-1].span.stop
-
-
-def shards_fit(partitions: Partitions, bits: int, components: int, resources: Resources) -> bool:
-    # With many classes the weights outgrow the index that they come from.
-    weights = (2 * components * characters(partitions)) >> bits
-    return resources.spare(shard_task_bytes(partitions, bits) + weights) >= 0
-
-
-def shard_bits(partitions: Partitions, ns: int, components: int, resources: Resources) -> int:
-    """The fewest shards that fit a worker and, on a large corpus, keep every thread busy."""
-    size = characters(partitions)
-    busy = min(resources.slots, size // PARTITION_CHARACTERS)
-    for bits in range(MAX_SHARD_BITS):
-        is_enough = ns << bits >= busy and size >> bits <= _SHARD_CHARACTERS
-        if is_enough and shards_fit(partitions, bits, components, resources):
-            return bits
-    return MAX_SHARD_BITS
+def column_bytes(documents: int, shifts: int, kept: int, resources: Resources) -> int:
+    """What a worker needs for one column of a solve: its share of the rows, and the products."""
+    return documents * (row_bytes(shifts, kept) // resources.workers + 56 * resources.threads)
 
 
 class Density(NamedTuple):
@@ -100,10 +92,46 @@ class Density(NamedTuple):
     def postings(self, characters: int) -> float:
         return self.postings_per_character * characters
 
-    def features(self, characters: int) -> float:
+    def features(self, characters: float) -> float:
         growth = math.log(max(characters, 1) / self.characters)
         exponent = self.heaps_exponent / (1 + _HEAPS_DECAY * max(growth, 0))
         return self.sampled_features * math.exp(exponent * growth)
+
+
+class Band(NamedTuple):
+    """One kernel's prefix trees over a few n, as the sample has them. Sizes follow characters."""
+
+    ngrams: Ngrams
+    densities: list[Density]
+    postings: float  # for each character
+    repeats: float  # likewise
+    shares: np.ndarray  # of the trees, up to each slice's edge
+
+    def features(self, characters: float) -> float:
+        return sum(each.features(characters) for each in self.densities)
+
+    def tree_bytes(self, characters: float) -> float:
+        """Of one segment."""
+        nodes = self.features(characters)
+        headers = 18 * min(nodes, len(self.shares) * len(self.densities))
+        return 12 * nodes + headers + (6 * self.postings + 12 * self.repeats) * characters
+
+    def growing_bytes(self, characters: int) -> float:
+        """To make a segment's trees. Past the room that they start with, they are copied."""
+        trees, scratch = self.tree_bytes(characters), 60 * np.diff(self.shares).max()
+        return (18 + scratch) * characters + trees * (1 + (trees > 32 * characters))
+
+    def forest_bytes(self, characters: int, documents: int) -> float:
+        """Under half of the features are shared, and each has a list in the blocks that hold it."""
+        blocks = -(-documents // BLOCK_DOCUMENTS)
+        nodes = 2.2 * self.features(characters) + 2 * blocks * self.features(characters / blocks)
+        return nodes + (2 * self.postings + 12 * self.repeats) * characters
+
+    def vocabulary_bytes(self, characters: int) -> float:
+        return 18 * self.features(characters)
+
+    def largest_share(self, shards: list[range]) -> float:
+        return max(self.shares[each.stop] - self.shares[each.start] for each in shards)
 
 
 class Sample:
@@ -115,6 +143,7 @@ class Sample:
         chosen = np.linspace(0, len(corpus) - 1, count).astype(int)
         texts = [corpus.text(document)[:_LONGEST] for document in chosen]
         self._halves = [decode(pack(texts[half::2])) for half in (0, 1)]
+        self._whole = decode(pack(texts))
         self._characters = max(sum(map(len, texts)), 1)
         self._densities: dict[tuple[str, int], Density] = {}
 
@@ -126,8 +155,14 @@ class Sample:
     def densities(self, kernel: str, ngrams: Ngrams) -> list[Density]:
         return [self.density(kernel, n) for n in each_n(ngrams)]
 
+    def band(self, kernel: str, ngrams: Ngrams) -> Band:
+        words, edges = prefix_trees(self._whole, KERNELS[kernel], ngrams)
+        _, postings, repeats = sizes_of(words, edges[None]).sum(axis=0) / self._characters
+        shares = edges / max(edges[-1], 1)
+        return Band(ngrams, self.densities(kernel, ngrams), postings, repeats / 3, shares)
+
     def _measure(self, kernel: str, n: int) -> Density:
-        first, second = (build_index([half], kernel, Shard(n)) for half in self._halves)
+        first, second = (build_index(half, kernel, n) for half in self._halves)
         both = len(first.keys) + len(second.keys)
         features = both - int(np.isin(first.keys, second.keys, assume_unique=True).sum())
         counts = TileCounter(second).count(first)

@@ -14,7 +14,6 @@ from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ngrams.features import Shard
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.text import bounds, decode, pack
 from dask_sk.options.groups import KernelOptions
@@ -63,7 +62,7 @@ class DenseForm(KernelForm):
     def _index(self, graph: Graph, kernel: str, texts: list[str]) -> list[_Part]:
         def index(span: slice) -> _Part:
             documents, ns = decode(pack(texts[span])), each_n(self.options.span)
-            return span, {n: build_index([documents], kernel, Shard(n)) for n in ns}
+            return span, {n: build_index(documents, kernel, n) for n in ns}
 
         spans = bounds(np.array([len(text) for text in texts]), _TILE_SIZE)
         return list(graph.map("index", index, (slice(*ends) for ends in spans)))

@@ -1,196 +1,202 @@
-"""The implicit form: the index of the whole corpus, one range of keys at a time."""
+"""The implicit form: ``K v = Φ (Φᵀ v)``, from the index of the whole corpus."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
-from dask_sk.compute.lanes import LANES
-from dask_sk.compute.postings import Index, ShardLists
-from dask_sk.compute.shards import UNSCALED, Product, add_squares, fold_unshared
-from dask_sk.jobs.forms import costs
-from dask_sk.jobs.forms.base import Scaling, StoredForm, StoredOperator
+from dask_sk.compute.forest import Forest
+from dask_sk.compute.sums import Sums, add_sums, drain, units_for, values_of
+from dask_sk.compute.sweeps import collect, empty_lanes, from_lanes, in_lanes, lane_groups, spread
+from dask_sk.errors import InputError
+from dask_sk.jobs.forms.base import Scaling, StoredForm
 from dask_sk.jobs.forms.costs import Costs
+from dask_sk.jobs.forms.passes import StoredOperator
 from dask_sk.jobs.runtime.cache import Cache
-from dask_sk.ngrams.features import Shard, shards_of
-from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.text import decode
-from dask_sk.ngrams.weighting import Weighting, class_totals, scales_of
+from dask_sk.ngrams.weighting import Weighting, class_totals, scales_of, within
 from dask_sk.results import Work
 from dask_sk.splits import Split
-from dask_sk.storage.shards import StoredShards, shard_keys
-from dask_sk.storage.store import Partitions, Store, identity
+from dask_sk.storage.shards import Shard, StoredForests
+from dask_sk.storage.store import Store, StoredKernel
 from dask_sk.units import Ngrams
 
-# Seconds on one core.
-_PER_HASHED_CHARACTER, _PER_POSTING = 3e-9, 2.2e-9
-Splits = Sequence[Split]
-Weightings = Sequence[Weighting | None]
+# A self-kernel is summed as a whole part and a fraction, since it may be huge or tiny.
+_FRACTION = 2.0**-48
+_NONE = np.empty((0, 0))
 
 
 class ImplicitForm(StoredForm):
     name, title = "implicit", "the implicit form"
     _latest: "ImplicitOperator | None" = None
 
-    @cached_property
-    def shard_bits(self) -> int:
-        """Stored shards are kept unless they are too large for these workers to make."""
-        ours = (each for each in self.manifest.kernels if isinstance(each, StoredShards))
-        for bits in (each.shard_bits for each in ours if each.rows == self.rows):
-            if costs.shards_fit(self.rows, bits, self.components, self.session.resources):
-                return bits
-        return super().shard_bits
+    @classmethod
+    def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
+        return [each for each in kernels if each.form == cls.name]
+
+    def after_append(self, adds: bool) -> StoredForm:
+        if len(self.among(self.manifest.kernels)) < len(self.manifest.kernels):
+            raise InputError(
+                f"{self.session.store} holds tiles, which grow with it. Leave out --gram: the "
+                "next training indexes only the new documents."
+            )
+        return self
 
     @property
-    def stored(self) -> Sequence[StoredShards]:
-        span, bits = self.options.span, self.shard_bits
-        return [StoredShards(name, span, self.rows, (), bits) for name in self.options.kernels]
+    def stored(self) -> Sequence[StoredForests]:
+        return self.index.stored
 
-    def _kernel_costs(self) -> Costs:
-        characters, documents = costs.characters(self.rows), self.rows[-1].span.stop
-        each_kernel, sizes, postings = len(shards_of(self.options.span, self.shard_bits)), [], []
-        for kernel in self.options.kernels:
-            densities = self.sample.densities(kernel, self.options.span)
-            postings.append(sum(density.postings(characters) for density in densities))
-            # About a third of the features are shared, and the rest leave their one posting behind.
-            features = sum(density.features(characters) for density in densities)
-            size = (postings[-1] - 0.6 * features) * (2 if documents <= 1 << 16 else 4)
-            sizes.append(size + 1.6 * features + 16 * documents * each_kernel)
-        shards, bits = each_kernel * len(sizes), self.shard_bits
-        rate = _PER_HASHED_CHARACTER + costs.PER_INDEXED_CHARACTER / 2**bits
-        files, disk = 2 * (2 * len(self.rows) + 3 * shards), int(characters + sum(sizes))
-        task, seconds = costs.shard_task_bytes(self.rows, bits), shards * characters * rate
-        alone = Costs(task, int(max(sizes)), files, disk, shards=shards, build_seconds=seconds)
-        task = int(1.5 * max(sizes) / each_kernel + 200 * documents)
-        return alone.on(self.session.resources, documents, task, _PER_POSTING * max(postings))
+    @cached_property
+    def costs(self) -> Costs:
+        return self.with_corpus(self.index_solving(self.index.costs))
 
     def prepare(self) -> Work:
-        shards = shards_of(self.options.span, self.shard_bits)
-        wanted = [(kernel, shard) for kernel in self.options.kernels for shard in shards]
-        store_shard = partial(_store_shard, self.session.store, self.rows)
-        computed = sum(self.session.stage("shards", store_shard, wanted, self.spare))
-        return {"shards_computed": computed, "shards_reused": len(wanted) - computed}
+        return self.index.build()
 
     def operator(self, kernel: str, ngrams: Ngrams, splits: Sequence[Split]) -> "ImplicitOperator":
         self._latest = ImplicitOperator(self, kernel, ngrams, splits)
         return self._latest
 
     def scaling(self, kernel: str, ngrams: Ngrams, split: Split) -> Scaling:
-        last, wanted = self._latest, (kernel, ngrams, split.digest)
-        if not last or (last.kernel, last.ngrams, last.splits[-1].digest) != wanted:
-            last = self.operator(kernel, ngrams, [split])
-        return last.learnt.inverse_norms[:, -1], last.learnt.weightings[-1]
+        last, self._latest = self._latest, None
+        if not last or last.serves != (kernel, ngrams, split.digest):
+            last = ImplicitOperator(self, kernel, ngrams, [split])
+        return last.scaling()
 
 
-def index_shard(store: Store, partitions: Partitions, kernel: str, shard: Shard) -> Index:
-    """Hashing all the text again for each shard costs less than shuffling its keys would."""
-    return build_index((decode(store.text(each)) for each in partitions), kernel, shard)
-
-
-def _store_shard(store: Store, partitions: Partitions, wanted: tuple[str, Shard]) -> bool:
-    keys = shard_keys(identity(partitions), *wanted)
-    if is_missing := not store.has(*keys):
-        store.write_all(keys, fold_unshared(index_shard(store, partitions, *wanted)))
-    return is_missing
-
-
-class _Learnt(NamedTuple):
-    """What each split learns. The arrays are (documents, weightings)."""
-
-    weightings: Weightings
-    inverse_norms: np.ndarray
-    unshared: np.ndarray  # the part of each self-kernel that no posting list holds
-
-
-class _Group(NamedTuple):
-    """The shards of one task."""
+@dataclass(frozen=True)
+class _Features:
+    """Scaled and normalised ``Φ``, for each weighting. The last piece is the diagonal's."""
 
     store: Store
-    corpus: str
-    kernel: str
     shards: list[Shard]
+    ngrams: Ngrams
+    weightings: Sequence[Weighting | None]
+    # Both are (weightings, documents).
+    inverse_norms: ndarray = field(default_factory=lambda: _NONE)
+    unshared: ndarray = field(default_factory=lambda: _NONE)  # the self-kernel that no node holds
 
-    def read(self, shard: Shard) -> ShardLists:
-        return ShardLists(*map(self.store.read, shard_keys(self.corpus, self.kernel, shard)))
+    def forest(self, cache: Cache, piece: int) -> Forest:
+        return cache.get(piece, partial(self.shards[piece].forest, self.store))
 
-    def each(self, cache: Cache) -> Iterator[tuple[Shard, ShardLists]]:
-        return ((shard, cache.get(shard, partial(self.read, shard))) for shard in self.shards)
+    def scales(self, cache: Cache, piece: int, forest: Forest, split: int) -> ndarray:
+        find = partial(scales_of, forest, self.ngrams, self.weightings[split])
+        return cache.get((piece, split), find)
+
+    def alone(self, piece: int) -> tuple[ndarray, ndarray]:
+        """The holder and the value of each feature that only one document has."""
+        found = self.shards[piece].vocabulary(self.store)
+        wanted = within(found.levels, self.ngrams) & ~found.is_shared
+        return found.holder[wanted], found.total[wanted]
+
+    def __call__(self, cache: Cache, pieces: list[int], vectors: ndarray, splits: ndarray) -> Sums:
+        splits = splits if self.weightings[0] else np.zeros_like(splits)
+        units, groups = units_for(vectors), lane_groups(len(vectors))
+        lanes = [_lanes(vectors[g], self.inverse_norms[splits[g]], units[g]) for g in groups]
+        for piece in pieces:
+            forest = self.forest(cache, piece) if piece < len(self.shards) else None
+            for group, (scaled, out, factors, counts) in zip(groups, lanes, strict=True):
+                if forest is None:
+                    np.multiply(scaled, in_lanes(self.unshared[splits[group]]), out=out)
+                else:
+                    ours = splits[group].tolist()
+                    ours = ours[:1] if len(set(ours)) == 1 else ours
+                    each = [self.scales(cache, piece, forest, split) for split in ours]
+                    scales = in_lanes(np.array(each), np.float32) if each[1:] else each[0]
+                    spread(forest, collect(forest, scaled), scales, 1, out)
+                drain(out.ravel(), factors.ravel(), counts.ravel())
+        totals = [from_lanes(each[-1], group) for each, group in zip(lanes, groups, strict=True)]
+        return Sums(np.ascontiguousarray(np.vstack(totals) if totals[1:] else totals[0]), units)
+
+
+def _lanes(vectors: ndarray, inverse_norms: ndarray, units: ndarray) -> tuple[ndarray, ...]:
+    """A sweep's input and output, what turns the output into counts, and the counts."""
+    out, counts = (empty_lanes(vectors.shape[1], len(units) > 1, k) for k in (float, np.int64))
+    return in_lanes(vectors * inverse_norms), out, in_lanes(inverse_norms / units[:, None]), counts
 
 
 class ImplicitOperator(StoredOperator):
-    def __init__(self, form: StoredForm, kernel: str, ngrams: Ngrams, splits: Splits) -> None:
-        super().__init__(form, kernel)
-        self.ngrams, self.splits = ngrams, splits
-        self._learnt: _Learnt | None = None
-        shards = shards_of(ngrams, form.shard_bits)
-        # Dealing back and forth evens out the work, which falls as n grows.
-        count = min(self.graph.slots, len(shards))
-        place = (form.session.store, identity(form.rows), kernel)
-        self._groups = [_Group(*place, []) for _ in range(count)]
-        for at, shard in enumerate(shards):
-            self._groups[min(at % (2 * count), ~at % (2 * count))].shards.append(shard)
+    def __init__(
+        self, form: StoredForm, kernel: str, ngrams: Ngrams, splits: Sequence[Split]
+    ) -> None:
+        self._shards, self._scheme = form.index.shards(kernel, ngrams), form.options.weighting
+        pieces = [*(form.index.sizes[shard][0] for shard in self._shards), 0]
+        super().__init__(form, pieces, ImplicitForm.name, kernel, ngrams, self._scheme)
+        self._ngrams, self._splits = ngrams, list(splits)
+        self.serves = kernel, ngrams, splits[-1].digest
 
     @property
-    def learnt(self) -> _Learnt:
-        if self._learnt is None:
-            weightings: Weightings = [None]
-            if (scheme := self.form.options.weighting) != "none":
-                totals = self._sum("weighting", _class_totals, self.splits)
-                weightings = list(map(partial(Weighting.fit, scheme), self.splits, totals))
-            shared, unshared = self._sum("norms", _diagonals, weightings, self.size)
-            inverse_norms = 1 / np.sqrt(np.where(shared + unshared > 0, shared + unshared, np.inf))
-            self._learnt = _Learnt(weightings, inverse_norms, unshared)
-        return self._learnt
+    def identity(self) -> str:
+        return repr((super().identity, [split.digest for split in self._splits]))
 
-    def _sum(self, name: str, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
-        calls = [partial(function, group, *arguments) for group in self._groups]
-        results = self.graph.run_pass(name, calls)
-        return sum(results, next(results))
+    @cached_property
+    def _features(self) -> _Features:
+        """Without the norms."""
+        features = _Features(self.form.session.store, self._shards, self._ngrams, [None])
+        if self._scheme == "none":
+            return features
+        graph = self.team.graph
+        after = [graph.share("splits", (features, self._splits))]
+        self.team.muster()
+        parts = self.team.on_pieces("weighting", _class_totals, after, _add, most=2)
+        totals = _add(*graph.finish(graph.start(parts)))
+        fitted = map(partial(Weighting.fit, self._scheme), self._splits, totals)
+        return replace(features, weightings=list(fitted))
 
-    def product(self, vectors: np.ndarray, splits: np.ndarray) -> np.ndarray:
-        weightings, inverse_norms, unshared = self.learnt
-        if weightings[0] is None:
-            splits = np.zeros_like(splits)
-        scaled = vectors * inverse_norms[:, splits]
-        columns = [(split, weightings[split]) for split in splits.tolist()]
-        product = self._sum("multiply", _products, columns, scaled)
-        self.count_pass()
-        return (product + unshared[:, splits] * scaled) * inverse_norms[:, splits]
+    @cached_property
+    def multiplier(self) -> Any:
+        graph = self.team.graph
+        after = [graph.share("features", self._features), graph.share("size", self.size)]
+        self.team.muster()
+        parts = self.team.on_pieces("norms", _diagonals, after, add_sums, most=2)
+        return graph.start([graph.task(("normalise",), _normalise, after=[after[0], *parts])])[0]
 
-
-def _scales(cache: Cache, key: tuple, lists: ShardLists, weighting: Weighting | None) -> np.ndarray:
-    return cache.get(key, partial(scales_of, weighting, lists.lengths, lists.postings))
-
-
-def _class_totals(group: _Group, splits: Splits, cache: Cache) -> np.ndarray:
-    return np.sum([[class_totals(lists, s) for s in splits] for _, lists in group.each(cache)], 0)
+    def scaling(self) -> Scaling:
+        """Of the last split."""
+        graph = self.team.graph
+        (norms,) = graph.compute([graph.task(("scaling",), _last_norms, after=[self.multiplier])])
+        return norms, self._features.weightings[-1]
 
 
-def _diagonals(group: _Group, weightings: Weightings, size: int, cache: Cache) -> np.ndarray:
-    """The (2, documents, weightings) self-kernels: of shared features, and of the others."""
-    shared, unshared = np.zeros((len(weightings), size)), np.zeros(size)
-    for shard, lists in group.each(cache):
-        unshared += lists.unshared[1]
-        for split, weighting in enumerate(weightings):
-            scales = _scales(cache, (shard, split), lists, weighting)
-            add_squares(lists, scales, shared[split])
-    scaled = [unshared * by.unshared_scales()[0] ** 2 if by else unshared for by in weightings]
-    return np.stack([shared.T, np.column_stack(scaled)])
+def _add(*totals: ndarray) -> ndarray:
+    return np.sum(totals, axis=0)
 
 
-def _products(group: _Group, columns: list[tuple], vectors: np.ndarray, cache: Cache) -> np.ndarray:
-    """``columns`` has each one's split and weighting."""
-    blocks = [slice(start, start + LANES) for start in range(0, len(columns), LANES)]
-    products = [Product(vectors[:, block]) for block in blocks]
-    for shard, lists in group.each(cache):
-        for block, product in zip(blocks, products, strict=True):
-            scales = [_scales(cache, (shard, at), lists, by) for at, by in columns[block]]
-            product.add(lists, _side_by_side(scales, product.width))
-    return np.hstack([product.result() for product in products])
+def _class_totals(cache: Cache, pieces: list[int], given: tuple[_Features, list[Split]]) -> ndarray:
+    features, splits = given
+    totals = np.zeros((len(splits), splits[0].classes + 1), np.int64)
+    for piece in (each for each in pieces if each < len(features.shards)):
+        forest, alone = features.forest(cache, piece), features.alone(piece)[0]
+        totals += class_totals(forest, alone, features.ngrams, splits)
+    return totals
 
 
-def _side_by_side(scales: list[np.ndarray], width: int) -> np.ndarray:
-    if not len(scales[0]):
-        return UNSCALED
-    return scales[0] if width == 1 else np.stack(scales + scales[:1] * (width - len(scales)), 1)
+def _diagonals(cache: Cache, pieces: list[int], features: _Features, size: int) -> Sums:
+    """The unshared features' squares; then for each weighting, the two parts of the others'."""
+    count = len(features.weightings)
+    counts = np.zeros((1 + 2 * count, size), np.int64)
+    for piece in (each for each in pieces if each < len(features.shards)):
+        forest, (holders, values) = features.forest(cache, piece), features.alone(piece)
+        counts[0] += np.bincount(holders, np.square(values, dtype=float), size).astype(np.int64)
+        for split in range(count):
+            scales, squares = features.scales(cache, piece, forest, split), np.zeros(size)
+            spread(forest, np.ones(len(scales)), scales, 2, squares)
+            whole = squares.astype(np.int64)
+            counts[1 + 2 * split] += whole
+            counts[2 + 2 * split] += ((squares - whole) / _FRACTION).astype(np.int64)
+    return Sums(counts, np.array([1, *[1, _FRACTION] * count]))
+
+
+def _normalise(features: _Features, *parts: Sums) -> _Features:
+    sums = values_of(slice(None), *parts)
+    scales = [by.unshared_scales()[0] ** 2 if by else 1.0 for by in features.weightings]
+    unshared = np.array([sums[0] * each for each in scales])
+    squares = sums[1::2] + sums[2::2] + unshared
+    inverse_norms = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    return replace(features, inverse_norms=inverse_norms, unshared=unshared)
+
+
+def _last_norms(features: _Features) -> ndarray:
+    return features.inverse_norms[-1]

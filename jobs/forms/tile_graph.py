@@ -11,7 +11,6 @@ from dask.delayed import Delayed
 from dask_sk.compute.counting import TileCounter
 from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ngrams.features import Shard
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.text import decode
 from dask_sk.results import Work
@@ -81,7 +80,7 @@ def _tasks(
 def _index(where: TileSet, n: int, partition: Partition) -> Receipt:
     start, (store, kernel) = perf_counter(), where
     if is_missing := not store.has(*(keys := tiles.index_keys(kernel, n, partition))):
-        store.write_all(keys, build_index([decode(store.text(partition))], kernel, Shard(n)))
+        store.write_all(keys, build_index(decode(store.text(partition)), kernel, n))
     return Receipt("index", perf_counter() - start, is_missing)
 
 

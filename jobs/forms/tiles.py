@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
+from dask_sk.compute.sums import Sums, units_for
 from dask_sk.compute.tiles import multiply_tile
 from dask_sk.jobs.forms import costs
-from dask_sk.jobs.forms.base import StoredForm, StoredOperator
+from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.costs import Costs
+from dask_sk.jobs.forms.implicit import ImplicitOperator
+from dask_sk.jobs.forms.passes import StoredOperator
 from dask_sk.jobs.forms.tile_graph import compute_tiles
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.workers import Resources
@@ -17,7 +21,7 @@ from dask_sk.ngrams.text import PARTITION_CHARACTERS
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
 from dask_sk.splits import Split
-from dask_sk.storage.store import Partition, Partitions
+from dask_sk.storage.store import StoredKernel
 from dask_sk.storage.tiles import StoredCounts, StoredTiles, Tile, TileSet, counted, tiled
 from dask_sk.units import Ngrams, each_n
 
@@ -25,16 +29,13 @@ _TILE_SIZES = (2048, 1024, 512, 256)
 _INDEX_BYTES_PER_CHARACTER, _TILE_BYTES_PER_ENTRY, _FILE_BYTES = 36, 20, 4096
 # Seconds on one core.
 _PER_COUNT, _PER_REDUCED_COUNT, _PER_CACHED_BYTE = 13e-9, 3e-9, 0.15e-9
-_BAND_DOCUMENTS = 10_240
 
-# The bands of partitions that are its rows and its columns.
-Square = tuple[Partitions, Partitions]
 Reader = Callable[[Tile], np.ndarray]
 
 
 class TileForm(StoredForm):
     name = title = "tiles"
-    keeps_labels = True
+    keeps_labels = may_be_rectangular = True
     memory_remedy = ", or lower --tile-size in a new store"
     disk_remedy = "train with --gram implicit, which stores no tiles"
 
@@ -47,12 +48,27 @@ class TileForm(StoredForm):
             "cannot hold. Use --gram implicit, or leave --gram out."
         )
 
+    @classmethod
+    def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
+        return tiled(kernels)
+
+    def after_append(self, adds: bool) -> StoredForm:
+        if self.manifest.kernels and not tiled(self.manifest.kernels):
+            self.session.progress.say(
+                "This adds tiles. To grow only the index, give --gram implicit."
+            )
+        return GrowingTiles(**vars(self), adds=adds)
+
     @property
     def is_stored(self) -> bool:
         return all(n in counted(self.manifest.kernels, kernel) for kernel, n in self._counts)
 
     @property
-    def stored(self) -> Sequence[StoredCounts]:
+    def stored(self) -> Sequence[StoredKernel]:
+        return [*self.tiled, *(self.index.stored if self._needs_index else ())]
+
+    @property
+    def tiled(self) -> Sequence[StoredCounts]:
         # A range that is yet to be tuned is reduced as it is read.
         kind = StoredCounts if self.options.ngrams == "auto" else StoredTiles
         sides = (self.rows, self.manifest.against)
@@ -60,16 +76,40 @@ class TileForm(StoredForm):
 
     @cached_property
     def _counts(self) -> set[tuple[str, int]]:
-        return {(each.kernel, n) for each in self.stored for n in each_n(each.ngrams)}
+        return {(each.kernel, n) for each in self.tiled for n in each_n(each.ngrams)}
 
-    def _kernel_costs(self) -> Costs:
-        sides, columns = (*self.rows, *self.manifest.against), list(self.stored[0].columns())
+    @cached_property
+    def _entries(self) -> int:
+        columns = self.tiled[0].columns()
+        return sum(column.documents * rows[-1].span.stop for column, rows in columns)
+
+    @cached_property
+    def _multiplies_by_index(self) -> bool:
+        """Whether that is quicker than reading the tiles, even from memory."""
+        return self.solves and self.index.pass_seconds < _PER_CACHED_BYTE * 4 * self._entries
+
+    @property
+    def _needs_index(self) -> bool:
+        return bool(self.components) or self._multiplies_by_index
+
+    @cached_property
+    def costs(self) -> Costs:
+        tiles = self._tile_costs()
+        if self._needs_index:
+            tiles = tiles.beside(self.index.costs)
+        sides = (*self.rows, *self.manifest.against)
+        documents, largest = sum(s.documents for s in sides), max(s.documents for s in sides)
+        each_pass = _PER_CACHED_BYTE * tiles.pass_bytes
+        shared = tiles.on(self.session.resources, documents, 12 * largest**2, each_pass)
+        return self.with_corpus(self.index_solving(tiles) if self._multiplies_by_index else shared)
+
+    def _tile_costs(self) -> Costs:
+        sides, entries = (*self.rows, *self.manifest.against), self._entries
         characters, ns = costs.characters(sides), len(self._counts)
-        tiles = sum(len(rows) for _, rows in columns)
-        entries = sum(column.documents * rows[-1].span.stop for column, rows in columns)
-        reduced = [ngrams for each in self.stored for ngrams in each.reduced]
-        files = 2 * (len(sides) * (2 + 4 * ns) + tiles * (ns + len(reduced)))
-        disk = characters + 4.0 * entries * len(reduced) + files // 2 * _FILE_BYTES
+        tiles = sum(len(rows) for _, rows in self.tiled[0].columns())
+        reduced = [ngrams for each in self.tiled for ngrams in each.reduced]
+        files = 2 * (len(sides) * 4 * ns + tiles * (ns + len(reduced)))
+        disk = 4.0 * entries * len(reduced) + (files // 2 + 2 * len(sides)) * _FILE_BYTES
         for density in (self.sample.density(*pair) for pair in self._counts):
             disk += density.bytes_per_count * entries + 2 * density.postings(characters)
             disk += sum(12 * density.features(side.characters) for side in sides)
@@ -77,16 +117,16 @@ class TileForm(StoredForm):
         seconds += _PER_REDUCED_COUNT * entries * sum(len(each_n(each)) for each in reduced)
         largest = max(side.documents for side in sides)
         task = _task_bytes(largest, max(side.characters for side in sides))
-        alone = Costs(task, 4 * entries, files, int(disk), tiles=tiles * ns, build_seconds=seconds)
-        documents, each_pass = sum(side.documents for side in sides), _PER_CACHED_BYTE * 4 * entries
-        return alone.on(self.session.resources, documents, 12 * largest**2, each_pass)
+        return Costs(task, 4 * entries, files, int(disk), tiles=tiles * ns, build_seconds=seconds)
 
     def prepare(self) -> Work:
-        return compute_tiles(self.session, self.stored, self.costs.tiles, self.spare)
+        work = compute_tiles(self.session, self.tiled, self.costs.tiles, self.spare)
+        return work | self.index.build() if self._needs_index else work
 
-    def operator(self, kernel: str, ngrams: Ngrams, splits: Sequence[Split]) -> "TileOperator":
-        read = TileSet(self.session.store, kernel).reader(ngrams, self.stored)
-        return TileOperator(self, kernel, read)
+    def operator(self, kernel: str, ngrams: Ngrams, splits: Sequence[Split]) -> StoredOperator:
+        if self._multiplies_by_index:
+            return ImplicitOperator(self, kernel, ngrams, splits)
+        return TileOperator(self, kernel, ngrams)
 
     def scaling(self, kernel: str, ngrams: Ngrams, split: Split) -> tuple[np.ndarray, None]:
         diagonals = [TileSet(self.session.store, kernel).diagonal(ngrams, p) for p in self.rows]
@@ -100,9 +140,9 @@ class GrowingTiles(TileForm):
     adds: bool = True
 
     @property
-    def stored(self) -> Sequence[StoredCounts]:
+    def tiled(self) -> Sequence[StoredCounts]:
         grown = [replace(each, rows=self.rows) for each in tiled(self.manifest.kernels)]
-        return list(dict.fromkeys([*(super().stored if self.adds else ()), *grown]))
+        return list(dict.fromkeys([*(super().tiled if self.adds else ()), *grown]))
 
 
 def choose_tile_size(lengths: np.ndarray, resources: Resources) -> int:
@@ -122,51 +162,30 @@ def _task_bytes(documents: int, characters: int) -> int:
 
 
 class TileOperator(StoredOperator):
-    def __init__(self, form: StoredForm, kernel: str, read: Reader) -> None:
-        super().__init__(form, kernel)
-        self._read, self._squares = read, _squares(form.rows, form.manifest.tile_size)
-
-    def product(self, vectors: np.ndarray, splits: np.ndarray) -> np.ndarray:
-        calls = [
-            partial(_multiply, self._read, square, [vectors[_span(band)] for band in square])
-            for square in self._squares
+    def __init__(self, form: TileForm, kernel: str, ngrams: Ngrams) -> None:
+        self._read = TileSet(form.session.store, kernel).reader(ngrams, form.tiled)
+        self._tiles = [
+            Tile(row, column) for column, rows in form.tiled[0].columns() for row in rows
         ]
-        total = np.zeros_like(vectors)
-        for square, parts in zip(
-            self._squares, self.graph.run_pass("multiply", calls), strict=True
-        ):
-            for band, part in zip(square, parts, strict=True):
-                total[_span(band)] += part
-        self.count_pass()
-        return total
+        pieces = [tile.rows.documents * tile.columns.documents for tile in self._tiles]
+        super().__init__(form, pieces, form.name, kernel, ngrams)
+
+    @cached_property
+    def multiplier(self) -> Any:
+        return self.team.graph.share("tiles", partial(_multiply, self._read, self._tiles))
 
 
-def _squares(partitions: Partitions, tile_size: int) -> list[Square]:
-    """Squares of tiles, one a task. They do not depend on the workers, so nor do the sums."""
-    count = -(-len(partitions) * tile_size // _BAND_DOCUMENTS)
-    count = min(max(count, 3 if partitions[-1].span.stop > 2048 else 1), len(partitions))
-    edges = [len(partitions) * band // count for band in range(count + 1)]
-    bands = [partitions[edges[band] : edges[band + 1]] for band in range(count)]
-    whole = [(rows, columns) for at, columns in enumerate(bands) for rows in bands[:at]]
-    return whole + [(band, band) for band in bands]
-
-
-def _span(band: Partitions) -> slice:
-    return slice(band[0].first, band[-1].span.stop)
-
-
-def _within(band: Partitions, partition: Partition) -> slice:
-    return slice(partition.first - band[0].first, partition.span.stop - band[0].first)
-
-
-def _multiply(read: Reader, square: Square, vectors: list[np.ndarray], cache: Cache) -> list:
-    """What a square adds to the product's rows, and what its mirror image adds."""
-    totals = [np.zeros(part.shape) for part in vectors]
-    for tile in (Tile(r, c) for r in square[0] for c in square[1] if r.position <= c.position):
-        values = cache.get(tile, partial(read, tile))
-        rows, columns = _within(square[0], tile.rows), _within(square[1], tile.columns)
-        direct, mirrored = multiply_tile(values, vectors[0][rows], vectors[1][columns])
-        totals[0][rows] += direct
-        if tile.rows != tile.columns:
-            totals[1][columns] += mirrored
-    return totals
+def _multiply(
+    read: Reader, tiles: list[Tile], cache: Cache, pieces: list[int], vectors: np.ndarray, _: Any
+) -> Sums:
+    """Each tile adds to the product's rows, and so does its mirror image."""
+    units, by_row = units_for(vectors), np.ascontiguousarray(vectors.T)
+    counts = np.zeros(by_row.shape, np.int64)
+    for piece in pieces:
+        rows, columns = (side.span for side in tiles[piece])
+        values = cache.get(piece, partial(read, tiles[piece]))
+        direct, mirrored = multiply_tile(values, by_row[rows], by_row[columns])
+        counts[rows] += (direct / units).astype(np.int64)
+        if rows != columns:
+            counts[columns] += (mirrored / units).astype(np.int64)
+    return Sums(np.ascontiguousarray(counts.T), units)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dask_sk.errors import PlanError
 from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.costs import Sample
-from dask_sk.jobs.forms.tiles import GrowingTiles, choose_tile_size
+from dask_sk.jobs.forms.tiles import choose_tile_size
 from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.options.groups import KernelOptions
@@ -29,10 +29,10 @@ class Plan:
         if self.refusal:
             raise PlanError(self.refusal)
 
-    def prepare(self, rows: Labels = (), columns: Labels = (), solves: bool = True) -> Work:
+    def prepare(self, rows: Labels = (), columns: Labels = ()) -> Work:
         """Store the corpora, with these labels, and compute what is missing of the kernels."""
         self.check()
-        form, session, figures = self.form, self.form.session, estimate(self.form, solves)
+        form, session, figures = self.form, self.form.session, estimate(self.form)
         if self.reason:
             session.progress.say(f"Using {form.title}: {self.reason}.")
         session.progress.say(
@@ -52,8 +52,8 @@ class Plan:
         return work
 
 
-def estimate(form: StoredForm, solves: bool) -> Estimate:
-    costs = form.costs
+def estimate(form: StoredForm) -> Estimate:
+    costs, solves = form.costs, form.solves
     return {
         "tiles": costs.tiles,
         "shards": costs.shards,
@@ -73,13 +73,14 @@ def plan_job(
     corpus: Corpus,
     against: Corpus | None = None,
     components: int = 0,
+    solves: bool = True,
 ) -> Plan:
     """Nothing is written. ``components`` are those of the job's model, if it makes one."""
     with session.progress.stage("plan"):
         tile_size = options.tile_size or choose_tile_size(corpus.lengths, session.resources)
         layout = lay_out(session.store, corpus, against, tile_size)
         _say_if_tile_size_differs(session, options, layout)
-        job = (session, options, layout.manifest, layout.rows, Sample(corpus), components)
+        job = (session, options, layout.manifest, layout.rows, Sample(corpus), components, solves)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
         forms = [kind(*job) for kind in kinds if not kind.objection(options)]
         reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
@@ -104,10 +105,11 @@ def _choose(forms: Sequence[StoredForm], reason: str) -> tuple[StoredForm, str]:
 def plan_append(
     session: Session, options: KernelOptions, corpus: Corpus, against: Corpus | None, adds: bool
 ) -> Plan:
-    """Every tiled kernel of the store grows. With ``adds``, those of the options are made too."""
+    """The store's tiles grow, or its index. With ``adds``, the options' kernels are made too."""
     layout = lay_out_append(session, corpus, against)
     _say_if_tile_size_differs(session, options, layout)
-    form = GrowingTiles(session, options, layout.manifest, layout.rows, Sample(corpus), adds=adds)
+    job = (session, options, layout.manifest, layout.rows, Sample(corpus))
+    form = FORMS[options.gram](*job, solves=False).after_append(adds)
     return Plan(layout, [form], form, "", form.refusal())
 
 

@@ -1,13 +1,14 @@
 """Graphs of `dask.delayed` tasks, submitted in bounded windows to a client or to threads."""
 
 import uuid
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice, takewhile
 from typing import Any
+from weakref import WeakSet
 
 import dask
 import distributed
@@ -26,17 +27,27 @@ class Graph:
 
     def __init__(self, client: Any, slots: int, cache: Cache) -> None:
         self.client, self.slots, self.cache = client, slots, cache
-        self._token, self._futures, self._homes = cache.graph, set[Any](), dict[int, str]()
+        # A future that its holder drops is released, as is usual in dask.
+        self._futures = WeakSet[Any]()
 
-    def task(self, key: tuple, function: Callable, *arguments: Any, after: Any = ()) -> Delayed:
+    def task(
+        self,
+        key: tuple,
+        function: Callable,
+        *arguments: Any,
+        after: Any = (),
+        home: str | None = None,
+    ) -> Delayed:
         """``function(*arguments, *results of the tasks after)``.
 
         ``key`` is the name that the dashboard shows, and what tells this task from its siblings.
+        It runs on the worker ``home``, while there is one.
         """
         # Bound here, since dask would otherwise take the arguments apart in search of tasks.
         call = partial(_run, dask_sk.__version__, self.cache, partial(function, *arguments))
-        name = (f"{key[0]}-{self._token}", *key[1:])
-        return dask.delayed(call, name=key[0])(*after, dask_key_name=name)
+        name = (f"{key[0]}-{self.cache.graph}", *key[1:])
+        with dask.annotate(workers=[home], allow_other_workers=True) if home else nullcontext():
+            return dask.delayed(call, name=key[0])(*after, dask_key_name=name)
 
     def map(self, name: str, function: Callable, items: Iterable, ahead: int = 16) -> Iterator:
         """`compute` a task for each item."""
@@ -65,7 +76,7 @@ class Graph:
     def start(self, tasks: Sequence[Delayed]) -> list[Any]:
         """Submit tasks that later windows need. What this gives stands for them in ``after``."""
         if not self.client or not tasks:
-            return list(self.compute(tasks)) if tasks else []
+            return list(map(_Done, self.compute(tasks))) if tasks else []
         with cluster_errors():
             futures = self.client.compute(tasks, **_SUBMISSION)
         self._futures.update(futures)
@@ -74,7 +85,7 @@ class Graph:
     def finish(self, started: list[Any]) -> list[Any]:
         """The results of what `start` gave, which can then no longer be depended on."""
         if not self.client:
-            return started
+            return [each.value for each in started]
         with cluster_errors():
             # Stopped while it waits, `gather` itself would log a traceback.
             list(distributed.as_completed([f for f in started if not f.done()], self.client.loop))
@@ -83,18 +94,11 @@ class Graph:
         self.cancel(started)
         return results
 
-    def run_pass(self, name: str, calls: Sequence[Callable[[Cache], Any]]) -> Iterator[Any]:
-        """The calls' results. Each goes to the worker that had its place in the last pass."""
-        with cluster_errors():
-            threads = self.client.nthreads() if self.client else {}
-        self._token, self._homes = uuid.uuid4().hex, place(len(calls), threads, self._homes)
-
-        def task(at: int) -> Delayed:
-            home = self._homes.get(at)
-            with dask.annotate(**{"workers": [home], "allow_other_workers": True} if home else {}):
-                return self.task((name, at), _run_at_home, calls[at], self.cache, home)
-
-        return self.compute(map(task, range(len(calls))))
+    def share(self, name: str, value: Any) -> Any:
+        """Send a value once, for many tasks to have in ``after``."""
+        if not self.client:
+            return _Done(value)
+        return self.start([self.task((name, uuid.uuid4().hex), _itself, value)])[0]
 
     def cancel(self, futures: Iterable[Any] | None = None) -> None:
         """The scheduler drops released futures, by default all, and whatever only they need.
@@ -106,28 +110,18 @@ class Graph:
             future.release()
 
 
-def place(tasks: int, threads: dict[str, int], before: dict[int, str]) -> dict[int, str]:
-    """Each task's worker: the one ``before``, unless that has gone or now has over its share."""
-    share = {name: -(-tasks * count // sum(threads.values())) for name, count in threads.items()}
-    homes, load = {}, Counter[str]()
-    for task, home in before.items():
-        if load[home] < share.get(home, 0):
-            homes[task] = home
-            load[home] += 1
-    for task in range(tasks if threads else 0):
-        if task not in homes:
-            homes[task] = min(threads, key=lambda name: load[name] / threads[name])
-            load[homes[task]] += 1
-    return homes
+class _Done:
+    """Stands for a result in this process, and keeps dask from taking it apart."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _run(version: str, cache: Cache, call: Callable[..., Any], *needed: Any) -> Any:
     check_version("A worker that joined later", dask_sk.__version__, version)
     cache.open()
-    return call(*needed)
-
-
-def _run_at_home(call: Callable[[Cache], Any], cache: Cache, home: str | None) -> Any:
-    # A task that an idle worker has stolen must not use up that worker's budget.
-    is_stolen = home and home != distributed.get_worker().address
-    return call(replace(cache, budget=0) if is_stolen else cache)
+    return call(*(each.value if isinstance(each, _Done) else each for each in needed))

@@ -10,6 +10,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from dask_sk.errors import InputError
 from dask_sk.jobs.runtime import cache, cluster, workers
 from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.progress import Progress
@@ -29,11 +30,19 @@ class Session(ExitStack):
     progress: Progress = field(default_factory=Progress)
     # Where the options say nothing: local workers, rather than the current client or threads.
     starts_workers: bool = False
+    # Whether this process's threads then stand in for those workers.
+    prefers_threads: bool = False
 
     def __post_init__(self) -> None:
         super().__init__()
         self.named_store = None if self.place is None else Store.at(self.place)
         self._is_local = self.options.is_local if self.options.is_given else self.starts_workers
+        has_scheduler = self.options.is_remote or (not self._is_local and cluster.current_client())
+        if self.options.min_workers and not has_scheduler:
+            raise InputError(
+                "--min-workers waits for a scheduler's workers, so it needs --scheduler or "
+                "--scheduler-file. For local ones, use --workers."
+            )
         self._connection: tuple[Any, workers.Resources] | None = None
         self._running, self._job = ExitStack(), uuid.uuid4().hex
 
@@ -53,7 +62,7 @@ class Session(ExitStack):
     @cached_property
     def scratch(self) -> Scratch:
         """Kept if the job fails, for the next run to continue from."""
-        scratch = Scratch(self.store, keeps_journals=self.named_store is not None)
+        scratch = Scratch(self.store)
         self.push(lambda failure, *_: None if failure else scratch.discard())
         return scratch
 
@@ -77,6 +86,7 @@ class Session(ExitStack):
         """A new graph, beside whose tasks a worker has ``spare`` bytes for cached data."""
         client, resources = self._connect()
         budget = max(resources.spare() if spare is None else spare, 0)
+        budget *= 1 if client else resources.workers
         graph = Graph(client, resources.slots, cache.Cache(self._job, uuid.uuid4().hex, budget))
         self._running.callback(graph.cancel)
         return graph
@@ -91,7 +101,9 @@ class Session(ExitStack):
 
     def _connect(self) -> tuple[Any, workers.Resources]:
         if self._connection is None:
-            if self._is_local or self.options.is_remote:
+            if self._is_local and self.prefers_threads and not self.options.is_given:
+                self._connection = self._borrow(None)[0], self.resources
+            elif self._is_local or self.options.is_remote:
                 with self.progress.stage("cluster"), workers.cluster_errors():
                     self._connection = self._start()
                 self.progress.say(f"Dashboard: {self.client.dashboard_link}")
@@ -105,15 +117,11 @@ class Session(ExitStack):
         if self._is_local:
             return self._running.enter_context(cluster.start_local(self.resources)), self.resources
         client = self._running.enter_context(cluster.connect(self.options))
-        if not client.nthreads():
-            self.progress.say("Waiting for a worker to join the scheduler.")
         return self._borrow(client)
 
     def _borrow(self, client: Any) -> tuple[Any, workers.Resources]:
         """Workers that outlive the job must be told when it ends."""
-        resources, self._job = (
-            workers.describe(client),
-            f"{client.id if client else ''}/{self._job}",
-        )
+        resources = workers.describe(client, self.options.min_workers or 1, self.progress.say)
+        self._job = f"{client.id if client else ''}/{self._job}"
         self._running.enter_context(workers.caching(client, self._job))
         return client, resources

@@ -1,7 +1,8 @@
 """What is asked of the workers before any work, and what their faults mean."""
 
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ from dask_sk.storage.folder import RESUME, Folder
 WORKER_BYTES = 270_000_000
 # dask pauses a worker at 80% of its limit.
 USABLE_SHARE = 0.72
+# dask counts an unknown task as half a second, and adapts to five seconds of work a thread.
+_TASKS_A_THREAD = 10
 
 
 class Resources(NamedTuple):
@@ -54,8 +57,8 @@ def cluster_errors() -> Iterator[None]:
 
 
 @cluster_errors()
-def describe(client: Any) -> Resources:
-    """Wait for a worker, and check that all have this version of dask-sk."""
+def describe(client: Any, least: int, say: Callable[[str], None]) -> Resources:
+    """Wait for this many workers, and check that all have this version of dask-sk."""
     if client is None:
         return Resources(1, CPU_COUNT, distributed.system.MEMORY_LIMIT)
 
@@ -70,12 +73,30 @@ def describe(client: Any) -> Resources:
 
     workers: dict[str, Any] = {}
     while not workers:
-        client.wait_for_workers(1)
+        _wait_for(client, least, say)
         workers = client.run(ask, on_error="ignore")
     for address, (version, _, _) in workers.items():
         check_version(f"The worker at {address}", version, dask_sk.__version__)
     _, threads, memory = zip(*workers.values(), strict=True)
     return Resources(len(workers), max(threads), int(min(memory)))
+
+
+def _wait_for(client: Any, count: int, say: Callable[[str], None]) -> None:
+    """An adaptive cluster grows only for waiting tasks, so it gets some that no worker may run."""
+    if (present := len(client.nthreads())) >= count:
+        return
+    many = f"{count} workers, of which {present} have come," if count > 1 else "a worker"
+    say(f"Waiting for {many} to join the scheduler.")
+    waiting: list[Any] = []
+    try:
+        while len(threads := client.nthreads()) < count:
+            wanted = _TASKS_A_THREAD * count * max(threads.values(), default=1) - len(waiting)
+            where = {"workers": ["nobody"], "key": f"wanted-{uuid.uuid4().hex}", "pure": False}
+            waiting += client.map(abs, range(len(waiting), len(waiting) + wanted), **where)
+            time.sleep(0.1)
+    finally:
+        for future in waiting:
+            future.release()
 
 
 def check_version(who: str, theirs: str, ours: str) -> None:

@@ -12,6 +12,7 @@ from dask_sk.errors import DamagedError
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.results import KernelStatus, StatusResult, VerifyResult
 from dask_sk.storage.arrays import METADATA
+from dask_sk.storage.checkpoints import passes_kept
 from dask_sk.storage.manifest import MANIFEST, Manifest, read_manifest
 from dask_sk.storage.store import WORK, Store
 from dask_sk.storage.view import KernelView
@@ -46,7 +47,7 @@ def describe(store: Store) -> StatusResult:
         "lowercase": manifest.lowercase,
         "kernels": kernels,
         "complete": _expected(manifest) <= written,
-        "unfinished_passes": sum(key.startswith(f"{WORK}/solve-") for key in written),
+        "unfinished_passes": passes_kept(written),
         "files": len(sizes),
         "bytes": sum(sizes.values()),
         "sections": dict(sections),

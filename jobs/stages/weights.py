@@ -6,82 +6,121 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from dask_sk.jobs.forms.base import StoredForm
-from dask_sk.jobs.forms.implicit import index_shard
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.reading import TrainingSet
 from dask_sk.learn.explanation import name_phrases
 from dask_sk.learn.learner import Fit
 from dask_sk.learn.model import Model, ModelHeader, WeightTable
-from dask_sk.learn.weights import Weights, feature_weights, pruning_threshold, strongest
-from dask_sk.ngrams.features import Shard, shards_of
-from dask_sk.ngrams.weighting import Weighting
+from dask_sk.learn.weights import (
+    feature_type,
+    feature_weights,
+    importance_of,
+    in_key_order,
+    pruning_threshold,
+    rearranged,
+    strongest,
+)
+from dask_sk.ngrams.weighting import within
 from dask_sk.options.groups import LearningOptions
+from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel, write_model
-from dask_sk.storage.store import Partitions, Store, identity
+from dask_sk.storage.shards import Shard
+from dask_sk.storage.store import Store, identity
+from dask_sk.units import Ngrams, each_n, show_ngrams
+
+_PART_BYTES = 12 << 20
+
+
+class Part(NamedTuple):
+    """A model's features of length ``n`` whose keys start with the ``bits`` bits of ``number``."""
+
+    n: int
+    bits: int
+    number: int
 
 
 @dataclass(frozen=True)
 class StoredWeights:
-    """A model whose weights wait in the store under ``key``, a shard at a time."""
+    """A model whose weights wait in the store under ``key``, a part at a time."""
 
     session: Session
     key: str
-    shards: list[Shard]
+    parts: list[Part]
     header: ModelHeader
 
-    def _read(self, shard: Shard, field: str) -> np.ndarray:
-        return self.session.store.read(_shard_key(self.key, shard, field))
+    def _read(self, part: Part, field: str) -> np.ndarray:
+        return self.session.store.read(_part_key(self.key, part, field))
 
     def _tables(self, max_features: int | None) -> Iterator[tuple[int, WeightTable]]:
         least, ties = None, 0
         if max_features is not None and max_features < self.header.training["features"]:
-            importances = (self._read(shard, "importance") for shard in self.shards)
+            importances = (self._read(part, "importance") for part in self.parts)
             least, ties = pruning_threshold(importances, max_features)
-        for shard in self.shards:
-            table = WeightTable(self._read(shard, "keys"), self._read(shard, "values"))
+        for part in self.parts:
+            table = WeightTable(self._read(part, "keys"), self._read(part, "values"))
             if least is not None:
-                importance = self._read(shard, "importance")
+                importance = self._read(part, "importance")
                 kept, tied = importance > least, np.flatnonzero(importance == least)[:ties]
                 kept[tied], ties = True, ties - len(tied)
                 table = WeightTable(table.keys[kept], table.values[kept])
-            yield shard.n, table
+            yield part.n, table
             self.session.progress.advance()
 
     def save(self, max_features: int | None, folder: Folder | None = None) -> SavedModel:
         """Without a ``folder``, where the workers see it until the job ends."""
         key = f"{self.key}/model-{uuid.uuid4().hex[:12]}"
         place = folder or self.session.store.folder.child(key)
-        with self.session.progress.stage("model", len(self.shards)):
+        with self.session.progress.stage("model", len(self.parts)):
             write_model(place, self.header, self._tables(max_features), durable=bool(folder))
         return SavedModel(place)
 
     def load(self, max_features: int | None) -> Model:
         tables = {}
-        for n, parts in groupby(self._tables(max_features), lambda pair: pair[0]):
-            tables[n] = WeightTable(*map(np.concatenate, zip(*(t for _, t in parts), strict=True)))
+        for n, some in groupby(self._tables(max_features), lambda pair: pair[0]):
+            tables[n] = WeightTable(*map(np.concatenate, zip(*(t for _, t in some), strict=True)))
         return Model(self.header, tables)
 
 
 def weigh(form: StoredForm, data: TrainingSet, fit: Fit, options: LearningOptions) -> StoredWeights:
     session, store, kernel = form.session, form.session.store, form.options.kernels[0]
     inverse_norms, weighting = form.scaling(kernel, fit.ngrams, data.split)
-    coefficients = fit.coefficients * inverse_norms[:, None]
-    problem = (kernel, form.options.weighting, hashlib.sha256(coefficients.tobytes()).hexdigest())
-    key = session.scratch.reserve("weights", identity(form.rows), data.split.digest, *problem)
-    # Through the store, so that each task does not carry its own copy past the scheduler.
-    store.write(f"{key}/coefficients", coefficients)
-    shards = shards_of(fit.ngrams, form.shard_bits)
-    task = partial(_weigh_shard, store, key, form.rows, kernel, weighting, fit.rule.prototypes)
-    features = sum(session.stage("weights", task, shards, form.spare))
+    coefficients = np.ascontiguousarray(fit.coefficients.T) * inverse_norms
+    problem = (kernel, form.options.weighting, hashlib.sha256(coefficients).hexdigest())
+    shards, kind = (
+        form.index.shards(kernel, fit.ngrams),
+        feature_type(len(coefficients) + bool(weighting)),
+    )
+    ns = each_n(fit.ngrams)
+    size = kind.itemsize * sum(form.index.sizes[shard][1] for shard in shards)
+    bits = (size // (len(ns) * _PART_BYTES)).bit_length()
+    parts = [Part(n, bits, number) for n in ns for number in range(1 << bits)]
+    key = session.scratch.reserve(
+        "weights", identity(form.rows), data.split.digest, *problem, repr((fit.ngrams, bits))
+    )
+    # A tree's keys lie all over the range, so the features change hands once to be sorted.
+    graph = session.graph(form.spare)
+    after = [graph.share("coefficients", (coefficients, weighting))]
+    task = partial(_weigh_shard, store, key, fit.ngrams, bits)
+    tasks = (
+        graph.task(("weights", at), task, shard, after=after) for at, shard in enumerate(shards)
+    )
+    session.progress.gather("weights", graph.compute(tasks), len(shards))
+    bundles = {n: [_bundle_key(key, s) for s in shards if n in each_n(s.band)] for n in ns}
+    wanted = [(at, part, bundles[part.n]) for at, part in enumerate(parts)]
+    sort = partial(_sort_part, store, key, kind, fit.rule.prototypes)
+    features = sum(session.stage("sorting", sort, wanted, form.spare))
     candidates = {
-        n: np.vstack([store.read(_shard_key(key, shard, "strongest")) for shard in some])
-        for n, some in groupby(shards, lambda shard: shard.n)
+        n: np.vstack([store.read(_part_key(key, part, "strongest")) for part in some])
+        for n, some in groupby(parts, lambda part: part.n)
     }
+    # `load_model` gives these to the estimator.
+    unwanted = ["learner", "alpha", "calibrate", *["tolerance"] * (options.tolerance is None)]
     header = ModelHeader(
         kernel=kernel,
         ngrams=fit.ngrams,
@@ -95,31 +134,48 @@ def weigh(form: StoredForm, data: TrainingSet, fit: Fit, options: LearningOption
         training={
             "documents": data.split.sizes.tolist(),
             "features": features,
-            # `load_model` gives these to the estimator.
-            "options": options.as_keywords(without=("learner", "alpha", "calibrate")),
+            "options": options.as_keywords(unwanted),
         },
     )
-    return StoredWeights(session, key, shards, header)
+    return StoredWeights(session, key, parts, header)
 
 
-def _shard_key(key: str, shard: Shard, field: str) -> str:
-    return f"{key}/{shard.n}/{shard.number}-of-{1 << shard.bits}/{field}"
+def _part_key(key: str, part: Part, field: str) -> str:
+    return f"{key}/{part.n}/{part.number}-of-{1 << part.bits}/{field}"
+
+
+def _bundle_key(key: str, shard: Shard) -> str:
+    return f"{key}/by-shard/{show_ngrams(shard.band)}/{shard.slices.start}-{shard.slices.stop}"
 
 
 def _weigh_shard(
-    store: Store,
-    key: str,
-    partitions: Partitions,
-    kernel: str,
-    weighting: Weighting | None,
-    prototypes: np.ndarray,
-    shard: Shard,
+    store: Store, key: str, ngrams: Ngrams, bits: int, shard: Shard, model: tuple
+) -> None:
+    """Store a shard's features, in a piece for each of the model's parts."""
+    if store.has(*bundle_keys(_bundle_key(key, shard))):
+        return
+    found = shard.vocabulary(store)
+    features = feature_weights(shard.forest(store), found, *model)
+    count = len(each_n(ngrams)) << bits
+    numbers = (found.levels.astype(np.int64) - ngrams[0]) << bits
+    numbers += (found.keys >> np.uint64(1) >> np.uint64(63 - bits)).astype(np.int64)
+    numbers[~within(found.levels, ngrams)] = count
+    edges = np.cumsum([0, *np.bincount(numbers, minlength=count)[:count]])
+    # NumPy sorts small integers in linear time.
+    order = numbers.astype(np.min_scalar_type(count)).argsort(kind="stable")[: edges[-1]]
+    write_bundle(store, _bundle_key(key, shard), rearranged(features, order), edges)
+
+
+def _sort_part(
+    store: Store, key: str, kind: np.dtype, prototypes: np.ndarray, wanted: tuple
 ) -> int:
-    """Store a shard's weights, and return how many features it has."""
-    keys = [_shard_key(key, shard, field) for field in (*Weights._fields, "strongest")]
+    """Store one part of the model, and return how many features it has."""
+    at, part, bundles = wanted
+    keys = [_part_key(key, part, field) for field in ("keys", "values", "importance", "strongest")]
     if store.has(*keys):
-        return len(store.read(_shard_key(key, shard, "importance")))
-    index = index_shard(store, partitions, kernel, shard)
-    weights = feature_weights(index, store.read(f"{key}/coefficients"), weighting)
-    store.write_all(keys, [*weights, strongest(index, weights, prototypes)])
-    return len(weights.keys)
+        return len(store.read(keys[2]))
+    features = in_key_order(read_pieces(store, bundles, range(at, at + 1), kind)[0], part.bits)
+    importance = importance_of(features, prototypes.shape[1])
+    best = strongest(features, importance, prototypes)
+    store.write_all(keys, [features["key"], features["values"], importance, best])
+    return len(features)

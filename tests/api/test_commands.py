@@ -29,7 +29,7 @@ def test_a_model_predicts_in_a_fresh_process_without_its_store(shell, tmp_path, 
     store, model, output = (tmp_path / name for name in ("store", "model", "out.csv"))
     trained = shell("train", reviews, "--model", model, "--store", store, "--json")
     assert (trained.json["documents"], trained.json["tiles_computed"]) == (240, 4)
-    assert "Dashboard: http://127.0.0.1:" in trained.err
+    assert "Dashboard" not in trained.err, "on one machine it trains on threads"
     shutil.rmtree(store)
     predicted = shell("predict", model, test, "--output", output, "--json")
     assert predicted.json["documents"] == 60

@@ -108,8 +108,8 @@ def _main(folder, config, role, words, log):
 
 
 def _set_trap(folder):
-    from dask_sk.compute.shards import Product
-    from dask_sk.jobs.forms import tiles
+
+    from dask_sk.jobs.forms import implicit, tiles
     from dask_sk.storage.folder import Folder
 
     def watch(owner, name, describe):
@@ -133,7 +133,7 @@ def _set_trap(folder):
     Folder.read = read
     watch(Folder, "write", lambda place, key, *_: f"{place}/{key}")
     watch(tiles, "multiply_tile", lambda *_: "multiply")
-    watch(Product, "add", lambda *_: "multiply")
+    watch(implicit, "collect", lambda *_: "multiply")
 
 
 def _maybe_spring(folder, step):

@@ -18,7 +18,7 @@ import dask_sk
 from dask_sk import InputError
 from dask_sk.jobs.forms import costs
 
-PIECE = re.compile(r"^(kernels|shards)/.*/c\.0")
+PIECE = re.compile(r"^(kernels/.*|forests/.*/postings)/c\.0")
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,8 @@ def test_the_dask_commands_give_the_same_model_as_a_local_cluster(shell, tmp_pat
     ]
     try:
         train = ("train", reviews, "--tile-size", 70, "--model")
-        assert shell(*train, tmp_path / "local", "--workers", 2).status == 0
+        local = shell(*train, tmp_path / "local", "--workers", 2)
+        assert (local.status, "Dashboard: http://127.0.0.1:" in local.err) == (0, True)
         with distributed.Client(scheduler_file=str(file), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
@@ -97,10 +98,9 @@ def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
     real = costs.Costs.on
     monkeypatch.setattr(costs.Costs, "on", lambda *given: real(*given)._replace(cache_bytes=5000))
     streamed, streamed_reads = fit_on_the_workers()
-    # A task that an idle worker steals reads its pieces too.
     assert 2 * cached_reads < streamed_reads > 10
     np.testing.assert_array_equal(streamed, cached)
-    np.testing.assert_allclose(cached, on_threads, atol=1e-9)
+    np.testing.assert_array_equal(cached, on_threads)
 
 
 def test_workers_predict_a_stream_in_order(rig, monkeypatch, tmp_path, reviews):

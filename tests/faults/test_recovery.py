@@ -20,8 +20,10 @@ STAGES = {
     "tiles": ("/counts/", 2, 20),
     "reduction": ("/kernels/", 2, 8),
     "append": ("/counts/", 2, 12),
-    "solve": ("multiply", 20, 50),
-    "implicit solve": ("multiply", 8, 16),
+    "solve": ("multiply", 32, 56),
+    "implicit solve": ("multiply", 12, 20),
+    "checkpoint": (r"/solve-.*/16-", 0, 1),
+    "index": ("/(trees|forests)/", 2, 40),
     "weights": ("/weights-.*-of-", 1, 10),
     "model write": (r"/\.model\..*partial", 1, 8),
 }
@@ -33,7 +35,7 @@ class Job:
         self.store, self.model = folder / "store", folder / "model"
         corpus = write_csv(folder / "corpus.csv", make_reviews(90))
         options = ["--store", self.store, "--ngrams", "5-6", "--tile-size", 30, "--json"]
-        gram = "implicit" if stage == "implicit solve" else "tiles"
+        gram = "implicit" if stage in ("implicit solve", "index") else "tiles"
         self.words = ["train", corpus, "--model", self.model, "--gram", gram, *options]
         if stage == "append":
             dask_sk.kernel(corpus, store=self.store, ngrams="5-6", tile_size=30)
@@ -86,7 +88,7 @@ def check_resume(cli, job, stage, undisturbed, expected):
         assert resumed["tiles_reused"] == sum("counts" in file.parts for file in finished)
     if stage != "append":
         assert resumed["passes"] == undisturbed["passes"] - passes
-        assert (passes > 0) == (stage not in ("tiles", "reduction"))
+        assert (passes > 0) == (stage not in ("tiles", "reduction", "index"))
         assert not list(job.model.parent.glob(".*partial"))
 
 
@@ -98,9 +100,9 @@ def test_a_killed_worker_costs_only_its_task(rig, pair, stage):
     assert status == 0, log
     assert job.contents() == expected
     # The worker dies just before a step, so each tile or shard is finished exactly once.
-    is_piece = re.compile(r"store/(counts|kernels|shards)/.*zarr\.json").search
+    is_piece = re.compile(r"store/(counts/.*|kernels/.*|forests/.*/sizes)/zarr\.json").search
     wanted = [str(job.store.parent / file) for file in expected.keys() - before.keys()]
-    assert len(pieces := sorted(filter(is_piece, wanted))) >= 6
+    assert len(pieces := sorted(filter(is_piece, wanted))) >= 2
     assert sorted(filter(is_piece, steps)) == pieces
     result = json.loads(next(line for line in log.splitlines() if line.startswith("{")))
     assert result.get("passes") == undisturbed.get("passes")
@@ -154,7 +156,7 @@ def test_a_stalled_worker_is_passed_over_and_does_no_harm_when_it_wakes(pair, tm
     assert job.contents() == expected
 
 
-@pytest.mark.parametrize(("stage", "writes"), [("tiles", 70), ("solve", 105)])
+@pytest.mark.parametrize(("stage", "writes"), [("tiles", 70), ("solve", 222)])
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT])
 def test_a_job_continues_after_a_full_disk(cli, pair, stage, writes, code):
     job, *twin = pair(stage)
@@ -190,7 +192,8 @@ def test_two_jobs_on_one_store_both_come_out_right(rig, pair):
     for client in [rig.client(*words, *rig.address) for words in commands]:
         client.join(200)
         assert client.exitcode == 0, client.log.read_text()
-    shutil.rmtree(job.store / "work")
+    for leftover in job.store.glob("work/[!s]*"), job.store.glob("work/solve-*"):
+        list(map(shutil.rmtree, leftover))
     assert job.contents() == expected
     assert (other / "model.json").read_bytes() == (job.model / "model.json").read_bytes()
 

@@ -33,7 +33,7 @@ def expected(kernel, ngrams=NGRAMS):
 
 
 def vectors(columns):
-    return np.random.default_rng(columns).standard_normal((len(TEXTS), columns))
+    return np.random.default_rng(columns).standard_normal((columns, len(TEXTS)))
 
 
 @pytest.fixture(params=[*FORMS, "dense"])
@@ -85,7 +85,7 @@ def test_its_products_are_the_references(request, make, on_cluster):
         for ngrams, columns in [(NGRAMS, 1), (NGRAMS, 11), ((4, 4), 3), ((4, 5), 8)]:
             block, operator = vectors(columns), form.operator(kernel, ngrams, [WHOLE])
             product = operator.product(block, np.zeros(columns, int))
-            np.testing.assert_allclose(product, expected(kernel, ngrams) @ block, atol=2e-6)
+            np.testing.assert_allclose(product, block @ expected(kernel, ngrams), atol=2e-6)
             np.testing.assert_array_equal(operator.product(block, np.zeros(columns, int)), product)
 
 
@@ -104,9 +104,10 @@ def test_preparing_again_computes_nothing(make, session):
     form, prepare_it = make()
     first, stored = prepare_it(), files(session)
     again = make()[1]()
-    pieces = form.costs.tiles + form.costs.shards
-    assert sum(count for key, count in first.items() if key.endswith("_computed")) == pieces
-    assert sum(count for key, count in again.items() if key.endswith("_reused")) == pieces
+    for pieces in ("tiles", "shards"):
+        counts = first.get(f"{pieces}_computed", 0), again.get(f"{pieces}_reused", 0)
+        assert counts == (getattr(form.costs, pieces),) * 2
+    assert not any(count for key, count in again.items() if key.endswith("_computed"))
     assert files(session) == stored
 
 
@@ -146,10 +147,10 @@ def test_a_stored_form_lists_its_arrays_and_gives_the_norms(make, session):
 def test_a_form_that_takes_weights_learns_them_for_each_split(make, scheme):
     form, prepare_it = make(weighting=scheme)
     prepare_it()
-    block = vectors(3) * np.column_stack([split.training for split in FOLDS])
+    block = vectors(3) * [split.training for split in FOLDS]
     product = form.operator("presence", NGRAMS, FOLDS).product(block, np.arange(3))
     for at, split in enumerate(FOLDS):
         training = [text for text, kept in zip(TEXTS, split.training, strict=True) if kept]
         known = split.known.tolist()
         kernel = reference.weighted_kernel(TEXTS, training, known, "presence", NGRAMS, scheme)
-        np.testing.assert_allclose(product[:, at], kernel @ block[split.training, at], atol=1e-6)
+        np.testing.assert_allclose(product[at], kernel @ block[at, split.training], atol=1e-6)

@@ -3,7 +3,7 @@
 import threading
 import time
 from contextlib import nullcontext
-from functools import partial
+from operator import add
 
 import distributed
 import numpy as np
@@ -14,10 +14,10 @@ from services.waiting import wait_for
 
 import dask_sk
 from dask_sk.jobs.forms import tile_graph
+from dask_sk.jobs.forms.vectors import SpreadVectors
 from dask_sk.jobs.runtime import cache
-from dask_sk.jobs.runtime.graph import place
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.solve import lanczos
+from dask_sk.jobs.runtime.team import Team
 
 PIECE = 8000
 LOADS = []
@@ -72,7 +72,11 @@ def test_tiles_are_one_graph_with_real_dependencies_in_bounded_windows(watcher, 
 
 def test_every_task_of_a_fit_has_a_readable_name(watcher):
     dask_sk.StringKernelKDA(weighting="nb").fit(*texts_and_labels(20))
-    assert set(watcher.ended) == {"shards", "weighting", "norms", "multiply", "weights"}
+    assert set(watcher.ended) == {
+        *("segments", "shards", "splits", "weighting", "features", "size", "norms", "normalise"),
+        *("start", "extend", "multiply", "absorb", "measure", "checkpoint", "restore", "finish"),
+        *("vectors", "scaling", "coefficients", "weights", "sorting"),
+    }
 
 
 def test_a_failed_task_cancels_the_rest(cluster, client, monkeypatch, tmp_path):
@@ -98,7 +102,7 @@ def test_a_failed_task_cancels_the_rest(cluster, client, monkeypatch, tmp_path):
 @pytest.mark.parametrize("gram", ["tiles", "implicit"])
 def test_cached_data_is_released_however_a_job_ends(request, monkeypatch, gram, on_cluster, fault):
     client = request.getfixturevalue("client") if on_cluster else None
-    during, step = [], lanczos._step
+    during, step = [], SpreadVectors.advance
 
     def watched(*arguments):
         during.append(held())
@@ -106,7 +110,7 @@ def test_cached_data_is_released_however_a_job_ends(request, monkeypatch, gram, 
             raise fault
         return step(*arguments)
 
-    monkeypatch.setattr(lanczos, "_step", watched)
+    monkeypatch.setattr(SpreadVectors, "advance", watched)
     with pytest.raises(fault) if fault else nullcontext():
         dask_sk.StringKernelKDA(gram=gram).fit(*texts_and_labels(30))
     assert (during[2] > 0, held()) == (True, 0)
@@ -120,12 +124,17 @@ def read(name, kept):
 
 def passes(session, name, pieces, spare):
     """A function that runs a pass over these pieces, and gives how many it had to load."""
-    graph = session.graph(spare * PIECE)
+    team = Team(session.graph(spare * PIECE), [1] * pieces)
+
+    def read_all(kept, some):
+        return sum(read((name, at), kept) for at in some)
 
     def run():
         LOADS.clear()
-        calls = [partial(read, (name, at)) for at in range(pieces)]
-        assert list(graph.run_pass("read", calls)) == [PIECE] * pieces
+        team.muster()
+        assert (
+            sum(team.graph.compute(team.on_pieces("read", read_all, [], add, 2))) == PIECE * pieces
+        )
         return len(LOADS)
 
     return run
@@ -198,11 +207,3 @@ def test_fits_in_two_threads_equal_one_alone():
     for act in (threading.Thread.start, threading.Thread.join):
         list(map(act, threads))
     np.testing.assert_array_equal([model.decision_function(texts) for model in models], alone)
-
-
-def test_tasks_stay_with_their_workers_until_those_change():
-    first = place(6, {"a": 1, "b": 1}, {})
-    assert sorted(first.values()) == list("aaabbb")
-    assert place(6, {"b": 1, "a": 1}, first) == first
-    after = place(6, {"a": 1, "c": 1}, first)
-    assert after == {task: home.replace("b", "c") for task, home in first.items()}

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from dask_sk import string_kernel
 from dask_sk.compute.counting import TileCounter
-from dask_sk.ngrams.features import Shard, position_keys
+from dask_sk.ngrams.features import position_keys
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.text import decode, pack, prepare
 
@@ -18,8 +18,8 @@ each_kernel = pytest.mark.parametrize("kernel", reference.KERNELS)
 texts = st.lists(st.text("abA é\t\n漢😀\u0301\x00\x85İ", max_size=40), min_size=1, max_size=12)
 
 
-def index(documents, kernel, n, *shard):
-    return build_index([decode(pack(map(prepare, documents)))], kernel, Shard(n, *shard))
+def index(documents, kernel, n):
+    return build_index(decode(pack(map(prepare, documents))), kernel, n)
 
 
 def tile(rows, columns, kernel, n):
@@ -71,18 +71,6 @@ def test_100_000_equal_characters_do_not_overflow(kernel):
         string_kernel(documents, kernel=kernel, normalize=False), expected
     )
     assert (expected.max() > 2**32) == (kernel == "spectrum")
-
-
-@each_kernel
-def test_shards_divide_the_features(kernel):
-    documents, _ = texts_and_labels(50)
-    whole, shards = (
-        index(documents, kernel, 3),
-        [index(documents, kernel, 3, 2, k) for k in range(4)],
-    )
-    np.testing.assert_array_equal(np.concatenate([each.keys for each in shards]), whole.keys)
-    np.testing.assert_array_equal(np.concatenate([s.postings for s in shards]), whole.postings)
-    assert np.all(whole.keys[1:] > whole.keys[:-1])
 
 
 def test_several_partitions_in_memory_equal_a_sparse_product():

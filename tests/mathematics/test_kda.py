@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from dask_sk import KernelDiscriminantAnalysis, string_kernel
 from dask_sk.learn import learner
 from dask_sk.learn.kda import KDA
-from dask_sk.solve import basis, lanczos
+from dask_sk.solve import lanczos
 from dask_sk.solve.operator import MatrixOperator
 from dask_sk.splits import Split
 
@@ -58,14 +58,6 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
             kernel[kept][:, kept], numbers[kept], kernel[:, kept], fitted.alpha
         )
         np.testing.assert_allclose(fitted.rule.scores(fitted.projections), scores, atol=1e-6)
-
-
-def test_a_basis_on_disk_gives_the_same_bits(monkeypatch):
-    training, labels, _ = problem(2)
-    in_memory = KernelDiscriminantAnalysis().fit(training, labels).dual_coef_
-    monkeypatch.setattr(basis, "BASIS_MEMORY", 0)
-    on_disk = KernelDiscriminantAnalysis().fit(training, labels).dual_coef_
-    np.testing.assert_array_equal(on_disk, in_memory)
 
 
 def test_a_solve_that_does_not_converge_says_so(monkeypatch):

@@ -1,136 +1,142 @@
-"""The solver against NumPy's direct answer, on any Operator."""
+"""The solver against NumPy's direct answer."""
 
-from contextlib import AbstractContextManager
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dask_sk.compute.sums import Sums, add_sums, drain, units_for, values_of
+from dask_sk.solve import guessing, rows
 from dask_sk.solve.lanczos import solve
-from dask_sk.solve.operator import Column, MatrixOperator, Operator
+from dask_sk.solve.operator import MatrixOperator, Operator, Vectors
+from dask_sk.solve.rows import Column
 
 SHIFTS = [0.3j, 2j, 0.5, 4.0]
 
 
-def problem(seed, size=24):
+def problem(seed, size=24, goal=1e-9):
     """A kernel, and centred columns of any length on some of its rows."""
     chance, columns = np.random.default_rng(seed), []
     points = chance.standard_normal((size, size // 2)) / 3
     for length in (size, size // 2, 3):
-        rows, values = np.sort(chance.permutation(size)[:length]), chance.normal(0, 5, length)
-        columns.append(Column(0, rows, values - values.mean()))
+        mask, values = chance.permutation(size) < length, chance.normal(0, 5, length)
+        columns.append(Column(0, mask, values - values.mean(), goal))
     return points @ points.T, columns
 
 
-def check(solutions, kernel, columns):
-    for solution, (_, rows, target) in zip(solutions, columns, strict=True):
-        centring = np.eye(len(rows)) - 1 / len(rows)
-        centred = centring @ kernel[np.ix_(rows, rows)] @ centring
-        direct = [np.linalg.solve(centred + s * np.eye(len(rows)), target).real for s in SHIFTS]
-        np.testing.assert_allclose(solution.values, direct, atol=1e-6)
-        assert solution.residual <= 1e-9
+def hard_problem(size=600):
+    """Eigenvalues that fall as those of texts do, so that Lanczos loses its orthogonality."""
+    chance = np.random.default_rng(0)
+    axes = np.linalg.qr(chance.standard_normal((size, size)))[0]
+    values = chance.standard_normal(size)
+    column = Column(0, np.ones(size, bool), values - values.mean(), 1e-5)
+    return axes * (1e4 / np.arange(1, size + 1) ** 2) @ axes.T, column
 
 
-class Elsewhere(MatrixOperator):
-    """Keeps whole blocks, with masks for their rows, and hands the solver only tickets."""
-
-    def __init__(self, matrix):
-        super().__init__(matrix)
-        self.blocks = []
-
-    def keep(self, values, masks):
-        self.blocks.append((values * masks, masks))
-        return len(self.blocks) - 1
-
-    def place(self, columns):
-        values, masks = np.zeros((2, self.size, len(columns)))
-        for at, column in enumerate(columns):
-            values[column.rows, at], masks[column.rows, at] = column.values, 1
-        return self.keep(values, masks)
-
-    def fetch(self, block):
-        values, masks = self.blocks[block]
-        return [column[mask > 0] for column, mask in zip(values.T, masks.T, strict=True)]
-
-    def select(self, block, which):
-        return self.keep(*(part[:, which] for part in self.blocks[block]))
-
-    def multiply(self, block):
-        return self.keep(self.product(self.blocks[block][0], None), self.blocks[block][1])
-
-    def centre(self, block):
-        values, masks = self.blocks[block]
-        return self.keep(values - values.sum(axis=0) / masks.sum(axis=0), masks)
-
-    def inner(self, first, second):
-        return (self.blocks[first][0] * self.blocks[second][0]).sum(axis=0)
-
-    def combine(self, blocks, weights):
-        total = sum(self.blocks[block][0] * row for block, row in zip(blocks, weights, strict=True))
-        return self.keep(total, self.blocks[blocks[0]][1])
-
-    def basis(self, columns):
-        return BasisElsewhere(self, columns)
+def shifted(kernel, mask, shift):
+    centring = np.eye(mask.sum()) - 1 / mask.sum()
+    return centring @ kernel[np.ix_(mask, mask)] @ centring + shift * np.eye(mask.sum())
 
 
-class BasisElsewhere(AbstractContextManager):
-    def __init__(self, operator, columns):
-        self.blocks, self.columns, self.vectors = operator.blocks, columns, [[] for _ in columns]
-
-    def __exit__(self, *_):
-        self.vectors.clear()
-
-    def append(self, block, columns):
-        for column, vector in zip(columns, self.blocks[block][0].T, strict=True):
-            self.vectors[column].append(vector)
-
-    def orthogonalise(self, block, columns):
-        for column, vector in zip(columns, self.blocks[block][0].T, strict=True):
-            vector -= np.array(self.vectors[column]) @ vector @ self.vectors[column]
-
-    def combine(self, column, weights):
-        return (weights @ self.vectors[column])[:, self.columns[column].rows]
+def check(solutions, kernel, columns, shifts=SHIFTS):
+    for solution, (_, mask, target, goal) in zip(solutions, columns, strict=True):
+        direct = [np.linalg.solve(shifted(kernel, mask, shift), target) for shift in shifts]
+        values = solution.values[0] + 1j * solution.values[1]
+        np.testing.assert_allclose(values[:, mask], direct, atol=1e-6)
+        assert not values[:, ~mask].any()
+        assert solution.residual <= goal
 
 
-class Steps(list):
-    def replay(self):
-        return iter(self.copy())
+class Counting(MatrixOperator):
+    passes = 0
 
-    def record(self, step):
-        self.append(step)
+    def product(self, vectors, splits):
+        self.passes += 1
+        return super().product(vectors, splits)
 
 
-@pytest.mark.parametrize("kind", [MatrixOperator, Elsewhere])
+@pytest.mark.parametrize("basis_bytes", [0, 1 << 20])
 @given(seed=st.integers(0, 10**6))
-def test_real_and_imaginary_shifts_wherever_the_blocks_live(kind, seed):
+def test_real_and_imaginary_shifts_with_and_without_a_basis(basis_bytes, seed):
     kernel, columns = problem(seed)
-    check(solve(kind(kernel), columns, SHIFTS, 1e-9), kernel, columns)
+    operator = MatrixOperator(kernel)
+    operator.basis_bytes = basis_bytes
+    check(solve(operator, columns, SHIFTS), kernel, columns)
+
+
+def test_the_residual_is_the_true_one_and_a_basis_saves_passes():
+    (kernel, column), passes = hard_problem(), []
+    for basis_bytes in (0, 1 << 20):
+        operator = Counting(kernel)
+        operator.basis_bytes = basis_bytes
+        (((real, imaginary), residual),) = solve(operator, [column], [0.3j])
+        true = column.values - shifted(kernel, column.rows, 0.3j) @ (real + 1j * imaginary)[0]
+        assert np.linalg.norm(true) == pytest.approx(residual, rel=0.3)
+        passes.append(operator.passes)
+    assert 32 < passes[1] < 0.8 * passes[0]
 
 
 def test_a_sum_of_operators_is_an_operator():
     (first, columns), (second, _) = problem(0), problem(1)
     total = MatrixOperator(first) + MatrixOperator(second) + MatrixOperator(first)
     assert isinstance(total, Operator)
-    check(solve(total, columns, SHIFTS, 1e-9), 2 * first + second, columns)
-
-
-@pytest.mark.parametrize("kind", [MatrixOperator, Elsewhere])
-def test_a_solve_continues_from_any_pass_to_the_same_bits(kind):
-    (kernel, columns), whole = problem(2), Steps()
-    expected = solve(kind(kernel), columns, SHIFTS, 1e-9, whole)
-    assert len(whole) > 10
-    for done in range(len(whole) + 1):
-        operator, products, steps = kind(kernel), [], Steps(whole[:done])
-        operator.product = lambda vectors, _, log=products: log.append(1) or kernel @ vectors
-        for ours, theirs in zip(
-            solve(operator, columns, SHIFTS, 1e-9, steps), expected, strict=True
-        ):
-            np.testing.assert_array_equal(ours.values, theirs.values)
-        assert len(products) == len(whole) - done
+    check(solve(total, columns, SHIFTS), 2 * first + second, columns)
 
 
 def test_a_zero_target_has_the_zero_solution():
     kernel, columns = problem(3)
     columns[1].values[:] = 0
-    check(solve(MatrixOperator(kernel), columns, SHIFTS, 1e-9), kernel, columns)
+    check(solve(MatrixOperator(kernel), columns, SHIFTS), kernel, columns)
+
+
+class Resliced(Vectors):
+    """Packs its rows after every pass, and measures them in slices of whole chunks."""
+
+    def advance(self, steps):
+        super().advance(steps)
+        packed, shifts, chunk = list(map(rows.pack, self._states)), len(self.shifts), 7
+        self._states = [rows.unpack(each, shifts) for each in packed]
+        edges = [*range(0, self.operator.size, self.operator.chunks * chunk), None]
+        slices = ([rows.unpack(p[:, a:b], shifts) for p in packed] for a, b in pairwise(edges))
+        return np.vstack([rows.measure(chunk, self.kept, each) for each in slices]).sum(axis=0)
+
+
+def test_packing_and_slicing_the_rows_changes_no_bit(monkeypatch):
+    (kernel, columns), results = problem(2, 50), []
+    monkeypatch.setattr(MatrixOperator, "vectors", lambda *given: Resliced(*given))
+    for chunks in (1, 3, 100):
+        operator = MatrixOperator(kernel)
+        operator.chunks = chunks
+        check(solutions := solve(operator, columns, SHIFTS), kernel, columns)
+        results.append(np.array([each.values for each in solutions]).tobytes())
+    assert len(set(results)) == 1
+
+
+@pytest.mark.parametrize("shift", [0.3j, 0.5, 0.2 + 0.4j])
+def test_any_guess_gives_the_solution_and_a_good_one_saves_passes(shift):
+    kernel, column = hard_problem()
+    column, cold, warm = column._replace(goal=1e-7), Counting(kernel), Counting(kernel)
+    seeds = np.array(guessing.seeds([column], solve(cold, [column], [shift]), shift))
+    other = [column._replace(values=-3 * column.values, goal=1e-3)]
+    guessing.solve_from(seeds, warm, other, shift)
+    assert warm.passes < cold.passes / 4
+    for earlier in (seeds, seeds[:, :500], np.random.default_rng(0).random((6, 90))):
+        solutions = guessing.solve_from(earlier, warm, [column], shift)
+        check(solutions, kernel, [column], [shift])
+
+
+@given(seed=st.integers(0, 10**6), power=st.integers(-150, 150))
+def test_fixed_point_sums_are_exact_in_any_order_at_any_magnitude(seed, power):
+    chance = np.random.default_rng(seed)
+    vectors, parts = chance.uniform(0.5, 1, (1, 40)) * 10.0**power, []
+    # The largest product that a normalised kernel can give, in uneven parts.
+    for share in chance.dirichlet(np.ones(5)):
+        parts.append(Sums(np.zeros((1, 40), np.int64), units_for(vectors)))
+        factors = np.full(40, 1 / parts[-1].units[0])
+        drain(np.full(40, share * vectors.sum()), factors, parts[-1].counts[0])
+    total = values_of(slice(None), *parts)
+    np.testing.assert_allclose(total, vectors.sum(), rtol=1e-14)
+    regrouped = add_sums(*parts[:1:-1]), add_sums(*parts[:2])
+    np.testing.assert_array_equal(values_of(slice(None), *regrouped), total)

@@ -1,0 +1,202 @@
+"""A solve's vectors on one slice of the rows, and what a pass does to them.
+
+Nothing here changes its arguments, so any step can run twice. Each row's values, and each chunk's
+inner products, are the same to the bit however the chunks are divided into slices.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from dask_sk.compute.jit import compiled
+from dask_sk.compute.lanes import LANES, load, store, zeros_like
+
+MOST_CHUNKS = 64
+_LEAST_CHUNK = 4096
+# So many rows of every vector stay in the processor's cache.
+_BLOCK = 1024
+
+
+class Column(NamedTuple):
+    """A centred right-hand side. A weighted kernel differs for each ``split``."""
+
+    split: int
+    rows: ndarray  # the mask of those that it has
+    values: ndarray  # on those
+    goal: float  # the norm of the residual at which it is solved
+
+    @property
+    def digest(self) -> str:
+        digest = hashlib.sha256(f"{self.split} {self.goal!r}".encode())
+        digest.update(np.ascontiguousarray(self.rows).data)
+        digest.update(np.ascontiguousarray(self.values).data)
+        return digest.hexdigest()
+
+    def cut(self, span: slice) -> "Column":
+        first, rows = np.count_nonzero(self.rows[: span.start]), self.rows[span]
+        return self._replace(rows=rows, values=self.values[first : first + np.count_nonzero(rows)])
+
+
+class Step(NamedTuple):
+    """What one column does in the next pass."""
+
+    weights: ndarray | None  # of `Rows`' vectors and basis in the next vector; None once solved
+    updates: ndarray  # complex (shifts, 4): see `_update`
+
+
+class Rows(NamedTuple):
+    """One column's state. A solved one keeps only its solutions."""
+
+    vectors: tuple[ndarray, ...]  # the mask, the last two Lanczos vectors, and K times the last
+    basis: ndarray  # the first Lanczos vectors. None of these is normalised
+    solutions: ndarray  # (smoothed, plain, direction; real, imaginary; shifts; rows)
+
+
+def chunk_rows(size: int) -> int:
+    return max(-(-size // MOST_CHUNKS), _LEAST_CHUNK)
+
+
+def row_bytes(shifts: int, kept: int) -> int:
+    """The memory of one row of one column, while a pass makes its next state from the last."""
+    return 8 * (7 + 12 * shifts + 2 * kept)
+
+
+def start(columns: Sequence[Column], shifts: int) -> list[Rows]:
+    """The right-hand side stands in for a product, so that the first step is like any other."""
+    states = []
+    for _, rows, values, _ in columns:
+        zeros, target = np.zeros(len(rows)), np.zeros(len(rows))
+        target[rows] = values
+        vectors = rows.astype(float), zeros, zeros, target
+        states.append(Rows(vectors, np.empty((0, len(rows))), np.zeros((3, 2, shifts, len(rows)))))
+    return states
+
+
+def extend(steps: Sequence[Step], states: Sequence[Rows]) -> ndarray:
+    """The next Lanczos vector of each unsolved column."""
+    going = [pair for pair in zip(states, steps, strict=True) if pair[1].weights is not None]
+    following = np.empty((len(going), states[0].basis.shape[1]))
+    for vector, (state, step) in zip(following, going, strict=True):
+        _combine(state.vectors, state.basis, step.weights, vector)
+    return following
+
+
+def absorb(
+    steps: Sequence[Step], kept: int, states: Sequence[Rows], following: ndarray, products: ndarray
+) -> list[Rows]:
+    """The states after a pass, given what `extend` gave and its ``products``."""
+    new, results = zip(following, products, strict=True), []
+    for state, step in zip(states, steps, strict=True):
+        if step.weights is None:
+            results.append(finish(step, state))
+            continue
+        (mask, _, last, _), basis, (vector, product) = state.vectors, state.basis, next(new)
+        if len(basis) < kept:
+            basis = np.vstack([basis, vector])
+        results.append(Rows((mask, last, vector, product * mask), basis, _updated(step, state)))
+    return results
+
+
+def finish(step: Step, state: Rows) -> Rows:
+    if not state.vectors:
+        return state
+    return Rows((), state.basis[:0].copy(), _updated(step, state)[:1].copy())
+
+
+def measure(chunk: int, kept: int, states: Sequence[Rows]) -> ndarray:
+    """The (chunks, columns, 3 + kept, 3) inner products of the mask, the last two vectors and
+    the basis with the last two vectors and the product."""
+    grams = np.zeros((-(-states[0].basis.shape[1] // chunk), len(states), 3 + kept, 3))
+    for column, state in enumerate(states):
+        if state.vectors:
+            _measure(state.vectors, state.basis, chunk, column, grams)
+    return grams
+
+
+def pack(state: Rows) -> ndarray:
+    """As one (vectors, rows) array."""
+    solutions = state.solutions.reshape(-1, state.solutions.shape[-1])
+    return np.vstack([solutions, *state.vectors, state.basis])
+
+
+def unpack(packed: ndarray, shifts: int) -> Rows:
+    solutions, rest = packed[: 6 * shifts], packed[6 * shifts :]
+    shaped = solutions.reshape(-1, 2, shifts, packed.shape[1])
+    return Rows(tuple(each.copy() for each in rest[:4]), rest[4:].copy(), shaped.copy())
+
+
+def _updated(step: Step, state: Rows) -> ndarray:
+    solutions = np.empty_like(state.solutions)
+    for shift, scalars in enumerate(step.updates):
+        old, new = (
+            tuple(part[shift] for kind in each for part in kind)
+            for each in (state.solutions, solutions)
+        )
+        _update(scalars, state.vectors[2], old, new)
+    return solutions
+
+
+@compiled
+def _update(scalars: ndarray, last: ndarray, old: tuple, new: tuple) -> None:
+    """``smoothed += share (plain - smoothed)``; then ``direction = a last + b direction``, and
+    ``plain += c direction``."""
+    share, a, b, c = scalars[0].real, scalars[1], scalars[2], scalars[3]
+    # In loops of few arrays, which the compiler can prove apart and so vectorises.
+    for first in range(0, len(last), _BLOCK):
+        at = slice(first, first + _BLOCK)
+        _mix(1 - share, old[0][at], share, old[2][at], 0.0, last[at], new[0][at])
+        _mix(1 - share, old[1][at], share, old[3][at], 0.0, last[at], new[1][at])
+        _mix(a.real, last[at], b.real, old[4][at], -b.imag, old[5][at], new[4][at])
+        _mix(a.imag, last[at], b.imag, old[4][at], b.real, old[5][at], new[5][at])
+        _mix(1.0, old[2][at], c.real, new[4][at], -c.imag, new[5][at], new[2][at])
+        _mix(1.0, old[3][at], c.imag, new[4][at], c.real, new[5][at], new[3][at])
+
+
+@compiled
+def _mix(a: float, x: ndarray, b: float, y: ndarray, c: float, z: ndarray, out: ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = a * x[i] + b * y[i] + c * z[i]
+
+
+@compiled
+def _combine(vectors: tuple, basis: ndarray, weights: ndarray, out: ndarray) -> None:
+    for first in range(0, len(out), _BLOCK):
+        total = out[first : first + _BLOCK]
+        total[:] = 0
+        for j in range(4 + len(basis)):
+            part, weight = (vectors[j] if j < 4 else basis[j - 4])[first:], weights[j]
+            for i in range(len(total)):
+                total[i] += weight * part[i]
+
+
+@compiled
+def _measure(vectors: tuple, basis: ndarray, chunk: int, column: int, grams: ndarray) -> None:
+    (_, older, last, product), lanes = vectors, np.empty((3, LANES))
+    for number in range(len(grams)):
+        end = min((number + 1) * chunk, len(last))
+        for first in range(number * chunk, end, _BLOCK):
+            stop = min(first + _BLOCK, end)
+            whole = stop - (stop - first) % LANES
+            for j in range(3 + len(basis)):
+                vector = vectors[j] if j < 3 else basis[j - 3]
+                a = b = c = zeros_like(lanes)
+                for i in range(first, whole, LANES):
+                    x = load(vector, i)
+                    a, b, c = (
+                        a + x * load(older, i),
+                        b + x * load(last, i),
+                        c + x * load(product, i),
+                    )
+                store(lanes, 0, a)
+                store(lanes, LANES, b)
+                store(lanes, 2 * LANES, c)
+                for k in range(3):
+                    total = 0.0
+                    for lane in range(LANES):
+                        total += lanes[k, lane]
+                    for i in range(whole, stop):
+                        total += vector[i] * vectors[k + 1][i]
+                    grams[number, column, j, k] += total

@@ -1,0 +1,170 @@
+"""Indexing a whole corpus in linear time.
+
+Each segment's text is read once, into prefix trees in the order of their roots' keys. Each shard
+then merges one range of keys from every segment.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+
+from dask_sk.compute.forest import merge
+from dask_sk.compute.records import SLICE_BITS
+from dask_sk.jobs.forms import costs
+from dask_sk.jobs.forms.costs import Band, Costs, Sample
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.ngrams.prefixes import bands_of, prefix_trees
+from dask_sk.ngrams.text import decode
+from dask_sk.options.groups import KernelOptions
+from dask_sk.registry import KERNELS
+from dask_sk.results import Work
+from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
+from dask_sk.storage.manifest import Manifest
+from dask_sk.storage.shards import Shard, StoredForests, segments_of, shard_slices
+from dask_sk.storage.store import Partitions, Store
+from dask_sk.units import Ngrams, each_n
+
+_SEGMENT_BITS = range(22, 15, -1)
+# A shard's sums stay in the processor's cache up to the larger size.
+_SHARD_CHARACTERS, _SHARDS_WANTED = (1_500_000, 9_000_000), 10
+# Every shard costs a pass some work for each document.
+_LEAST_CHARACTERS_A_DOCUMENT = 6
+# Seconds on one core, for each character and band.
+_PER_INDEXED, _PER_PASS = 130e-9, 1.8e-9
+
+
+@dataclass
+class CorpusIndex:
+    """The shards of a job's kernels, and what they cost. A model's weights come from them."""
+
+    session: Session
+    options: KernelOptions
+    manifest: Manifest
+    rows: Partitions
+    sample: Sample
+    components: int
+    # Once it is built, each shard's bytes in a pass, and its features.
+    sizes: dict[Shard, list[int]] = field(default_factory=dict)
+
+    @cached_property
+    def stored(self) -> list[StoredForests]:
+        span, sizes = self.options.span, (self._shard_bits, self._segment_bits)
+        return [StoredForests(name, span, self.rows, (), *sizes) for name in self.options.kernels]
+
+    def shards(self, kernel: str, ngrams: Ngrams) -> list[Shard]:
+        """Those with any n in this range."""
+        shards = self.stored[self.options.kernels.index(kernel)].shards()
+        return [each for each in shards if each.band[0] <= ngrams[1] and ngrams[0] <= each.band[1]]
+
+    def build(self) -> Work:
+        """Compute whatever is missing or damaged."""
+        store, spare = self.session.store, self.session.resources.spare(self.costs.task_bytes)
+        segments, shards = list[tuple](), list[tuple]()
+        for each in self.stored:
+            trees = {band: each.trees(band) for band in bands_of(each.ngrams)}
+            for band, some in trees.items():
+                segments += [(key, part, each.kernel, band) for key, part in some.items()]
+            firsts = np.array([0, *(part[-1].span.stop for part in some.values())])
+            keys = {band: list(some) for band, some in trees.items()}
+            shards += [(shard, keys[shard.band], firsts) for shard in each.shards()]
+        grown = sum(self.session.stage("segments", partial(_grow, store), segments, spare))
+        results = self.session.stage("shards", partial(_merge, store), shards, spare)
+        self.sizes = {one[0]: sizes for one, (_, sizes) in zip(shards, results, strict=True)}
+        merged = sum(is_new for is_new, _ in results)
+        return {
+            "segments_computed": grown,
+            "segments_reused": len(segments) - grown,
+            "shards_computed": merged,
+            "shards_reused": len(shards) - merged,
+        }
+
+    @cached_property
+    def costs(self) -> Costs:
+        """Of building it, on one core."""
+        characters, bands = costs.characters(self.rows), self._bands
+        segments = len(segments_of(self.rows, self._segment_bits)) * len(bands)
+        shards = sum(len(shard_slices(band.ngrams, self._shard_bits)) for band in bands)
+        passes = [band.forest_bytes(characters, self.rows[-1].span.stop) for band in bands]
+        disk = sum(passes) + sum(band.vocabulary_bytes(characters) for band in bands)
+        for segment in segments_of(self.rows, self._segment_bits):
+            disk += sum(
+                band.tree_bytes(costs.characters(segment)) + (16 << SLICE_BITS) for band in bands
+            )
+        return Costs(
+            task_bytes=max(
+                self._segment_task(self._segment_bits), self._shard_task(self._shard_bits)
+            ),
+            pass_bytes=int(sum(passes) / len(self.options.kernels)),
+            files=2 * (2 * segments + 12 * shards),
+            disk=int(disk),
+            shards=shards,
+            build_seconds=_PER_INDEXED * characters * len(bands),
+        )
+
+    @property
+    def pass_seconds(self) -> float:
+        """On one core, for one column."""
+        return _PER_PASS * costs.characters(self.rows) * len(bands_of(self.options.span))
+
+    @cached_property
+    def _bands(self) -> list[Band]:
+        bands = bands_of(self.options.span)
+        return [self.sample.band(kernel, band) for kernel in self.options.kernels for band in bands]
+
+    @cached_property
+    def _earlier(self) -> list[StoredForests]:
+        found = (each for each in self.manifest.kernels if isinstance(each, StoredForests))
+        return [each for each in found if each.ngrams == self.options.span][::-1]
+
+    @cached_property
+    def _segment_bits(self) -> int:
+        """The store's, or the largest that fit a worker."""
+        tried = [*(each.segment_bits for each in self._earlier), *_SEGMENT_BITS]
+        return next((bits for bits in tried if self._fits(self._segment_task(bits))), tried[-1])
+
+    @cached_property
+    def _shard_bits(self) -> int:
+        """The store's, or as the corpus alone decides; more only if those would not fit."""
+        characters, (least, most) = costs.characters(self.rows), _SHARD_CHARACTERS
+        size = min(max(characters // _SHARDS_WANTED, least), most)
+        size = max(size, _LEAST_CHARACTERS_A_DOCUMENT * self.rows[-1].span.stop)
+        levels = len(each_n(self._bands[0].ngrams))
+        wanted = min((characters // (size * levels)).bit_length(), SLICE_BITS)
+        tried = [each.shard_bits for each in self._earlier if each.rows == self.rows]
+        tried += range(wanted, SLICE_BITS + 1)
+        return next((bits for bits in tried if self._fits(self._shard_task(bits))), tried[-1])
+
+    def _fits(self, task_bytes: int) -> bool:
+        return self.session.resources.spare(task_bytes) >= 0
+
+    def _segment_task(self, bits: int) -> int:
+        characters = max(map(costs.characters, segments_of(self.rows, bits)))
+        return int(max(band.growing_bytes(characters) for band in self._bands))
+
+    def _shard_task(self, bits: int) -> int:
+        """To merge the largest shard, or to weigh its features."""
+        sizes = list(map(costs.characters, segments_of(self.rows, self._segment_bits)))
+        documents, most = self.rows[-1].span.stop, 0.0
+        for band in self._bands:
+            held = band.forest_bytes(sum(sizes), documents) + band.vocabulary_bytes(sum(sizes))
+            merging = len(sizes) * band.tree_bytes(sum(sizes) / len(sizes))
+            weighing = band.features(sum(sizes)) * (90 + 8 * self.components)
+            share = band.largest_share(shard_slices(band.ngrams, bits))
+            most = max(most, share * (1.5 * held + max(merging, weighing)))
+        return int(most) + (32 + 16 * self.components) * documents
+
+
+def _grow(store: Store, wanted: tuple[str, Partitions, str, Ngrams]) -> bool:
+    key, segment, kernel, band = wanted
+    if is_missing := not store.has(*bundle_keys(key)):
+        text = decode(b"".join(map(store.text, segment)))
+        write_bundle(store, key, *prefix_trees(text, KERNELS[kernel], band))
+    return is_missing
+
+
+def _merge(store: Store, wanted: tuple[Shard, list[str], np.ndarray]) -> tuple[bool, list[int]]:
+    shard, trees, firsts = wanted
+    if is_missing := not store.has(*shard.arrays):
+        shard.write(store, *merge(*read_pieces(store, trees, shard.slices, np.uint32), firsts))
+    return is_missing, shard.sizes(store)

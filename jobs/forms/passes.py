@@ -1,0 +1,114 @@
+"""An Operator whose products are sums over stored pieces, which the workers share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import numpy as np
+from dask.delayed import Delayed
+from numpy import ndarray
+
+from dask_sk.compute.sums import Sums, add_sums, values_of
+from dask_sk.errors import DamagedError
+from dask_sk.jobs.forms import costs
+from dask_sk.jobs.forms.base import StoredForm
+from dask_sk.jobs.forms.vectors import SpreadVectors
+from dask_sk.jobs.runtime.cache import Cache
+from dask_sk.jobs.runtime.team import Team
+from dask_sk.solve.operator import KEPT_VECTORS, Operator, Vectors
+from dask_sk.solve.rows import Column
+from dask_sk.storage.checkpoints import SOLVES, Checkpoints
+from dask_sk.storage.sealed import checksum
+from dask_sk.storage.store import WORK, Partitions, identity
+
+# An earlier solution saves passes only if it had at least this share of the documents.
+_LEAST_EARLIER = 0.8
+_ALWAYS_FITS = 16 << 20
+
+
+class Multiplier(Protocol):
+    """What every worker needs to know of a kernel."""
+
+    def __call__(self, cache: Cache, pieces: list[int], vectors: ndarray, splits: ndarray) -> Sums:
+        """What some pieces add to the product of (columns, documents) vectors."""
+
+
+class StoredOperator(Operator):
+    """``pieces`` has the cost of each, and ``name`` tells this kernel from the store's others."""
+
+    def __init__(self, form: StoredForm, pieces: Sequence[float], *name: object) -> None:
+        super().__init__(form.rows[-1].span.stop)
+        self.form, self._pieces, self._name = form, pieces, repr(name)
+        self._resources, self._vector_bytes = form.session.resources, 0
+        # Vectors may take half of the room, and the kernel's pieces get whatever they leave.
+        self._room = form.costs.cache_bytes // 2
+        worth = max(self.basis_bytes, 8 * costs.characters(form.rows))
+        self.basis_bytes = min(worth, max(self._room * self._resources.workers // 4, _ALWAYS_FITS))
+
+    @cached_property
+    def team(self) -> Team:
+        graph = self.form.session.graph(self.form.costs.cache_bytes - self._vector_bytes)
+        return Team(graph, self._pieces)
+
+    @property
+    @abstractmethod
+    def multiplier(self) -> Any:
+        """A `Multiplier`, as `Graph.start` gives it."""
+
+    def reserve(self, columns: int, shifts: int) -> int:
+        each = costs.column_bytes(self.size, shifts, 0, self._resources)
+        width = min(columns, max(self._room // each, 1))
+        kept = KEPT_VECTORS * bool(self.kept_vectors(width))
+        self._vector_bytes = width * costs.column_bytes(self.size, shifts, kept, self._resources)
+        return width
+
+    def multiply(self, slices: Sequence[Any], splits: ndarray) -> list[Delayed]:
+        """A pass over vectors in slices of rows. The tasks' `Sums` add up to the product."""
+        after = [self.multiplier, *slices]
+        self.form.passes += 1
+        self.form.session.progress.advance()
+        # Each slice's owner fetches every part, which beyond two costs more than adding them first.
+        return self.team.on_pieces("multiply", partial(_multiply, splits), after, add_sums, most=2)
+
+    def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
+        self.team.muster()
+        graph = self.team.graph
+        parts = graph.start(self.multiply([graph.share("vectors", vectors)], splits))
+        return values_of(slice(None), *graph.finish(parts))
+
+    def vectors(self, columns: Sequence[Column], shifts: Sequence[complex]) -> Vectors:
+        session, checkpoints = self.form.session, None
+        # Without a checkpoint, dask would repeat every pass to replace a lost worker's rows.
+        if session.named_store or session.client:
+            problem = repr((shifts, self.kept_vectors(len(columns)), [c.digest for c in columns]))
+            key = session.scratch.reserve(SOLVES, identity(self.form.rows), self.identity, problem)
+            checkpoints = Checkpoints(session.store, key)
+        lasts = session.named_store is not None
+        return SpreadVectors(self, columns, shifts, self.team, self.multiply, checkpoints, lasts)
+
+    @property
+    def identity(self) -> str:
+        return self._name
+
+    def remember(self, name: str, arrays: Sequence[ndarray]) -> None:
+        if store := self.form.session.named_store:
+            store.write(self._memory(name, self.form.rows), np.array(arrays, np.float32))
+
+    def recall(self, name: str) -> ndarray | None:
+        rows, least = self.form.rows, _LEAST_EARLIER * self.size
+        for at in range(len(rows) - 1, 0, -1):
+            if rows[at].batch != rows[at - 1].batch and rows[at].first >= least:
+                with suppress(DamagedError):
+                    return self.form.session.store.read(self._memory(name, rows[:at]))
+        return None
+
+    def _memory(self, name: str, rows: Partitions) -> str:
+        return f"{WORK}/solution-{checksum([identity(rows), self._name, name])}"
+
+
+def _multiply(
+    splits: ndarray, cache: Cache, pieces: list[int], multiplier: Multiplier, *slices: ndarray
+) -> Sums:
+    return multiplier(cache, pieces, np.hstack(slices) if slices[1:] else slices[0], splits)
