@@ -1,5 +1,6 @@
-"""IMDb, train and predict, whole process, against three usual classifiers; then prediction alone.
+"""Train and predict, whole process, against usual classifiers; then prediction alone.
 
+Name the parts to run, or none.
 The fastText peer needs `pip install fasttext-wheel` and runs with 10 dimensions, word bigrams
 and 5 epochs.
 """
@@ -8,8 +9,10 @@ import re
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet
 from common import column, dask_sk, data, gb, header, measure, row
 
 TRAIN, TEST = data("imdb-train.parquet"), data("imdb-test.parquet")
@@ -52,23 +55,41 @@ def fasttext(texts, labels, test):
     return [best.removeprefix("__label__") for (best,) in model.predict(list(map(tokens, test)))[0]]
 
 
+TFIDF = "TF-IDF word 1-2-grams + LinearSVC"
 PEERS = {
     "HashingVectorizer(char 5-8) + RidgeClassifier": ridge,
-    "TF-IDF word 1-2-grams + LinearSVC": tfidf,
+    TFIDF: tfidf,
     "fastText": fasttext,
 }
 
 
-def whole_process():
-    header("classifier", "accuracy", "time", "peak memory", "time over ours")
-    ours = dask_sk("evaluate", TRAIN, "--test", TEST, "--workers", 2, *OURS)
-    runs = {f"dask-sk {' '.join(OURS)}": (ours, ours.json["accuracy"])}
-    for name in PEERS:
-        run = measure(sys.executable, __file__, "--peer", name)
+def whole_process(train, test, peers, *settings):
+    """Times are over that of the first of our settings."""
+    header(train.stem, "accuracy", "time", "peak memory", "time over ours")
+    runs = {}
+    for words in settings:
+        run = dask_sk("evaluate", train, "--test", test, *words)
+        runs[f"dask-sk {' '.join(words)}"] = run, run.json["accuracy"]
+    for name in peers:
+        run = measure(sys.executable, __file__, "--peer", name, train, test)
         runs[name] = run, float(run.output)
     for name, (run, accuracy) in runs.items():
-        ratio = f"{run.seconds / ours.seconds:.2f}"
+        ratio = f"{run.seconds / next(iter(runs.values()))[0].seconds:.2f}"
         row(name, f"{100 * accuracy:.2f}", f"{run.seconds:.1f} s", gb(run.together), ratio)
+
+
+def imdb():
+    whole_process(TRAIN, TEST, PEERS, OURS)
+
+
+def hotels():
+    """The last tenth is held out."""
+    table = pyarrow.parquet.read_table(data("hotels.parquet"))
+    with tempfile.TemporaryDirectory() as folder:
+        train, test = Path(folder, "hotels.parquet"), Path(folder, "test.parquet")
+        pyarrow.parquet.write_table(table[: -len(table) // 10], train)
+        pyarrow.parquet.write_table(table[-len(table) // 10 :], test)
+        whole_process(train, test, [TFIDF], OURS, ())
 
 
 def prediction():
@@ -89,8 +110,10 @@ def prediction():
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--peer"]:
-        predicted = PEERS[sys.argv[2]](column(TRAIN), column(TRAIN, "label"), column(TEST))
-        print(np.mean(np.array(predicted) == column(TEST, "label")))
+        peer, train, test = sys.argv[2:]
+        predicted = PEERS[peer](column(train), column(train, "label"), column(test))
+        print(np.mean(np.array(predicted) == column(test, "label")))
     else:
-        whole_process()
-        prediction()
+        parts = {part.__name__: part for part in (imdb, hotels, prediction)}
+        for name in sys.argv[1:] or parts:
+            parts[name]()

@@ -1,48 +1,85 @@
-"""The jobs of kernel.py and classifiers.py, and two more, against a released commit.
+"""Whole processes against a released commit. Name the jobs to run, or none.
 
-Runs alternate between the two, and each time is the median. Name the jobs to run, or none.
+Each side runs as it does by default, unless the job names its workers. The order alternates, and
+each time is the median.
 """
 
+import csv
 import shutil
 import subprocess
 import sys
 import tempfile
-from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
-from common import data, gb, header, measure, row
+import pyarrow.parquet
+from common import data, gb, header, measure, row, synthetic
 
-RELEASE, REPEATS = "09a2676", 8
+RELEASE, OTHERS = "09a2676", 10_000
 ROOT = Path(__file__).parents[1]
-TRAIN, TEST = data("imdb-train.parquet"), data("imdb-test.parquet")
+IMDB, HOTELS = data("imdb-train.parquet"), data("hotels.parquet")
+KOREAN, BANKING = data("korean-movies.parquet"), data("banking77/train.csv")
+SMALL, IMPLICIT = ("--workers", 2, "--memory-limit", "2GB"), ("--gram", "implicit")
+
+
+def last_of(name):
+    def write(path):
+        pyarrow.parquet.write_table(pyarrow.parquet.read_table(data(name))[-OTHERS:], path)
+
+    return write
+
+
+# The repeats, what writes the documents on which two models are compared, and the command.
 JOBS = {
-    "kernel-8000": ("kernel", TRAIN, "--limit", 8000, "--store", "out"),
-    "kernel-25000": ("kernel", TRAIN, "--store", "out"),
-    "classifier": ("evaluate", TRAIN, "--test", TEST, "--weighting", "nb", "--alpha", "auto"),
-    "tiles-8000": ("train", TRAIN, "--limit", 8000, "--gram", "tiles", "--model", "out"),
-    "folds-8000": ("evaluate", TRAIN, "--limit", 8000, "--gram", "implicit"),
+    "hotels": (1, last_of("imdb-test.parquet"), "train", HOTELS),
+    "korean": (1, lambda path: synthetic(path, OTHERS), "train", KOREAN, "--ngrams", "1-4"),
+    "tiles": (1, last_of(HOTELS), "train", HOTELS, "--limit", 80_000, "--gram", "tiles", *SMALL),
+    "classes": (2, None, "train", BANKING, "--label-column", "category", *IMPLICIT),
+    "folds": (2, None, "evaluate", IMDB, "--limit", 8000, *IMPLICIT),
+    "kernel": (4, None, "kernel", IMDB, "--limit", 8000, "--store", "store"),
 }
 
 
-def run(source, words):
+def run(source, others, *words):
+    """The run, and its model's labels for the other documents."""
     with tempfile.TemporaryDirectory() as folder:
-        where = ("env", "--chdir", folder, f"PYTHONPATH={source}")
-        return measure(*where, sys.executable, "-m", "dask_sk", *words, "--workers", 2)
+        command = (
+            "env",
+            "--chdir",
+            folder,
+            f"PYTHONPATH={source}",
+            sys.executable,
+            "-m",
+            "dask_sk",
+        )
+        timed = measure(*command, *words, *("--model", "model") * (words[0] == "train"), "--json")
+        if not others:
+            return timed, []
+        others(Path(folder, "others.parquet"))
+        rows = measure(*command, "predict", "model", "others.parquet").output.splitlines()
+        return timed, [each["label"] for each in csv.DictReader(rows)]
 
 
 def main(release, names):
-    header("job", RELEASE, "its memory", "this checkout", "its memory", "time ratio")
+    sources = release, ROOT
+    for source in sources:
+        for gram in ("tiles", "implicit"):  # to compile the loops
+            run(source, None, "train", IMDB, "--limit", 300, "--gram", gram)
+            run(source, None, "evaluate", IMDB, "--limit", 300, "--gram", gram)
+    header("job", RELEASE, "this checkout", "speed-up", "labels that agree", "stages")
     for name in names:
-        # The first round compiles the loops. The order changes, so that neither is favoured.
-        sources, rounds = (release, ROOT), []
-        for step in islice(cycle([1, -1]), REPEATS + 1):
-            rounds.append([run(each, JOBS[name]) for each in sources[::step]][::step])
+        (repeats, *job), rounds = JOBS[name], []
+        for step in ((-1) ** at for at in range(repeats)):
+            rounds.append([run(each, *job) for each in sources[::step]][::step])
         times, cells = [], []
-        for runs in zip(*rounds[1:], strict=True):
+        for side in zip(*rounds, strict=True):
+            runs = [timed for timed, _ in side]
             times.append(median(each.seconds for each in runs))
-            cells += [f"{times[-1]:.1f} s", gb(median(each.together for each in runs))]
-        row(name, *cells, f"{times[1] / times[0]:.2f}")
+            memory, passes = median(each.together for each in runs), runs[0].json.get("passes", 0)
+            cells.append(f"{times[-1]:.1f} s, {gb(memory)}, {passes} passes")
+        (_, old), (ours, new) = rounds[0]
+        agreement = f"{mean(map(str.__eq__, old, new)):.2%}" if old else ""
+        row(name, *cells, f"{times[0] / times[1]:.2f}", agreement, ours.json["seconds"])
 
 
 if __name__ == "__main__":

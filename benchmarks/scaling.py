@@ -5,9 +5,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import dask_sk, data, folder_bytes, gb, header, row
+from common import dask_sk, data, folder_bytes, gb, header, row, synthetic
 
 HOTELS, KOREAN = "hotels.parquet", "korean-movies.parquet"
+SHORT = ("--ngrams", "1-4")
 
 
 def train(corpus, *options):
@@ -44,33 +45,40 @@ def tiles():
         )
 
 
-def implicit():
-    columns = ("whole", "index", "passes", "per pass", "worker (plan)", "client", "disk (plan)")
-    header("corpus", "documents", "limit", *columns, "model", "planned time")
-    for corpus, limit, *options in (
+def implicit(
+    jobs=(
         (HOTELS, "4GB", "--limit", 17_500),
-        (HOTELS, "4GB", "--limit", 175_000),
         (HOTELS, "4GB"),
         (HOTELS, "1GB"),
-        (KOREAN, "4GB", "--ngrams", "1-4"),
-    ):
+        (KOREAN, "4GB", *SHORT),
+    ),
+):
+    columns = ("whole", "index", "passes", "per pass", "worker (plan)", "client", "disk (plan)")
+    header("corpus", "documents", "limit", *columns, "model", "planned time")
+    for corpus, limit, *options in jobs:
         plan, run, disk, model = train(
             corpus, "--gram", "implicit", "--memory-limit", limit, *options
         )
         seconds, passes = run.json["seconds"], run.json["passes"]
         row(
-            corpus.removesuffix(".parquet"),
+            Path(corpus).stem,
             f"{run.json['documents']:,}",
             limit,
-            *(f"{spent:.1f} s" for spent in (run.seconds, seconds["shards"])),
+            *(f"{spent:.1f} s" for spent in (run.seconds, seconds["segments"] + seconds["shards"])),
             passes,
             f"{1e3 * seconds['solve'] / passes:.0f} ms",
             planned(max(run.workers), plan["memory_bytes"]),
-            gb(run.client),
+            f"{run.client / 1e6:.0f} MB",
             planned(disk, plan["disk_bytes"]),
             gb(model),
             f"{plan['total_seconds']:.0f} s",
         )
+
+
+def millions():
+    with tempfile.TemporaryDirectory() as folder:
+        files = (synthetic(Path(folder, "synthetic.parquet"), n) for n in (200_000, 2_000_000))
+        implicit((file, "4GB", *SHORT) for file in files)
 
 
 def workers():
@@ -84,6 +92,6 @@ def workers():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tiles, implicit, workers)}
+    parts = {part.__name__: part for part in (tiles, implicit, millions, workers)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -5,11 +5,13 @@ import tempfile
 from array import array
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from dask_sk.ngrams.features import HASH_VERSION
-from dask_sk.ngrams.text import batches, pack, prepare, unpack
+from dask_sk.ngrams.text import batches, bounds, pack, prepare, unpack
 from dask_sk.storage.folder import storage_errors
 from dask_sk.storage.sealed import checksum
 
@@ -17,35 +19,38 @@ _BATCH = (4096, 1 << 20)
 
 
 class Corpus(ExitStack):
-    """Prepared texts on disk, and 24 bytes a document in memory. Close it when done."""
+    """Prepared texts on disk, and 4 bytes a document in memory. Close it when done."""
 
     def __init__(self, texts: Iterable[str], lowercase: bool = True) -> None:
         super().__init__()
-        self.lowercase = lowercase
-        lengths, ends, fingerprints = array("q"), array("q", [0]), array("q")
+        self.lowercase, lengths = lowercase, array("i")
         with ExitStack() as unfinished:
             self._file = unfinished.enter_context(tempfile.TemporaryFile())
+            self._ends = unfinished.enter_context(tempfile.TemporaryFile())
             for batch in batches((prepare(text, lowercase) for text in texts), *_BATCH):
                 lines = pack(batch)
                 lengths.extend(map(len, batch))
-                fingerprints.extend(map(hash, batch))
                 breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
-                ends.extend((breaks + 1 + ends[-1]).tolist())
+                ends = (breaks + 1 + self._file.tell()).astype("<i8").tobytes()
                 with storage_errors(tempfile.gettempdir()):
-                    self._file.write(lines)
-                    self._file.flush()
+                    for file, data in ((self._file, lines), (self._ends, ends)):
+                        file.write(data)
+                        file.flush()
             self.push(unfinished.pop_all())
-        self.lengths = np.array(lengths, np.int64)
-        self.fingerprints = np.array(fingerprints, np.int64)  # equal for equal texts
-        self._ends = np.array(ends, np.int64)
+        self.lengths = np.frombuffer(lengths, np.intc)
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def read(self, start: int, stop: int) -> bytes:
         """The packed documents from ``start`` to before ``stop``."""
-        self._file.seek(self._ends[start])
-        return self._file.read(self._ends[stop] - self._ends[start])
+        return self._file.read(self._seek(start, stop))
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """Numbers that are equal for equal texts."""
+        runs = (self.read(*span).split(b"\n")[:-1] for span in bounds(self.lengths, _BATCH[0]))
+        return np.fromiter(map(hash, chain.from_iterable(runs)), np.int64, len(self))
 
     @property
     def identity(self) -> str:
@@ -57,10 +62,19 @@ class Corpus(ExitStack):
 
     def digest(self, start: int, stop: int) -> str:
         """The SHA-256 of what `read` gives."""
-        digest, left = hashlib.sha256(), int(self._ends[stop] - self._ends[start])
-        self._file.seek(self._ends[start])
+        digest, left = hashlib.sha256(), self._seek(start, stop)
         while left:
             block = self._file.read(min(left, 1 << 20))
             digest.update(block)
             left -= len(block)
         return digest.hexdigest()
+
+    def _seek(self, start: int, stop: int) -> int:
+        """Go to these documents, and give their bytes."""
+        return self._offset(stop) - self._file.seek(self._offset(start))
+
+    def _offset(self, document: int) -> int:
+        if not document:
+            return 0
+        self._ends.seek(8 * (int(document) - 1))
+        return int.from_bytes(self._ends.read(8), "little")

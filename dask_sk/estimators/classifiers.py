@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -98,8 +99,7 @@ class StringKernelKDA(_Discriminant):
         options = self._options()
         with Corpus(checked_texts(X), options.kernel.lowercase) as corpus:
             classes, labels = checked_classes(y, len(corpus))
-            linked = _link(corpus.fingerprints, groups)
-            data = TrainingSet(corpus, classes, Split.whole(labels), linked)
+            data = TrainingSet(corpus, classes, Split.whole(labels), _checked(groups, len(corpus)))
             cautions.check_lengths(options.kernel.span, corpus.lengths)
             store = None if self.store is None else Folder.at(self.store).child(corpus.identity).url
             with Session(place=store) as session:
@@ -174,7 +174,8 @@ class KernelDiscriminantAnalysis(_Discriminant):
         kernel = X.toarray() if sparse.issparse(X) else X
         self.classes_, labels = checked_classes(y, len(kernel))
         _check_symmetric(kernel)
-        linked = _link(np.array([hash(row.tobytes()) for row in kernel]), groups)
+        rows = np.array([hash(row.tobytes()) for row in kernel])
+        linked = cache(partial(link_groups, rows, _checked(groups, len(kernel))))
         fit = Trainer(lambda *_: MatrixOperator(kernel), linked, options).fit(Split.whole(labels))
         self._rule, self.alpha_, self.dual_coef_ = fit.rule, fit.alpha, fit.coefficients
         return self
@@ -189,10 +190,10 @@ class KernelDiscriminantAnalysis(_Discriminant):
         return tags
 
 
-def _link(fingerprints: np.ndarray, groups: Any) -> np.ndarray:
-    if groups is not None and len(groups) != len(fingerprints):
-        raise InputError(f"There are {len(fingerprints):,} documents and {len(groups):,} groups.")
-    return link_groups(fingerprints, None if groups is None else list(groups))
+def _checked(groups: Any, documents: int) -> list[Any] | None:
+    if groups is not None and len(groups) != documents:
+        raise InputError(f"There are {documents:,} documents and {len(groups):,} groups.")
+    return None if groups is None else list(groups)
 
 
 def _check_symmetric(kernel: np.ndarray) -> None:

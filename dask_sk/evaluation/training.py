@@ -31,7 +31,7 @@ class Trainer:
     """Trains splits of one corpus. Documents with equal ``groups`` stay in one inner fold."""
 
     operators: Operators
-    groups: np.ndarray
+    groups: Callable[[], np.ndarray]  # asked for only where there are such folds
     options: LearningOptions
     ngrams: Ngrams | Literal["auto"] = DEFAULT_NGRAMS
 
@@ -64,7 +64,7 @@ class Trainer:
         """Solve each split after its inner folds, whose held-out scores then adjust its rule."""
         from dask_sk.learn.calibration import adjust, rescaled_scores
 
-        folds = [inner_folds(split, self.groups, self.options.seed) for split in splits]
+        folds = [inner_folds(split, self.groups(), self.options.seed) for split in splits]
         # No document is in fold INNER_FOLDS, so the last of each run is the split itself.
         expanded = [
             split.without(numbers == fold)
@@ -79,7 +79,7 @@ class Trainer:
                 pending[number, fit.alpha].append((fit.rule, held_out))
                 continue
             split = splits[number]
-            scores = np.empty((len(self.groups), split.classes))
+            scores = np.empty((len(split.labels), split.classes))
             for inner, (rule, held_out) in enumerate(pending.pop((number, fit.alpha))):
                 scores[folds[number] == inner] = rescaled_scores(rule, held_out, fit.rule)
             rule = adjust(fit.rule, scores[split.training], split.known, self.options)
@@ -102,7 +102,7 @@ class Trainer:
     def _best(
         self, splits: Sequence[Split], ranges: list[Ngrams], alphas: Sequence[float], merit: Merit
     ) -> list[Candidate]:
-        held = [inner_folds(split, self.groups, self.options.seed) == 0 for split in splits]
+        held = [inner_folds(split, self.groups(), self.options.seed) == 0 for split in splits]
         inner = list(map(Split.without, splits, held))
         merits: list[dict[Candidate, float]] = [{} for _ in splits]
         for ngrams in ranges:

@@ -18,10 +18,10 @@ class KDA(Learner):
     def targets(self, split: Split) -> np.ndarray:
         """An orthonormal basis of the centred class indicators: each class against those before."""
         labels, later = split.known, np.flatnonzero(split.sizes)[1:]
-        targets = np.empty((len(later), len(labels)))
+        targets = np.zeros((len(later), len(labels)))
         for target, label in zip(targets, later, strict=True):
             members, before = labels == label, labels < label
-            target[:] = members / members.sum() - before / before.sum()
+            target[members], target[before] = 1 / members.sum(), -1 / before.sum()
             target /= np.linalg.norm(target)
         return targets
 
@@ -38,7 +38,7 @@ class KDA(Learner):
             between = targets @ products
             values, vectors = np.linalg.eigh((between + between.T) / 2)
             values, vectors = values[::-1], vectors[:, ::-1]
-            squares = ((solved @ vectors) * (products @ vectors)).sum(axis=0)
+            squares = (vectors * (solved.T @ products @ vectors)).sum(axis=0)
             # A direction along which the classes do not differ holds only rounding errors.
             kept = np.flatnonzero((values > max(1e-10 * values[0], 1e-18)) & (squares > 0))
             rotation[:, kept] = vectors[:, kept] / np.sqrt(squares[kept])

@@ -6,7 +6,6 @@ Splits are solved side by side, as columns of the same passes.
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -99,10 +98,11 @@ def solve_splits(
         norms = np.array([column.goal / goal or 1 for column in columns])
         residuals = np.array([each.residual for each in solutions]) / norms
         _warn_unless_converged(residuals.max(initial=0), goal)
-        values = [each.values[0].copy() for each in solutions]
-        del solutions
+        values = np.empty((len(shifts), len(columns), size))
+        for number in reversed(range(len(columns))):
+            values[:, number] = solutions.pop().values[0]
         for alpha, both in zip(
-            alphas, _with_products(operator, values, owners, width), strict=False
+            alphas, _with_products(operator, values, owners, width), strict=True
         ):
             for at, split in enumerate(batch):
                 ours = slice(*np.searchsorted(owners, [at, at + 1]))
@@ -144,18 +144,14 @@ def _warn_unless_converged(worst: float, goal: float) -> None:
 
 
 def _with_products(
-    operator: Operator, values: list[ndarray], owners: ndarray, width: int
+    operator: Operator, values: ndarray, owners: ndarray, width: int
 ) -> Iterator[tuple[ndarray, ndarray]]:
     """For each α, the (columns, documents) ``Z`` and ``K Z``. Few columns share passes among α."""
-    if not values:
-        yield from repeat((np.empty((0, operator.size)),) * 2)
-    together = max(LANES // len(values), 1)
-    for first in range(0, len(values[0]), together):
-        solved = np.stack([each[first : first + together] for each in values], axis=1)
+    together = max(LANES // max(len(owners), 1), 1)
+    for first in range(0, len(values), together):
+        solved = values[first : first + together]
         flat, splits = solved.reshape(-1, operator.size), np.tile(owners, len(solved))
-        products, step = np.empty_like(flat), width * together
-        for at in range(0, len(flat), step):
-            products[at : at + step] = operator.product(
-                flat[at : at + step], splits[at : at + step]
-            )
+        blocks = (slice(at, at + width * together) for at in range(0, len(flat), width * together))
+        parts = [operator.product(flat[block], splits[block]) for block in blocks]
+        products = parts[0] if len(parts) == 1 else np.vstack([flat[:0], *parts])
         yield from zip(solved, products.reshape(solved.shape), strict=True)

@@ -29,6 +29,7 @@ def read_parquet(source: Source, request: Request) -> Iterator[Row]:
             for batch in file.iter_batches(_batch_rows(file), columns=wanted, use_threads=False):
                 cells = {at: _texts(batch, names[at], source, request) for at in columns.used}
                 yield from _rows(cells, columns)
+            pyarrow.default_memory_pool().release_unused()
         except DaskSKError:
             raise
         except (pyarrow.ArrowException, OSError, KeyError) as error:

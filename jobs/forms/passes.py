@@ -16,7 +16,7 @@ from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.vectors import SpreadVectors
 from dask_sk.jobs.runtime.cache import Cache
-from dask_sk.jobs.runtime.team import Team
+from dask_sk.jobs.runtime.team import ANYWHERE, Team
 from dask_sk.solve.operator import KEPT_VECTORS, Operator, Vectors
 from dask_sk.solve.rows import Column
 from dask_sk.storage.checkpoints import SOLVES, Checkpoints
@@ -75,8 +75,11 @@ class StoredOperator(Operator):
     def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
         self.team.muster()
         graph = self.team.graph
-        parts = graph.start(self.multiply([graph.share("vectors", vectors)], splits))
-        return values_of(slice(None), *graph.finish(parts))
+        parts = self.multiply([graph.share("vectors", vectors)], splits)
+        (total,) = graph.compute(
+            [self.team.task("total", ANYWHERE, values_of, slice(None), after=parts)]
+        )
+        return total
 
     def vectors(self, columns: Sequence[Column], shifts: Sequence[complex]) -> Vectors:
         session, checkpoints = self.form.session, None

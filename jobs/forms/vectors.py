@@ -17,7 +17,7 @@ from dask.delayed import Delayed
 from numpy import ndarray
 
 from dask_sk.compute.sums import Sums, values_of
-from dask_sk.jobs.runtime.team import Seat, Team, place
+from dask_sk.jobs.runtime.team import ANYWHERE, Seat, Team, place
 from dask_sk.solve import rows
 from dask_sk.solve.operator import Vectors
 from dask_sk.solve.rows import Rows, Step
@@ -55,7 +55,7 @@ class SpreadVectors(Vectors):
             ours, seat = parts, self._homes[at]
             if len(parts) == 1 and self.team.graph.client:
                 ours, span = (
-                    [self.team.task("cut", _ANYWHERE, _cut, span, after=parts)],
+                    [self.team.task("cut", ANYWHERE, _cut, span, after=parts)],
                     slice(None),
                 )
             after = [self._states[at], following[at], *ours]
@@ -125,9 +125,6 @@ class SpreadVectors(Vectors):
         self.checkpoints.record(checkpoint, history)
         self._saved = len(history)
         return checkpoint
-
-
-_ANYWHERE = Seat(None, 0)
 
 
 def _cut(span: slice, total: Sums) -> Sums:

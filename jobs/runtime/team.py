@@ -19,6 +19,9 @@ class Seat(NamedTuple):
     thread: int
 
 
+ANYWHERE = Seat(None, 0)
+
+
 class Team:
     """It gives each thread one task at a time, since dask steals from a worker that has more."""
 

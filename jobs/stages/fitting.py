@@ -30,7 +30,7 @@ def trainer_on(
 ) -> Trainer:
     """For one of a prepared form's kernels, by default the first."""
     operators = partial(form.operator, kernel or form.options.kernels[0])
-    return Trainer(operators, data.groups, options, form.options.ngrams)
+    return Trainer(operators, lambda: data.groups, options, form.options.ngrams)
 
 
 def fit_model(

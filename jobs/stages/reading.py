@@ -1,8 +1,10 @@
 """Reading a corpus in, once, before anything is planned."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,16 +23,46 @@ from dask_sk.storage.corpus import Corpus
 _LABELS_SHOWN = 12
 
 
-class TrainingSet(NamedTuple):
+class Repeating(Sequence[Any]):
+    """A list of few different values, in a byte or so for each entry."""
+
+    def __init__(self) -> None:
+        self.values, self.codes, self._places = list[Any](), array("B"), dict[Any, int]()
+
+    def append(self, value: Any) -> None:
+        if (code := self._places.get(value)) is None:
+            code = self._places[value] = len(self.values)
+            self.values.append(value)
+            self.codes = array("I", self.codes) if code == 256 else self.codes
+        self.codes.append(code)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return [self.values[code] for code in self.codes[at]]
+        return self.values[self.codes[at]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.values.__getitem__, self.codes)
+
+
+@dataclass(frozen=True)
+class TrainingSet:
     corpus: Corpus
     classes: np.ndarray  # the labels, sorted
     split: Split  # that trains on every document
-    groups: np.ndarray  # equal numbers for documents with equal texts or groups
+    given_groups: Sequence[Any] | None = None
     labels: Sequence[str | None] = ()  # as they were read, for export
-    has_groups: bool = False  # whether the user gave any
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Equal numbers for documents with equal texts or given groups."""
+        return link_groups(self.corpus.fingerprints, self.given_groups)
 
     def folds(self, count: int, seed: int, among: Any = slice(None)) -> np.ndarray:
-        groups = self.groups[among] if self.has_groups else None
+        groups = self.groups[among] if self.given_groups else None
         return outer_folds(self.split.labels[among], groups, count, seed)
 
 
@@ -39,8 +71,8 @@ class Documents:
     """A corpus, and what came with each of its documents."""
 
     corpus: Corpus
-    labels: list[str | None]
-    domains: list[str | None]
+    labels: Repeating
+    domains: Repeating
     groups: list[str | None] | None
     report: ReadReport
     was_cut_short: bool
@@ -50,11 +82,9 @@ class Documents:
         if self.was_cut_short:
             remedy = "If the input is sorted by label, use --sample N in place of --limit."
         # Through the distinct labels, so that one long label does not widen every element.
-        places = {label: at for at, label in enumerate(self.report.labels)}
-        classes, numbers = number_classes(list(places), remedy)
-        split = Split.whole(numbers[[places[label] for label in self.labels if label is not None]])
-        groups = link_groups(self.corpus.fingerprints, self.groups)
-        return TrainingSet(self.corpus, classes, split, groups, self.labels, bool(self.groups))
+        classes, numbers = number_classes(self.labels.values, remedy)
+        split = Split.whole(numbers[np.asarray(self.labels.codes)])
+        return TrainingSet(self.corpus, classes, split, self.groups, self.labels)
 
 
 def read_documents(
@@ -63,18 +93,16 @@ def read_documents(
     """``whole`` is for a second corpus, to which ``limit`` and ``sample`` do not apply."""
     how = replace(options.reading, limit=None, sample=None) if whole else options.reading
     reading = Reading(paths_of(inputs), how, mode)
-    labels: list[str | None] = []
-    domains: list[str | None] = []
+    labels, domains = Repeating(), Repeating()
     groups: list[str | None] | None = [] if how.group_column else None
-    shared: dict[str | None, str | None] = {}
 
     def texts() -> Iterator[str]:
         for text, label, _, domain, group in reading:
             labels.append(label)
-            domains.append(shared.setdefault(domain, domain))
+            domains.append(domain)
             if groups is not None:
                 groups.append(group)
-            if not len(labels) % 1000:
+            if not len(labels.codes) % 1000:
                 session.progress.advance(1000)
             yield text
 

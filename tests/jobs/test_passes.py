@@ -127,7 +127,8 @@ def test_only_the_latest_checkpoint_is_kept_and_a_damaged_one_is_passed_over(mon
         corpus,
         gram="implicit",
         tolerance=1e-10,
-        alpha=0.001,
+        alpha=1e-5,
+        ngrams=(2, 6),
         store=tmp_path / "store",
     )
     passes, sizes = train(model=tmp_path / "expected")["passes"], {}

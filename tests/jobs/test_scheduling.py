@@ -75,7 +75,7 @@ def test_every_task_of_a_fit_has_a_readable_name(watcher):
     assert set(watcher.ended) == {
         *("segments", "shards", "splits", "weighting", "features", "size", "norms", "normalise"),
         *("start", "extend", "multiply", "absorb", "measure", "checkpoint", "restore", "finish"),
-        *("vectors", "scaling", "coefficients", "weights", "sorting"),
+        *("vectors", "total", "scaling", "coefficients", "weights", "sorting"),
     }
 
 
