@@ -56,7 +56,7 @@ def main(folder, stack):
         return result["documents"], (folder / name / "model.json").read_text()
 
     def watched(vectors, steps, advance=SpreadVectors.advance):
-        passes.append(len(vectors.team.seats))
+        passes.append(steps)
         if len(passes) in (FIRST, LAST):
             marks.append((socket_bytes(), sum(scheduler.cpu_times()[:2])))
         if len(passes) == FAULT:
@@ -73,13 +73,12 @@ def main(folder, stack):
     moved, count = marks[1][0] - marks[0][0], LAST - FIRST
     vectors = [moved[each.pid] / count / (8 * documents) for each in workers]
     columns = ("client, a pass", "vectors that a worker moves", "scheduler's time, a pass")
-    header("documents", *columns, "workers after the fault", "same model as on threads")
+    header("documents", *columns, "same model as on threads")
     row(
         f"{documents:,}",
         f"{moved[psutil.Process().pid] / count / 1e3:.0f} kB",
         f"{min(vectors):.1f} to {max(vectors):.1f}",
         f"{1e3 * (marks[1][1] - marks[0][1]) / count:.0f} ms",
-        f"{min(passes[FAULT:])}, then {passes[-1]}",
         model == expected,
     )
 

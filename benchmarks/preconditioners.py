@@ -14,8 +14,8 @@ from dask_sk import string_kernel
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.options.groups import KernelOptions
+from dask_sk.solve.iteration import Column
 from dask_sk.solve.lanczos import solve
-from dask_sk.solve.rows import Column
 from dask_sk.splits import Split
 from dask_sk.storage.corpus import Corpus
 

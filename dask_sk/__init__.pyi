@@ -21,6 +21,9 @@ from .errors import PlanError as PlanError
 from .estimators import KernelDiscriminantAnalysis as KernelDiscriminantAnalysis
 from .estimators import StringKernelKDA as StringKernelKDA
 from .estimators import load_model as load_model
+from .estimators.classifiers import StringKernelRidgeClassifier as StringKernelRidgeClassifier
+from .estimators.classifiers import StringKernelSVC as StringKernelSVC
+from .estimators.regressor import StringKernelRidge as StringKernelRidge
 from .estimators.vectorizer import SubsumptionVectorizer as SubsumptionVectorizer
 from .readers import read_corpus as read_corpus
 

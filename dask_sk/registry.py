@@ -32,6 +32,13 @@ KERNELS = Registry(
 )
 LEARNERS = Registry(
     kda="learn.kda:KDA",
+    ridge="learn.linear:Ridge",
+    svm="learn.linear:SVM",
+)
+TASKS = Registry(
+    classify="evaluation.tasks:CLASSIFY",
+    regress="evaluation.tasks:REGRESS",
+    multilabel="evaluation.tasks:MULTILABEL",
 )
 # `--gram auto` takes the first that suits the job, or else the last.
 FORMS = Registry(

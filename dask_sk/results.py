@@ -1,6 +1,6 @@
 """What each command's function returns, and `--json` prints."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, Required, TypedDict
 
 
 class JobResult(TypedDict):
@@ -20,59 +20,136 @@ class Work(TypedDict, total=False):
     segments_reused: int
     shards_computed: int
     shards_reused: int
+    partitions_embedded: int
 
 
-class Solved(Work):
-    kernel: str
+class Chosen(TypedDict):
+    """The settings that were used, tuned or not."""
+
     ngrams: str
     alpha: float
     weighting: str
+    learner: str
+    rule: str
+    embed_share: float
+
+
+class Solved(Work, Chosen):
+    task: str
+    kernel: str
     residual: float
     passes: int
+    embed: NotRequired[str]
+    embed_revision: NotRequired[str]
+    auto_options: NotRequired[str]  # the flags that repeat the choice
+
+
+class ClassScores(TypedDict):
+    precision: float
+    recall: float
+    f1: float
+    support: int
 
 
 class Scores(TypedDict):
     test_documents: int
     accuracy: float
     macro_f1: float
-    classes: dict[str, dict[str, float]]  # precision, recall, f1 and support
+    classes: dict[str, ClassScores]
     confusion: list[list[int]]  # true by predicted
+
+
+class LabelScores(TypedDict):
+    test_documents: int
+    micro_f1: float
+    macro_f1: float
+    exact_match: float  # the share of documents with every label right
+    classes: dict[str, ClassScores]
+
+
+class Grid(TypedDict):
+    edges: list[float]  # of the bins on both sides; the outer ones take predictions beyond them
+    counts: list[list[int]]  # true by predicted
+
+
+class NumberScores(TypedDict):
+    test_documents: int
+    rmse: float
+    mae: float
+    pearson: float
+    grid: Grid
+
+
+class Shrinking(TypedDict):
+    """What ``max_size`` costs a model of four fifths of the training documents, on the rest."""
+
+    measure: str
+    documents: int
+    before: float
+    after: float
 
 
 class TrainResult(JobResult, Solved):
     model: str
+    model_bytes: int
     classes: list[str]
     features: int
     features_before_pruning: int
+    shrinking: NotRequired[Shrinking]
 
 
-class Fold(TypedDict):
+class Fold(Chosen, total=False):
+    """It has its task's headline."""
+
     accuracy: float
-    ngrams: str
-    alpha: float
+    micro_f1: float
+    rmse: float
 
 
-class EvaluateResult(JobResult, Solved, Scores):
+class Measured(TypedDict, total=False):
+    """`Scores`, `LabelScores` or `NumberScores`, as the task has it, and what goes with those."""
+
+    test_documents: Required[int]
+    test_documents_in_training: Required[int]
+    test_documents_unseen: Required[int]
+    accuracy: float
+    macro_f1: float
+    classes: dict[str, ClassScores]
+    confusion: list[list[int]]
     majority_baseline: float
-    test_documents_in_training: int
-    test_documents_unseen: int
-    calibration_error: NotRequired[float]
-    folds: NotRequired[list[Fold]]
-    features: NotRequired[int]
-    features_before_pruning: NotRequired[int]
-    accuracy_before_pruning: NotRequired[float]
-    credit: NotRequired[str]
+    calibration_error: float
+    micro_f1: float
+    exact_match: float
+    rmse: float
+    mae: float
+    pearson: float
+    qwk: float  # where the targets are whole numbers
+    mean_baseline: float  # the RMSE of the training mean
+    grid: Grid
+
+
+class EvaluateResult(JobResult, Solved, Measured, total=False):
+    folds: list[Fold]
+    features: int
+    features_before_pruning: int
+    accuracy_before_pruning: float
+    micro_f1_before_pruning: float
+    rmse_before_pruning: float
+    plot: str
+    credit: str
 
 
 class PredictResult(JobResult):
     output: str | None
-    predicted: dict[str, int]
+    predicted: dict[str, int]  # empty for numbers
+    without_label: int
 
 
 class ExplainResult(TypedDict):
     documents: int
     read: NotRequired[dict[str, Any]]
     seconds: NotRequired[dict[str, float]]
+    task: str
     classes: list[str]
     phrases: dict[str, list[str]]
     explanations: list[dict[str, Any]]  # each an `Explanation`, with its id

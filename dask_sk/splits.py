@@ -1,6 +1,7 @@
-"""Classes, and which documents of a corpus a classifier learns from."""
+"""What is to be learnt, and from which documents of a corpus."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,34 +9,117 @@ import numpy as np
 from dask_sk.errors import InputError
 
 MAX_CLASSES = 1000
+MAX_WEIGHT = 1e9
+# A regression's phrases and `nb` weights are of the documents below and above the mean.
+SIDES = ("low", "high")
+_STRATA = 10
 
 
 class Split(NamedTuple):
-    labels: np.ndarray  # each document's class number
+    labels: np.ndarray  # each document's class number; with ``values``, a stratum for folds
     training: np.ndarray  # the mask of those to learn from
     classes: int
+    values: np.ndarray | None = None  # numbers, or a (documents, classes) mask of several labels
+    weights: np.ndarray | None = None
 
     @classmethod
     def whole(cls, labels: np.ndarray) -> "Split":
         return cls(labels, np.ones(len(labels), bool), int(labels.max()) + 1)
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray) -> "Split":
+        if np.abs(values).max() > 1e100:
+            raise InputError("A target is larger than 1e100. Scale the targets down.")
+        return cls(np.empty(0), np.ones(len(values), bool), len(SIDES), values)._stratified()
+
+    @classmethod
+    def of_indicators(cls, has: np.ndarray) -> "Split":
+        check_class_count(has.shape[1])
+        return cls(np.empty(0), np.ones(len(has), bool), has.shape[1], has)._stratified()
+
+    def _stratified(self) -> "Split":
+        """By a number's rank, or by a document's rarest label."""
+        if self.values is None:
+            return self
+        if self.values.ndim == 1:
+            distinct = np.unique(self.known)
+            strata = np.searchsorted(distinct, self.values) * _STRATA // len(distinct)
+        else:
+            rarest = self.values[:, self.sizes.argsort(kind="stable")].argmax(axis=1)
+            strata = np.where(self.values.any(axis=1), rarest + 1, 0)
+        return self._replace(labels=strata.astype(np.int16))
+
+    def weighted(self, weights: np.ndarray | None) -> "Split":
+        """A document of weight 0 is left out."""
+        if weights is None or (weights == 1).all():
+            return self
+        if not weights.any():
+            raise InputError("Every sample weight is zero. Give some documents a weight above 0.")
+        split = self._replace(weights=weights).without(weights == 0)
+        if self.task == "classify" and np.count_nonzero(split.sizes) < 2:
+            raise InputError("Only one class has a weight above 0, and training needs two.")
+        return split._stratified()
 
     def without(self, held_out: np.ndarray) -> "Split":
         """Without the documents in the mask ``held_out``."""
         return self._replace(training=self.training & ~held_out)
 
     @property
+    def task(self) -> str:
+        if self.values is None:
+            return "classify"
+        return "regress" if self.values.ndim == 1 else "multilabel"
+
+    @property
+    def truth(self) -> np.ndarray:
+        """What a rule should decide for each document."""
+        return self.labels if self.values is None else self.values
+
+    @property
     def known(self) -> np.ndarray:
-        """The training documents' labels."""
-        return self.labels[self.training]
+        """The training documents' `truth`."""
+        return self.truth[self.training]
+
+    @property
+    def known_weights(self) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[self.training]
+
+    @property
+    def shares(self) -> np.ndarray:
+        """What each document counts for in training."""
+        return self.training if self.weights is None else self.training * self.weights
+
+    def members(self) -> Iterator[np.ndarray]:
+        """For each class, the mask of its documents."""
+        if self.values is None:
+            return (self.labels == k for k in range(self.classes))
+        if self.values.ndim > 1:
+            return iter(self.values.T)
+        is_high = self.values > np.average(self.known, weights=self.known_weights)
+        return iter([~is_high, is_high])
 
     @property
     def sizes(self) -> np.ndarray:
-        """The training documents in each class."""
-        return np.bincount(self.known, minlength=self.classes)
+        """The training documents in each class, by weight."""
+        if self.values is None:
+            return np.bincount(self.known, self.known_weights, self.classes)
+        shares = self.shares
+        return np.array([shares[each].sum() for each in self.members()])
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.training.tobytes() + self.known.tobytes()).hexdigest()
+        digest = hashlib.sha256(self.training.tobytes() + self.known.tobytes())
+        digest.update(b"" if self.weights is None else self.weights.tobytes())
+        return digest.hexdigest()
+
+
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"There are {count:,} classes, and the limit is {MAX_CLASSES:,}. Check that the "
+            "labels are not ids or texts. For numbers, give --task regress, and for lists of "
+            "labels, --task multilabel."
+        )
 
 
 def number_classes(labels: Any, remedy: str = "") -> tuple[np.ndarray, np.ndarray]:
@@ -49,9 +133,5 @@ def number_classes(labels: Any, remedy: str = "") -> tuple[np.ndarray, np.ndarra
             f"There is only one class, {classes.tolist()[0]!r}, and training needs at least two. "
             f"{remedy}".strip()
         )
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"There are {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
-            "Check that the labels are not ids or texts."
-        )
+    check_class_count(len(classes))
     return classes, numbers.astype(np.int16)

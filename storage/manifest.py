@@ -16,7 +16,7 @@ _KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredLists]
 STORED_FORMS = {kind.form: kind for kind in _KINDS}
 _FORMAT = "dask-sk store"
 _SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "parses", WORK}
-_SECTIONS |= {"shards", "trees", "forests"}
+_SECTIONS |= {"shards", "trees", "forests", "embeddings"}
 
 
 @dataclass(frozen=True)

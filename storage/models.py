@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +11,21 @@ import numpy as np
 import psutil
 
 from dask_sk.errors import DamagedError, InputError, MissingFileError
-from dask_sk.learn.model import Model, ModelHeader, WeightTable
-from dask_sk.learn.rule import Rule
+from dask_sk.learn.encoder import ENCODER_BYTES
+from dask_sk.learn.model import EMBEDDING, LATER_FIELDS, Model, ModelHeader, WeightTable
+from dask_sk.learn.quantising import Quantised
 from dask_sk.ngrams.features import HASH_VERSION
 from dask_sk.storage.arrays import read_array, write_array
 from dask_sk.storage.folder import PARTIAL, Folder, storage_errors
 from dask_sk.storage.sealed import check_version, seal, unseal
-from dask_sk.units import each_n
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "model.json"
 _FORMAT = "dask-sk model"
 _PART_FEATURES = 1 << 22
+# A part's metadata, checksums and entry in the header take less than this.
+_PART_BYTES = 3600
+FIRST_OPTIONS = ("class_weight", "max_features", "seed")  # those that format 1 records
 Tables = Iterable[tuple[int, WeightTable]]
 _PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
 
@@ -42,15 +44,15 @@ def check_destination(folder: Folder) -> None:
 def write_model(folder: Folder, header: ModelHeader, tables: Tables, durable: bool = True) -> None:
     """Write a model whole or not at all. ``tables`` come in the order of their keys."""
     check_destination(folder)
-    document = _to_json(header)
+    _to_json(header)
     if not folder.is_local or os.path.exists(folder.url):
-        _write_in_place(folder, document, tables, durable)
+        _write_in_place(folder, header, tables, durable)
         return
     path = Path(folder.url)
     _remove_abandoned(path)
     staging = Folder(str(path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")))
     try:
-        _write_in_place(staging, document, tables, durable)
+        _write_in_place(staging, header, tables, durable)
         with storage_errors(folder):
             os.rename(staging.url, path)
     finally:
@@ -64,17 +66,22 @@ def _remove_abandoned(path: Path) -> None:
             Folder(str(sibling)).remove()
 
 
-def _write_in_place(folder: Folder, document: dict, tables: Tables, durable: bool) -> None:
+def _write_in_place(folder: Folder, header: ModelHeader, tables: Tables, durable: bool) -> None:
     parts = []
     for n, table in tables:
         for start in range(0, len(table.keys), _PART_FEATURES):
             part = WeightTable(*(array[start : start + _PART_FEATURES] for array in table))
             sums = "".join(f"{google_crc32c.value(a.view(np.uint8)):08x}" for a in part)
             parts.append({"n": n, "key": f"weights/{n}-{sums}", "features": len(part.keys)})
-            for field, array in part._asdict().items():
+            arrays = part._asdict()
+            if header.is_quantised:
+                arrays |= Quantised.of(
+                    arrays.pop("values"), header.rule.prototypes.shape[1]
+                )._asdict()
+            for field, array in arrays.items():
                 write_array(folder, f"{parts[-1]['key']}/{field}", array, durable=durable)
     old = folder.read(HEADER)
-    folder.write(HEADER, seal({**document, "parts": parts}), durable)
+    folder.write(HEADER, seal({**_to_json(header), "parts": parts}), durable)
     replaced = (old is not None and unseal(old.tobytes())) or {}
     for part in replaced.get("parts", []):
         name = part["key"].removeprefix("weights/")
@@ -88,10 +95,24 @@ def _to_json(header: ModelHeader) -> dict[str, Any]:
         raise InputError(
             f"A saved model's labels must be strings, numbers or booleans, not {classes[0]!r}."
         )
-    rule = {name: np.asarray(value).tolist() for name, value in asdict(header.rule).items()}
-    kind = {"format": _FORMAT, "format_version": FORMAT_VERSION, "hash_version": HASH_VERSION}
-    plain = {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
-    return kind | asdict(header) | plain
+    plain = header.to_plain()
+    rule = {name: np.asarray(value).tolist() for name, value in plain["rule"].items()}
+    # A model that needs nothing of format 2 stays open to the releases that know only format 1.
+    is_later = plain.keys() & LATER_FIELDS or header.training["options"].keys() - set(FIRST_OPTIONS)
+    kind = {"format": _FORMAT, "format_version": 2 if is_later else 1, "hash_version": HASH_VERSION}
+    return kind | plain | {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
+
+
+def _width(header: ModelHeader) -> int:
+    return header.rule.prototypes.shape[1] + (header.weighting != "none")
+
+
+def features_within(size: int, header: ModelHeader) -> int:
+    """How many n-grams fit a folder of this many bytes, with a table for each n."""
+    weighted = header.weighting != "none"
+    each = 8 + (_width(header) + weighted + 1 if header.is_quantised else 4 * _width(header))
+    parts = len(header.ns) + size // (each * _PART_FEATURES)
+    return (size - len(seal(_to_json(header))) - parts * _PART_BYTES) // each - header.dimensions
 
 
 class SavedModel:
@@ -107,32 +128,39 @@ class SavedModel:
         check_version(document, "format_version", FORMAT_VERSION, folder)
         check_version(document, "hash_version", HASH_VERSION, folder)
         self.folder, self._parts, self.header = folder, document["parts"], _from_json(document)
-        self.features = sum(part["features"] for part in self._parts)
-        self._width = self.header.rule.prototypes.shape[1] + (self.header.weighting != "none")
+        self.features = sum(part["features"] for part in self._parts if part["n"] != EMBEDDING)
+        self._width = _width(self.header)
 
     @property
     def memory(self) -> int:
-        """The bytes of the keys, the directory and the values once loaded."""
-        return self.features * (8 + 4 + 4 * self._width)
+        """The bytes of the keys, the directory, the values and a small encoder once loaded."""
+        return self.features * (8 + 4 + 4 * self._width) + ENCODER_BYTES * bool(self.header.encoder)
 
     def load(self) -> Model:
-        return Model(self.header, {n: self._table(n) for n in each_n(self.header.ngrams)})
+        return Model(self.header, {n: self._table(n) for n in self.header.ns})
 
     def _table(self, n: int) -> WeightTable:
         parts = [part for part in self._parts if part["n"] == n]
         size, start = sum(part["features"] for part in parts), 0
         table = WeightTable(np.empty(size, np.uint64), np.empty((size, self._width), np.float32))
         for part in parts:
-            for field, array in table._asdict().items():
-                stored = read_array(self.folder, f"{part['key']}/{field}")
-                array[start : start + part["features"]] = stored
-            start += part["features"]
+            ours = slice(start, start := start + part["features"])
+            table.keys[ours] = self._read(part, "keys")
+            if self.header.is_quantised:
+                table.values[ours] = Quantised(
+                    *(self._read(part, f) for f in Quantised._fields)
+                ).values
+            else:
+                table.values[ours] = self._read(part, "values")
         return table
+
+    def _read(self, part: dict[str, Any], field: str) -> np.ndarray:
+        return read_array(self.folder, f"{part['key']}/{field}")
 
 
 def _from_json(document: dict[str, Any]) -> ModelHeader:
     rule: Any = {k: np.array(v) if isinstance(v, list) else v for k, v in document["rule"].items()}
-    plain = {name: document[name] for name in ModelHeader.__dataclass_fields__}
+    plain = {name: document[name] for name in ModelHeader.__dataclass_fields__ if name in document}
     classes = np.array(document["classes"], document["class_type"])
-    converted = {"ngrams": tuple(document["ngrams"]), "classes": classes, "rule": Rule(**rule)}
-    return ModelHeader(**{**plain, **converted})
+    converted = {"ngrams": tuple(document["ngrams"]), "classes": classes, "rule": rule}
+    return ModelHeader.from_plain(plain | converted)

@@ -5,7 +5,7 @@ import sys
 from typing import NamedTuple
 
 import pytest
-from corpora import make_reviews, write_csv
+from corpora import make_ratings, make_reviews, make_tagged, write_csv
 from hypothesis import settings
 from typer.testing import CliRunner
 
@@ -29,6 +29,18 @@ class Ran(NamedTuple):
 @pytest.fixture
 def reviews(tmp_path):
     return write_csv(tmp_path / "reviews.csv", make_reviews(240))
+
+
+@pytest.fixture
+def ratings(tmp_path):
+    rows = list(zip(*make_ratings(150), strict=True))
+    return write_csv(tmp_path / "ratings.csv", rows, ("text", "stars"))
+
+
+@pytest.fixture
+def tagged(tmp_path):
+    rows = [(text, ";".join(tags)) for text, tags in zip(*make_tagged(150), strict=True)]
+    return write_csv(tmp_path / "tagged.csv", rows, ("text", "tags"))
 
 
 @pytest.fixture(scope="session")

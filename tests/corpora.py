@@ -37,6 +37,20 @@ def texts_and_labels(count, classes=2, seed=0, noise=0.2):
     return list(texts), list(labels)
 
 
+def make_ratings(count, seed=0):
+    """Texts, and stars from 1 to 5 that rise with their positive words."""
+    texts, _ = texts_and_labels(count, seed=seed, noise=0.7)
+    words = (text.lower().rstrip(".").split() for text in texts)
+    liked = (sum(word in WORDS["pos"].split() for word in each) for each in words)
+    return texts, [(1, 2, 4, 5)[each] for each in liked]
+
+
+def make_tagged(count, seed=0):
+    """Texts, each with its opinion and, unless that is of films, its topic."""
+    rows = make_reviews(count, 3, seed)
+    return [row[0] for row in rows], [[tag for tag in row[1:] if tag != "films"] for row in rows]
+
+
 def write_csv(path, rows, header=("text", "label", "domain")):
     with open(path, "w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header[: len(rows[0])], *rows])

@@ -6,6 +6,8 @@ from collections import Counter
 
 import numpy as np
 import scipy.linalg
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.preprocessing import normalize
 
 KERNELS = ("presence", "intersection", "spectrum")
 PAIR = {"presence": lambda x, y: 1, "intersection": min, "spectrum": lambda x, y: x * y}
@@ -36,6 +38,12 @@ def features(text, name, ngrams):
     if name == "intersection":
         return {(gram, at): 1 for gram, count in counts.items() for at in range(count)}
     return {gram: count if name == "spectrum" else 1 for gram, count in counts.items()}
+
+
+def explicit(texts, name="presence", ngrams=(5, 8)):
+    """The unit rows whose inner products are the kernel."""
+    rows = [features(text, name, ngrams) for text in texts]
+    return normalize(DictVectorizer(sparse=False, sort=False).fit_transform(rows))
 
 
 def weighted_kernel(rows, training, labels, name, ngrams, scheme):

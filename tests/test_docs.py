@@ -21,7 +21,7 @@ def blocks(page):
 )
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, reviews):
+def test_the_examples_run(page, reviews, ratings, tagged):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     shell, python = (
         "".join(code for kind, code in blocks(page) if kind == own) for own in ("sh", "python")

@@ -7,17 +7,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 import reference
+from release import record
+from release.comparing import assert_holds
 
 import dask_sk
 
-VERSIONS = sorted((Path(__file__).parent / "fixtures").glob("format-*"))
+FIXTURES = Path(__file__).parent / "fixtures"
 NEW = ["a superb story", "dreadful 漢字 😀", ""]
 NGRAMS = (3, 4)
 
 
-@pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)
-def folder(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "fixture")
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(FIXTURES / "format-1", tmp_path / "fixture")
+
+
+@pytest.fixture
+def second(tmp_path):
+    return shutil.copytree(FIXTURES / "format-2", tmp_path / "fixture")
 
 
 def corpus(folder):
@@ -41,9 +48,7 @@ def test_training_reuses_the_store(folder, gram, pieces):
     options = {"store": folder / "store", "kernel": "spectrum", "ngrams": NGRAMS, "gram": gram}
     result = dask_sk.train(folder / "corpus.json", model=folder / "new", **options)
     # Format 1's index is of another kind, so it is made again.
-    assert (result[f"{pieces}_computed"] > 0) == (
-        (folder / "store/shards").exists() and gram != "tiles"
-    )
+    assert (result[f"{pieces}_computed"] > 0) == (gram != "tiles")
     assert dask_sk.verify(folder / "store")["ok"]
     new, old = (dask_sk.load_model(folder / name) for name in ("new", "model"))
     np.testing.assert_allclose(new.decision_function(NEW), old.decision_function(NEW), atol=1e-5)
@@ -72,6 +77,32 @@ def test_the_models_predict_as_the_reference(folder):
         np.testing.assert_allclose(model.decision_function(NEW), expected, atol=1e-6)
         assert model.phrases_["pos"]
     np.testing.assert_allclose(model.predict_proba(NEW).sum(axis=1), 1)
+
+
+def test_an_index_of_format_2_is_reused(second):
+    (texts, labels), options = corpus(second), {"gram": "implicit", "ngrams": NGRAMS}
+    assert dask_sk.verify(second / "store")["ok"]
+    result = dask_sk.train(
+        second / "corpus.json", model=second / "new", store=second / "store", **options
+    )
+    assert (result["segments_computed"], result["shards_computed"]) == (0, 0)
+    kernel = reference.kernel(texts + NEW, texts, ngrams=NGRAMS)
+    expected = reference.decisions(kernel[: len(texts)], labels, kernel[len(texts) :])
+    np.testing.assert_allclose(
+        dask_sk.load_model(second / "new").decision_function(NEW), expected, atol=1e-6
+    )
+    # Nothing in this model needs format 2, so the first release opens it.
+    assert json.loads((second / "new/model.json").read_text())["format_version"] == 1
+
+
+def test_models_of_format_2_answer_as_they_did(second):
+    for name, recorded in json.loads((second / "answers.json").read_text()).items():
+        assert json.loads((second / name / "model.json").read_text())["format_version"] == 2
+        assert_holds(record.answers(dask_sk.load_model(second / name)), recorded)
+    # Its kernel is the identity, so a coefficient is ±2 / (1 + 0.2), and the vector has half.
+    assert dask_sk.load_model(second / "fused").predict([""], [[3, 0]]) == pytest.approx(
+        3 + 1 / 1.2
+    )
 
 
 @pytest.mark.parametrize("part", ["model.json", "weights/*/values/c.0.0"])

@@ -16,6 +16,9 @@ from dask_sk.options.declaring import Options, group, takes, whole
 COMMANDS = get_command(app).commands
 ESTIMATORS = {
     "StringKernelKDA": faces.TextClassifierParameters,
+    "StringKernelSVC": faces.LinearParameters,
+    "StringKernelRidgeClassifier": faces.LinearParameters,
+    "StringKernelRidge": faces.RegressorParameters,
     "KernelDiscriminantAnalysis": faces.PrecomputedParameters,
     "SubsumptionVectorizer": faces.VectorizerParameters,
 }

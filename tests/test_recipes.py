@@ -11,8 +11,7 @@ from sklearn.linear_model import RidgeClassifier
 
 import dask_sk
 from dask_sk import registry
-from dask_sk.learn.learner import Learner
-from dask_sk.learn.rule import Rule
+from dask_sk.learn.linear import Ridge
 from dask_sk.ngrams.kernels import Kernel
 
 TEXTS, LABELS = texts_and_labels(60, 3)
@@ -52,35 +51,22 @@ def test_a_kernel_that_would_overrun_the_buffers_is_stopped(register, value):
         dask_sk.string_kernel(TEXTS, kernel="wrong")
 
 
-class Ridge(Learner):
-    """Least squares on class indicators of 1 and -1."""
-
-    def components(self, classes):
-        return classes
-
-    def targets(self, split):
-        return self._indicators(split) - self._indicators(split).mean(axis=1, keepdims=True)
+class Stiff(Ridge):
+    """Ridge, with twice the penalty."""
 
     def shift(self, alpha):
-        return alpha
-
-    def rule(self, split, targets, solved, products):
-        offsets = self._indicators(split).mean(axis=1) - products.mean(axis=0)
-        return np.eye(split.classes), Rule(np.eye(split.classes), offsets)
-
-    def _indicators(self, split):
-        return np.where(split.known == np.arange(split.classes)[:, None], 1.0, -1.0)
+        return 2 * alpha
 
 
 @pytest.mark.parametrize("gram", registry.FORMS)
 def test_a_learner(register, cli, tmp_path, gram):
-    register(registry.LEARNERS, "ridge", Ridge)
+    register(registry.LEARNERS, "stiff", Stiff)
     corpus = write_csv(tmp_path / "in.csv", list(zip(TEXTS, LABELS, strict=True)))
-    options = ("--learner", "ridge", "--gram", gram)
+    options = ("--learner", "stiff", "--gram", gram)
     assert cli("train", corpus, "--model", tmp_path / "m", "--alpha", 0.7, *options).status == 0
     values, vectors = np.linalg.eigh(reference.kernel(TEXTS + NEW))
     features = vectors * np.sqrt(np.maximum(values, 0))
-    expected = RidgeClassifier(0.7).fit(features[:60], LABELS).decision_function(features[60:])
+    expected = RidgeClassifier(1.4).fit(features[:60], LABELS).decision_function(features[60:])
     scores = dask_sk.load_model(tmp_path / "m").decision_function(NEW)
     np.testing.assert_allclose(scores, expected, atol=1e-5)
     tuned = cli(

@@ -1,6 +1,6 @@
-"""Measuring a classifier, by cross-validation or on a test corpus."""
+"""Measuring a model, by cross-validation or on a test corpus."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,24 +8,23 @@ from dask_sk.api import command
 from dask_sk.errors import InputError
 from dask_sk.evaluation import cautions
 from dask_sk.evaluation.answers import Answers, answer, cross_validate
-from dask_sk.evaluation.metrics import calibration_error, summarise
-from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.evaluation.metrics import calibration_error, quadratic_kappa
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.fitting import describe, fit_model, trainer_on
-from dask_sk.jobs.stages.prediction import project
+from dask_sk.jobs.stages.fitting import Training, as_chosen
+from dask_sk.jobs.stages.prediction import project_corpus
 from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
 from dask_sk.jobs.stages.weights import StoredWeights
-from dask_sk.learn.model import BATCH_CHARACTERS, BATCH_DOCUMENTS
-from dask_sk.ngrams.text import bounds
 from dask_sk.options import checks
 from dask_sk.options.faces import DEFAULT_FOLDS, EvaluateCommand
-from dask_sk.paths import Inputs
+from dask_sk.paths import Inputs, paths_of
 from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.messages import listed
-from dask_sk.results import EvaluateResult, JobResult, Solved
+from dask_sk.registry import TASKS
+from dask_sk.reports.files import check_output
+from dask_sk.reports.plot import check_plot, write_plot
+from dask_sk.results import EvaluateResult, Measured, Solved
+from dask_sk.splits import Split
 from dask_sk.storage.corpus import Corpus
-from dask_sk.storage.models import SavedModel
-from dask_sk.units import show_ngrams
 
 
 class _Tested(NamedTuple):
@@ -33,86 +32,110 @@ class _Tested(NamedTuple):
     classes: list[str]
     truth: np.ndarray
     answers: Answers
-    majority: np.ndarray  # for each document, the largest class of its classifier's training
+    usual: np.ndarray  # for each document, the largest class or the mean of its model's training
     repeats: int  # the documents that occur in that training too
+    solved: Solved
+    more: dict[str, Any]  # what only folds, or only a test corpus, can give
 
 
 @command(EvaluateCommand)
 def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> EvaluateResult:
-    """Measure a classifier on ``test``, or else by folds, as ``dask-sk evaluate`` does."""
-    if options.learning.max_features and not options.test:
-        raise InputError("--max-features prunes one model, so measuring it needs --test.")
+    """Measure a model on ``test``, or else by folds, as ``dask-sk evaluate`` does."""
+    if (options.learning.max_features or options.learning.max_size) and not options.test:
+        flag = "--max-features" if options.learning.max_features else "--max-size"
+        raise InputError(f"{flag} prunes one model, so measuring it needs --test.")
+    if options.plot:
+        check_plot(options.plot, options.reading.task)
+        check_output(options.plot, paths_of([*inputs, options.test or []]))
     read = read_documents(session, options, inputs, "required")
-    if not options.test:
-        return _by_folds(session, options, read)
+    tested = (_on_test if options.test else _by_folds)(session, options, read)
+    measured = _measure(tested, read, "" if options.test else cautions.GROUPING_REMEDY)
+    result: EvaluateResult = {**job_result(session, read.report), **measured, **tested.solved}
+    result.update(tested.more)  # type: ignore[typeddict-item]
+    if options.plot:
+        write_plot(options.plot, tested.truth, tested.answers.predicted)
+        result["plot"] = str(options.plot)
+    return result
+
+
+def _by_folds(session: Session, options: EvaluateCommand, read: Documents) -> _Tested:
+    data = read.training_set()
+    cautions.check_lengths(options.planned.span, data.corpus.lengths)
+    folds = data.folds(options.folds or DEFAULT_FOLDS, options.learning.seed)
+    splits = [data.split.without(folds == k) for k in range(folds.max() + 1)]
+    if not all(split.training.any() for split in splits):
+        raise InputError("One fold holds every document with a weight above 0. Lower --folds.")
+    training = Training.prepare(session, data, options, makes_model=False)
+    with session.progress.stage("solve"):
+        answers, fits = cross_validate(training.trainer, data.split, folds)
+    classes, truth, task = data.classes.tolist(), data.split.truth, TASKS[data.split.task]
+    each = (
+        task.summarise(truth[folds == k], answers.predicted[folds == k], classes)
+        for k in range(len(fits))
+    )
+    rows = [
+        {task.headline: scores[task.headline], **as_chosen(fit.setting)}
+        for scores, fit in zip(each, fits, strict=True)
+    ]
+    usual = np.array(list(map(_usual, splits)))[folds]
+    repeats = cautions.count_fold_repeats(data.corpus.fingerprints, folds)
+    return _Tested(
+        data.corpus,
+        classes,
+        truth,
+        answers,
+        usual,
+        repeats,
+        training.describe(fits),
+        {"folds": rows},
+    )
+
+
+def _on_test(session: Session, options: EvaluateCommand, read: Documents) -> _Tested:
     if options.folds:
         session.progress.say("--folds has no effect with --test.")
     test = read_documents(session, options, options.test, "required", whole=True)
-    return _on_test(session, options, read, test)
-
-
-def _by_folds(session: Session, options: EvaluateCommand, read: Documents) -> EvaluateResult:
-    data = read.training_set()
-    cautions.check_lengths(options.kernel.span, data.corpus.lengths)
-    folds = data.folds(options.folds or DEFAULT_FOLDS, options.learning.seed)
-    plan = plan_job(session, options.kernel, data.corpus)
-    work = plan.prepare(data.labels)
-    with session.progress.stage("solve"):
-        trainer = trainer_on(plan.form, data, options.learning)
-        answers, chosen = cross_validate(trainer, data.split, folds)
-    largest = np.array([data.split.without(folds == k).sizes.argmax() for k in range(len(chosen))])
-    repeats = cautions.count_fold_repeats(data.corpus.fingerprints, folds)
-    classes, truth = data.classes.tolist(), data.split.labels
-    tested = _Tested(data.corpus, classes, truth, answers, largest[folds], repeats)
-    job, solved = job_result(session, read.report), describe(plan.form, work, chosen)
-    result = _measure(job, solved, tested, cautions.GROUPING_REMEDY)
-    accuracies = np.bincount(folds, answers.predicted == truth) / np.bincount(folds)
-    result["folds"] = [
-        {"accuracy": accuracy, "ngrams": show_ngrams(each.ngrams), "alpha": each.alpha}
-        for accuracy, each in zip(accuracies.tolist(), chosen, strict=True)
-    ]
-    return result
-
-
-def _on_test(
-    session: Session, options: EvaluateCommand, read: Documents, test: Documents
-) -> EvaluateResult:
-    data, most = read.training_set(), options.learning.max_features
+    data, learning = read.training_set(), options.learning
     classes, truth = _test_classes(data.classes.tolist(), test)
-    cautions.check_lengths(options.kernel.span, data.corpus.lengths, test.corpus.lengths)
+    cautions.check_lengths(options.planned.span, data.corpus.lengths, test.corpus.lengths)
+    is_pruned, task = bool(learning.max_features or learning.max_size), TASKS[data.split.task]
 
     def answer_with_each_model(weights: StoredWeights) -> list[tuple[int, Answers]]:
-        models = map(weights.save, dict.fromkeys([None, most]))
-        return [(model.features, _answer(session, model, test.corpus)) for model in models]
+        models = (each.save() for each in [weights, *[weights.shrunk(learning)] * is_pruned])
+        return [
+            (m.features, answer(fit.rule, project_corpus(session, m, test.corpus))) for m in models
+        ]
 
-    each, solved = fit_model(session, data, options, answer_with_each_model)
+    training = Training.prepare(session, data, options)
+    fit = training.fit()
+    each = training.with_weights(fit, answer_with_each_model)
     (all_features, unpruned), (features, answers) = each[0], each[-1]
-    majority = np.full(len(truth), data.split.sizes.argmax())
+    more = {"features": features, "features_before_pruning": all_features}
+    if is_pruned:
+        before = task.summarise(truth, unpruned.predicted, classes)[task.headline]
+        more[f"{task.headline}_before_pruning"] = before
     repeats = cautions.count_repeats(test.corpus.fingerprints, data.corpus.fingerprints)
-    answers = answers._replace(unseen=unpruned.unseen)
-    tested = _Tested(test.corpus, classes, truth, answers, majority, repeats)
-    result = _measure(job_result(session, read.report), solved, tested)
-    result["features"], result["features_before_pruning"] = features, all_features
-    if most:
-        result["accuracy_before_pruning"] = float(np.mean(unpruned.predicted == truth))
-    return result
+    answers, usual = (
+        answers._replace(unseen=unpruned.unseen),
+        np.full(len(truth), _usual(data.split)),
+    )
+    return _Tested(
+        test.corpus, classes, truth, answers, usual, repeats, training.describe([fit]), more
+    )
 
 
-def _answer(session: Session, model: SavedModel, corpus: Corpus) -> Answers:
-    spans = bounds(corpus.lengths, BATCH_DOCUMENTS, characters=BATCH_CHARACTERS)
-    batches, parts = (corpus.read(*span) for span in spans), []
-    with session.progress.stage("predict", len(corpus)):
-        for part in project(session, model, batches):
-            parts.append(part)
-            session.progress.advance(len(part))
-    return answer(model.header.rule, np.concatenate(parts))
+def _usual(split: Split) -> Any:
+    is_number = split.task == "regress"
+    return (
+        np.average(split.known, weights=split.known_weights) if is_number else split.sizes.argmax()
+    )
 
 
 def _test_classes(classes: list[str], test: Documents) -> tuple[list[str], np.ndarray]:
-    """The training classes followed by any others, and each test document's place among them."""
+    """The training classes followed by any others, and the test's truth in terms of those."""
     places = {spelling_key(name): at for at, name in enumerate(classes)}
     unknown = sorted(label for label in test.report.labels if spelling_key(label) not in places)
-    if len(unknown) == len(test.report.labels):
+    if unknown and len(unknown) == len(test.report.labels):
         raise InputError(
             f"The test labels ({listed(unknown, 5)}) are none of the training labels "
             f"({listed(classes, 5)}). Give both corpora the same labels."
@@ -120,25 +143,28 @@ def _test_classes(classes: list[str], test: Documents) -> tuple[list[str], np.nd
     if unknown:
         cautions.warn(f"Test labels that training lacks count as errors: {listed(unknown, 5)}.")
     places |= {spelling_key(name): at for at, name in enumerate(unknown, len(classes))}
-    by_label: dict[str | None, int] = {k: places[spelling_key(k)] for k in test.report.labels}
-    return classes + unknown, np.array([by_label[label] for label in test.labels])
+    by_label = {name: at for at, name in enumerate(classes)}
+    by_label |= {name: places[spelling_key(name)] for name in test.report.labels}
+    return classes + unknown, test.truth(by_label)
 
 
-def _measure(job: JobResult, solved: Solved, tested: _Tested, remedy: str = "") -> EvaluateResult:
-    corpus, classes, truth, answers, majority, repeats = tested
+def _measure(tested: _Tested, read: Documents, remedy: str) -> Measured:
+    corpus, classes, truth, answers, usual, repeats, solved, _ = tested
     ngrams, unseen = checks.ngrams("ngrams", solved["ngrams"]), int(answers.unseen.sum())
     short = int(np.sum(corpus.lengths < ngrams[0]))
     cautions.warn_of_unseen(unseen, len(truth), ngrams, short)
     cautions.warn_of_repeats(repeats, len(truth), remedy=remedy)
-    result: EvaluateResult = {
-        **job,
-        **summarise(truth, answers.predicted, classes),
-        "majority_baseline": float(np.mean(majority == truth)),
-        "test_documents_in_training": repeats,
-        "test_documents_unseen": unseen,
-        **solved,
-    }
+    result: Measured = TASKS[solved["task"]].summarise(truth, answers.predicted, classes)
+    if solved["task"] == "classify":
+        result["majority_baseline"] = float(np.mean(usual == truth))
+    if solved["task"] == "regress":
+        result["mean_baseline"] = float(np.sqrt(np.mean((usual - truth) ** 2)))
+        known = np.array(read.labels.values)
+        if all((each == each.round()).all() for each in (known, truth)):
+            grades = np.rint(answers.predicted.clip(known.min(), known.max()))
+            result["qwk"] = quadratic_kappa(truth, grades)
     if not np.isnan(answers.confidence).all():
         right = answers.likeliest == truth
         result["calibration_error"] = calibration_error(answers.confidence, right)
+    result["test_documents_in_training"], result["test_documents_unseen"] = repeats, unseen
     return result

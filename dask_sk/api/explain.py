@@ -33,9 +33,11 @@ def explain(
         raise TypeError("explain runs in this process, and takes no cluster keywords.")
     saved, paths, output = SavedModel(Folder.at(model)), paths_of(inputs), options.output
     check_output(output, [*paths, model])
+    saved.header = saved.header.with_encoder(options.embed)
     classes = [str(name) for name in saved.header.classes.tolist()]
     result: ExplainResult = {
         "documents": 0,
+        "task": saved.header.rule.task,
         "classes": classes,
         "phrases": dict(zip(classes, saved.header.phrases, strict=True)),
         "explanations": [],

@@ -48,7 +48,7 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
         plan = plan_append(session, wanted, rows.corpus, other, adds)
     else:
         plan = plan_job(session, wanted, rows.corpus, other, solves=False)
-    work = plan.prepare(rows.labels, columns.labels if columns else ())
+    work = plan.prepare(rows.exported, columns.exported if columns else ())
     unlabelled = rows.labels.count(None)
     if 0 < unlabelled < len(rows.labels) and not columns:
         session.progress.say(

@@ -63,7 +63,9 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     work, methods = plan.prepare(data.labels), {}
     for name in kernel.kernels:
         with session.progress.stage(f"solve {name}"):
-            methods[name] = _solve(trainer_on(plan.form, data, learning, name), splits, tested)
+            methods[name] = _solve(
+                trainer_on(plan.form, data, learning, kernel=name), splits, tested
+            )
     _warn_of_unseen(methods[kernel.kernels[0]], cells, data.corpus.lengths)
     if options.baseline:
         predicted = run_baseline(plan.form, list(zip(splits, tested, strict=True)), learning)
@@ -120,14 +122,14 @@ def _solve(trainer: Trainer, splits: list[Split], tested: list[np.ndarray]) -> _
     method = _Method()
 
     def classify(split: int, fit: Fit) -> np.ndarray:
-        return fit.rule.classify(fit.projections[tested[split]]).astype(np.int16)
+        return fit.rule.decide(fit.projections[tested[split]]).astype(np.int16)
 
     def at_each_alpha(split: int, fit: Fit) -> None:
-        method.by_alpha[fit.alpha][split] = classify(split, fit)
+        method.by_alpha[fit.setting.alpha][split] = classify(split, fit)
 
     for split, fit in trainer.fit_each(splits, at_each_alpha):
         method.predicted[split] = classify(split, fit)
-        method.used[split] = fit.ngrams, fit.alpha
+        method.used[split] = fit.setting.ngrams, fit.setting.alpha
         method.unseen[split] = find_unseen(fit.projections[tested[split]])
     return method
 

@@ -4,8 +4,9 @@ from dask_sk.api import command
 from dask_sk.errors import InputError
 from dask_sk.evaluation.cautions import check_lengths
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.fitting import fit_model
+from dask_sk.jobs.stages.fitting import Training
 from dask_sk.jobs.stages.reading import job_result, read_documents
+from dask_sk.jobs.stages.shrinking import cost_of_shrinking
 from dask_sk.options.faces import TrainCommand
 from dask_sk.paths import Inputs
 from dask_sk.results import TrainResult
@@ -15,20 +16,26 @@ from dask_sk.storage.models import check_destination
 
 @command(TrainCommand)
 def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResult:
-    """Train a classifier and write the folder ``model``, as ``dask-sk train`` does."""
-    folder, store = Folder.at(options.model), session.named_store
+    """Train a model and write the folder ``model``, as ``dask-sk train`` does."""
+    folder, store, learning = Folder.at(options.model), session.named_store, options.learning
     if store and (store.folder.holds(folder) or folder.holds(store.folder)):
         raise InputError("--model and --store need separate folders, neither inside the other.")
     check_destination(folder)
     read = read_documents(session, options, inputs, "required")
-    data, most = read.training_set(), options.learning.max_features
-    check_lengths(options.kernel.span, data.corpus.lengths)
-    saved, solved = fit_model(session, data, options, lambda weights: weights.save(most, folder))
-    return {
+    data = read.training_set()
+    check_lengths(options.planned.span, data.corpus.lengths)
+    training = Training.prepare(session, data, options)
+    fit = training.fit()
+    # First, so that a job that fails here has not replaced a model.
+    cost = cost_of_shrinking(training, fit.setting) if learning.max_size else None
+    saved = training.with_weights(fit, lambda weights: weights.shrunk(learning).save(folder))
+    result: TrainResult = {
         **job_result(session, read.report),
         "model": str(folder),
-        "classes": data.classes.tolist(),
+        "model_bytes": sum(folder.sizes().values()),
+        "classes": [] if data.split.task == "regress" else data.classes.tolist(),
         "features": saved.features,
         "features_before_pruning": saved.header.training["features"],
-        **solved,
+        **training.describe([fit]),
     }
+    return result | {"shrinking": cost} if cost else result

@@ -14,6 +14,24 @@ from dask_sk.units import show_bytes, show_seconds
 
 _MOST_IN_CONFUSION = 20
 _MOST_LISTED = 20
+# In the order in which they are shown. A result's first is its headline.
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "micro_f1": "Micro-F1",
+    "rmse": "RMSE",
+    "macro_f1": "Macro-F1",
+    "exact_match": "Documents with every label right",
+    "mae": "Mean absolute error",
+    "pearson": "Pearson's correlation",
+    "qwk": "Quadratic weighted kappa",
+    "majority_baseline": "Majority-class baseline",
+    "mean_baseline": "RMSE of the training mean",
+    "calibration_error": "Expected calibration error",
+}
+_SHARES, _ERRORS = (
+    ("accuracy", "exact_match", "majority_baseline"),
+    ("rmse", "mae", "mean_baseline"),
+)
 
 
 def _say_work(work: Mapping[str, Any]) -> None:
@@ -26,9 +44,20 @@ def _say_settings(result: results.Solved) -> None:
     weighting = "" if result["weighting"] == "none" else f", {result['weighting']} weighting"
     say(
         f"Kernel: {result['kernel']}, n = {result['ngrams']}{weighting}. "
-        f"Alpha: {result['alpha']:g}. Solver passes: {result['passes']:,}."
+        f"Learner: {result['learner']}. Alpha: {result['alpha']:g}. "
+        f"Solver passes: {result['passes']:,}."
     )
+    if "embed" in result:
+        say(f"Encoder: {result['embed']}, with a share of {result['embed_share']:g}.")
     _say_work(result)
+    if "auto_options" in result:
+        say(f"To repeat this choice, replace --auto with: {result['auto_options']}")
+
+
+def _figure(name: str, value: float) -> str:
+    return (
+        f"{value:.2%}" if name in _SHARES else f"{value:.4g}" if name in _ERRORS else f"{value:.4f}"
+    )
 
 
 def show_kernel(result: results.KernelResult) -> None:
@@ -42,47 +71,71 @@ def show_training(result: results.TrainResult) -> None:
     pruned = f" of {before:,}" if features < before else ""
     say(f"Trained on {result['documents']:,} documents, with {features:,}{pruned} n-grams.")
     _say_settings(result)
-    say(f"Model: {result['model']}")
+    if cost := result.get("shrinking"):
+        name = cost["measure"]
+        say(
+            f"{_MEASURES[name]} on {cost['documents']:,} held-out training documents: "
+            f"{_figure(name, cost['before'])} whole, "
+            f"and {_figure(name, cost['after'])} at this size."
+        )
+    say(f"Model: {result['model']} ({show_bytes(result['model_bytes'])})")
 
 
 def show_evaluation(result: results.EvaluateResult) -> None:
+    figures: Mapping[str, Any] = result
+    headline, *others = (name for name in _MEASURES if name in result)
     if "credit" in result:
         say(result["credit"])
     how = f"tested on {result['test_documents']:,} others"
     if "folds" in result:
-        spread = stdev(fold["accuracy"] for fold in result["folds"])
-        how = f"in {len(result['folds'])} folds (standard deviation {spread:.2%})"
+        spread = _figure(headline, stdev(fold[headline] for fold in figures["folds"]))
+        how = f"in {len(result['folds'])} folds (standard deviation {spread})"
     say(f"{result['documents']:,} documents, {how}.")
     _say_settings(result)
+    _print_details(result)
+    say()
+    say(Text(f"{_MEASURES[headline]}: {_figure(headline, figures[headline])}", "bold"))
+    for name in others:
+        say(f"{_MEASURES[name]}: {_figure(name, figures[name])}")
+    if (before := figures.get(f"{headline}_before_pruning")) is not None:
+        say(
+            f"{_MEASURES[headline]} before pruning from {result['features_before_pruning']:,} "
+            f"n-grams to {result['features']:,}: {_figure(headline, before)}"
+        )
+    if "plot" in result:
+        say(f"Plot: {result['plot']}")
+
+
+def _print_details(result: results.EvaluateResult) -> None:
+    if "grid" in result:
+        from dask_sk.reports.plot import grid_table
+
+        print_table(grid_table(result["grid"]))
+        return
     classes = result["classes"]
     rows = [
-        [name, *(f"{one[k]:.3f}" for k in ("precision", "recall", "f1")), f"{one['support']:,}"]
+        [
+            name,
+            *(f"{x:.3f}" for x in (one["precision"], one["recall"], one["f1"])),
+            f"{one['support']:,}",
+        ]
         for name, one in classes.items()
     ]
     print_table(Table("By class", ["class", "precision", "recall", "F1", "documents"], rows))
-    if len(classes) <= _MOST_IN_CONFUSION:
+    if "confusion" in result and len(classes) > _MOST_IN_CONFUSION:
+        say("The confusion matrix is too wide to show. --json gives it.")
+    elif "confusion" in result:
         pairs = zip(classes, result["confusion"], strict=True)
         rows = [[name, *(f"{count:,}" for count in row)] for name, row in pairs]
         print_table(Table("Confusion matrix", ["true \\ predicted", *classes], rows))
-    else:
-        say("The confusion matrix is too wide to show. --json gives it.")
-    say()
-    say(Text(f"Accuracy: {result['accuracy']:.2%}", "bold"))
-    say(f"Macro-F1: {result['macro_f1']:.4f}")
-    say(f"Majority-class baseline: {result['majority_baseline']:.2%}")
-    if "calibration_error" in result:
-        say(f"Expected calibration error: {result['calibration_error']:.4f}")
-    if "accuracy_before_pruning" in result:
-        say(
-            f"Accuracy before pruning from {result['features_before_pruning']:,} n-grams to "
-            f"{result['features']:,}: {result['accuracy_before_pruning']:.2%}"
-        )
 
 
 def show_prediction(result: results.PredictResult) -> None:
     if result["output"] != "-":
-        counts = ", ".join(f"{name} {count:,}" for name, count in result["predicted"].items())
-        say(f"Wrote {result['documents']:,} predictions ({counts}) to {result['output']}")
+        counts = [f"{name} {count:,}" for name, count in result["predicted"].items()]
+        counts += [f"no label {result['without_label']:,}"] * bool(result["without_label"])
+        by_label = f" ({', '.join(counts)})" if counts else ""
+        say(f"Wrote {result['documents']:,} predictions{by_label} to {result['output']}")
 
 
 def show_export(result: results.ExportResult) -> None:
@@ -180,18 +233,17 @@ def show_subsumption(result: results.SubsumeResult) -> None:
 
 
 def show_explanations(result: results.ExplainResult) -> None:
-    from dask_sk.reports.explanation import LEVELS, colours, legend, phrase_table, runs
+    from dask_sk.reports.explanation import LEVELS, colours, legend, parts, phrase_table, runs
 
     styles = {level: f"black on {colour}" for level, colour in colours().items() if level}
     if result["output"] == "-":
         return
     if result["explanations"]:
-        against, towards = map(printable, legend(result["classes"]))
+        against, towards = map(printable, legend(result))
         say(Text.assemble((towards, styles[LEVELS]), "  ", (against, styles[-LEVELS])))
     for one in result["explanations"]:
-        parts = f"contributions {one['score'] - one['offset']:+.4g}, offset {one['offset']:+.4g}"
         title = printable(f"{one['id']}: {one['label']}")
-        say(Text.assemble("\n", (title, "bold"), f"  score {one['score']:+.4g} = {parts}"))
+        say(Text.assemble("\n", (title, "bold"), f"  {parts(one)}"))
         say(Text.assemble(*((printable(text), styles.get(level, "")) for level, text in runs(one))))
     print_table(phrase_table(result))
     if result["output"]:

@@ -4,19 +4,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from dask_sk.compat import upgrade_state
-from dask_sk.errors import InputError
 from dask_sk.ngrams.features import HASH_VERSION
 from dask_sk.options.declaring import Options, documented, keyword_parameters
-from dask_sk.splits import number_classes
 from dask_sk.storage.sealed import check_version
 
-STATE_VERSION = 2
+STATE_VERSION = 3
 # scikit-learn's names for some options.
 _RENAMED = {"ngrams": "ngram_range"}
 
@@ -78,26 +73,3 @@ def parameters(kind: type[Options], *positional: str) -> Callable[[E], E]:
         return estimator
 
     return decorate
-
-
-def checked_classes(y: Any, documents: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes and each document's class number, for labels of any type."""
-    if y is None:
-        raise InputError("fit requires y to be passed, but the target y is None. Give the labels.")
-    if not documents:
-        raise InputError("There are no documents to learn from: X has 0 documents.")
-    if (shape := np.asarray(y).shape) not in ((documents,), (documents, 1)):
-        raise InputError(
-            f"There are {documents:,} documents and {np.prod(shape, dtype=int):,} labels, of the "
-            f"shape {shape}. Give one label for each document."
-        )
-    labels = column_or_1d(y, warn=True)
-    is_float = labels.dtype.kind == "f"
-    if is_float and (odd := labels[(labels != labels.round()) | np.isinf(labels)]).size:
-        raise InputError(
-            f"Unknown label type: {odd[0]} is not a class. Give text or whole numbers, not a "
-            "continuous target, with none missing."
-        )
-    if labels.dtype.kind in "iufU":
-        check_classification_targets(labels)
-    return number_classes(labels)

@@ -9,7 +9,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from dask_sk.estimators.base import Estimator, checked_classes, parameters
+from dask_sk.estimators.base import Estimator, parameters
+from dask_sk.estimators.inputs import checked_classes
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.parsing import parse_corpus
 from dask_sk.ngrams.text import checked_texts, prepare

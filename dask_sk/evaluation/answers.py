@@ -1,4 +1,4 @@
-"""What a classifier says of documents that it did not learn from."""
+"""What a model says of documents that it did not learn from."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ _NONE = np.empty(0)
 
 
 class Answers(NamedTuple):
-    """An entry for each document. Without calibration, the confidences are NaN."""
+    """An entry for each document. Without calibrated classes, the confidences are NaN."""
 
     predicted: np.ndarray
     unseen: np.ndarray  # whether it shares no n-gram with training
@@ -26,16 +26,19 @@ def find_unseen(projections: np.ndarray) -> np.ndarray:
 
 
 def answer(rule: Rule, projections: np.ndarray) -> Answers:
-    predicted, unseen = rule.classify(projections), find_unseen(projections)
-    if rule.sharpness is None:
-        return Answers(predicted, unseen, predicted, np.full(len(predicted), np.nan))
+    predicted, unseen = rule.decide(projections), find_unseen(projections)
+    if rule.sharpness is None or rule.task != "classify":
+        return Answers(
+            predicted, unseen, np.zeros(len(predicted), int), np.full(len(predicted), np.nan)
+        )
     odds = rule.probabilities(projections)
     return Answers(predicted, unseen, odds.argmax(axis=1), odds.max(axis=1))
 
 
 def cross_validate(trainer: Trainer, whole: Split, folds: np.ndarray) -> tuple[Answers, list[Fit]]:
-    """Answer each fold by a classifier of the others, whose fit is given without its vectors."""
-    answers, chosen = Answers(*(np.empty(len(folds), kind) for kind in (int, bool, int, float))), {}
+    """Answer each fold by a model of the others, whose fit is given without its vectors."""
+    rest = (np.empty(len(folds), kind) for kind in (bool, int, float))
+    answers, chosen = Answers(np.empty_like(whole.truth), *rest), {}
     for fold, fit in trainer.fit_each([whole.without(folds == k) for k in range(folds.max() + 1)]):
         held, chosen[fold] = folds == fold, fit._replace(coefficients=_NONE, projections=_NONE)
         for column, part in zip(answers, answer(fit.rule, fit.projections[held]), strict=True):

@@ -28,9 +28,12 @@ def link_groups(texts: np.ndarray, groups: Sequence[Any] | None = None) -> np.nd
     return connected_components(graph, directed=False)[1][by_text]
 
 
-def grouped_folds(labels: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+def grouped_folds(
+    labels: np.ndarray, groups: np.ndarray, folds: int, seed: int, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Each document's fold: whole groups are dealt in turn, by class and then by size."""
-    _, firsts, members, sizes = np.unique_all(groups)
+    _, firsts, members, _ = np.unique_all(groups)
+    sizes = np.bincount(members, weights)
     chance = np.random.default_rng(seed).random(len(firsts))
     order = np.lexsort((chance[firsts.argsort().argsort()], -sizes, labels[firsts]))
     return order.argsort()[members] % folds
@@ -53,15 +56,26 @@ def outer_folds(labels: np.ndarray, groups: np.ndarray | None, folds: int, seed:
     return numbers
 
 
+def plain_folds(strata: np.ndarray, groups: np.ndarray | None, folds: int, seed: int) -> np.ndarray:
+    """As `outer_folds`, where a stratum may have fewer documents than there are folds."""
+    if groups is None and len(strata) < folds:
+        raise InputError(
+            f"There are {folds} folds but only {len(strata)} documents. Lower --folds."
+        )
+    return outer_folds(strata, np.arange(len(strata)) if groups is None else groups, folds, seed)
+
+
 def inner_folds(split: Split, groups: np.ndarray, seed: int) -> np.ndarray:
     """Folds of a split's training documents, which keep groups together; -1 elsewhere."""
     training = split.training
     distinct = len(np.unique(groups[training]))
     if distinct < INNER_FOLDS:
         raise InputError(
-            f"Tuning, calibration and balanced classes hold out a fifth of the training data, so "
-            f"they need {INNER_FOLDS} different documents or groups, and there are {distinct}."
+            f"Tuning, calibration, thresholds and balanced classes hold out a fifth of the "
+            f"training data, so they need {INNER_FOLDS} different documents or groups, "
+            f"and there are {distinct}."
         )
     folds = np.full(len(training), -1, np.int8)
-    folds[training] = grouped_folds(split.known, groups[training], INNER_FOLDS, seed)
+    labels, weights = split.labels[training], split.known_weights
+    folds[training] = grouped_folds(labels, groups[training], INNER_FOLDS, seed, weights)
     return folds

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dask_sk.results import Scores
+from dask_sk.results import ClassScores, LabelScores, NumberScores, Scores
+
+_MOST_BINS, _BINS = 12, 10
 
 
 def summarise(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> Scores:
@@ -18,17 +20,63 @@ def summarise(truth: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) 
         "test_documents": len(truth),
         "accuracy": float(right.sum() / len(truth)),
         "macro_f1": float(f1[support + claimed > 0].mean()),
-        "classes": {
-            name: {
-                "precision": float(right[k] / max(claimed[k], 1)),
-                "recall": float(right[k] / max(support[k], 1)),
-                "f1": float(f1[k]),
-                "support": int(support[k]),
-            }
-            for k, name in enumerate(classes)
-        },
+        "classes": _by_class(classes, right, support, claimed),
         "confusion": confusion.tolist(),
     }
+
+
+def _by_class(
+    classes: Sequence[str], right: np.ndarray, support: np.ndarray, claimed: np.ndarray
+) -> dict[str, ClassScores]:
+    return {
+        name: {
+            "precision": float(right[k] / max(claimed[k], 1)),
+            "recall": float(right[k] / max(support[k], 1)),
+            "f1": float(2 * right[k] / max(support[k] + claimed[k], 1)),
+            "support": int(support[k]),
+        }
+        for k, name in enumerate(classes)
+    }
+
+
+def summarise_labels(truth: np.ndarray, given: np.ndarray, classes: Sequence[str]) -> LabelScores:
+    """For (documents, labels) masks. ``given`` lacks any labels that only the test has."""
+    given = np.pad(given, [(0, 0), (0, truth.shape[1] - given.shape[1])])
+    right, support, claimed = (each.sum(axis=0) for each in (truth & given, truth, given))
+    both = support + claimed
+    return {
+        "test_documents": len(truth),
+        "micro_f1": float(2 * right.sum() / max(both.sum(), 1)),
+        "macro_f1": float((2 * right / np.maximum(both, 1)).sum() / max(np.count_nonzero(both), 1)),
+        "exact_match": float((truth == given).all(axis=1).mean()),
+        "classes": _by_class(classes, right, support, claimed),
+    }
+
+
+def summarise_numbers(truth: np.ndarray, predicted: np.ndarray, *_: object) -> NumberScores:
+    """Where either side is constant, Pearson's correlation is given as 0."""
+    errors, (ours, theirs) = predicted - truth, (each - each.mean() for each in (predicted, truth))
+    varies = np.ptp(truth) and np.ptp(predicted)
+    spread = np.linalg.norm(ours) * np.linalg.norm(theirs) if varies else np.inf
+    low, high, is_whole = truth.min(), truth.max(), (truth == truth.round()).all()
+    half = 0.5 if is_whole or low == high else 0
+    bins = int(high - low) + 1 if half and high - low < _MOST_BINS else _BINS
+    edges = np.linspace(low - half, high + half, bins + 1)
+    places = (np.digitize(each, edges[1:-1]) for each in (truth, predicted))
+    counts = np.bincount(next(places) * bins + next(places), minlength=bins**2).reshape(bins, bins)
+    return {
+        "test_documents": len(truth),
+        "rmse": float(np.sqrt(np.mean(errors**2))),
+        "mae": float(np.abs(errors).mean()),
+        "pearson": float(ours @ theirs / spread),
+        "grid": {"edges": edges.tolist(), "counts": counts.tolist()},
+    }
+
+
+def quadratic_kappa(truth: np.ndarray, grades: np.ndarray) -> float:
+    """Cohen's kappa, where an error costs its square, so grades that nobody got count too."""
+    by_chance = truth.var() + grades.var() + (truth.mean() - grades.mean()) ** 2
+    return float(1 - np.mean((truth - grades) ** 2) / by_chance) if by_chance else 1.0
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:

@@ -1,4 +1,4 @@
-"""Offsets and probabilities fitted to out-of-fold scores.
+"""Offsets, thresholds and probabilities fitted to out-of-fold scores.
 
 Training documents project almost onto their prototypes, so their own scores say little about
 where new documents fall.
@@ -12,6 +12,7 @@ from scipy.special import log_softmax
 
 from dask_sk.learn.rule import Rule
 from dask_sk.options.groups import LearningOptions
+from dask_sk.splits import Split
 
 
 def rescaled_scores(fold: Rule, projections: np.ndarray, whole: Rule) -> np.ndarray:
@@ -21,31 +22,87 @@ def rescaled_scores(fold: Rule, projections: np.ndarray, whole: Rule) -> np.ndar
     added. Left alone, a boundary found on the folds would lie too far from the midpoint.
     """
     shared = np.isfinite(fold.offsets)
+    if np.array_equal(fold.prototypes, whole.prototypes):
+        return fold.scores(projections)
     ours, theirs = (rule.prototypes[shared].var(axis=0).sum() for rule in (fold, whole))
     return fold.scores(projections) * (theirs / ours if ours and theirs else 1.0)
 
 
-def balancing_offsets(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weights, scaled so that every class counts equally."""
+    return weights / np.bincount(labels, weights)[labels]
+
+
+def balancing_offsets(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """What to add to each class's score so that errors in every class count equally."""
-    sharpness, biases = _fit_softmax(scores, labels, 1 / np.bincount(labels)[labels])
+    sharpness, biases = _fit_softmax(scores, labels, weights, is_balanced=True)
     return biases / sharpness
 
 
-def adjust(rule: Rule, scores: np.ndarray, labels: np.ndarray, options: LearningOptions) -> Rule:
-    """The rule, corrected by its training set's out-of-fold ``scores`` (documents, classes)."""
+def adjust_classes(
+    rule: Rule, scores: np.ndarray, split: Split, options: LearningOptions, follows: bool
+) -> Rule:
+    """The rule, corrected by its training set's out-of-fold ``scores`` (documents, classes).
+
+    If it ``follows`` its probabilities, the likeliest class then has the highest score.
+    """
+    labels, weights = split.known, split.shares[split.training].astype(float)
+    if options.calibrate and follows:
+        sharpness, biases = _fit_softmax(scores, labels, weights, bool(options.class_weight))
+        offsets = rule.offsets + (biases - biases.mean()) / sharpness
+        return Rule(rule.prototypes, offsets, sharpness, np.zeros_like(biases))
     if options.class_weight:
-        offsets = balancing_offsets(scores, labels)
+        offsets = balancing_offsets(scores, labels, weights)
         rule, scores = replace(rule, offsets=rule.offsets + offsets), scores + offsets
     if options.calibrate:
-        sharpness, biases = _fit_softmax(scores, labels, np.ones(len(labels)))
+        sharpness, biases = _fit_softmax(scores, labels, weights)
         rule = replace(rule, sharpness=sharpness, biases=biases)
     return rule
 
 
+def adjust_labels(
+    rule: Rule, scores: np.ndarray, split: Split, options: LearningOptions, follows: bool
+) -> Rule:
+    """Cut each label where its F1 is best; or else where it is as likely as not, once calibrated
+    or balanced."""
+    pairs, weights = zip(scores.T, split.known.T, strict=True), split.shares[split.training] * 1.0
+    if not options.calibrate and not options.class_weight:
+        return replace(rule, offsets=rule.offsets - [best_cut(*pair, weights) for pair in pairs])
+    slopes, cuts = np.array([_sigmoid(*pair, weights, options) for pair in pairs]).T
+    return replace(
+        rule, offsets=rule.offsets - cuts, sharpness=slopes if options.calibrate else None
+    )
+
+
+def best_cut(scores: np.ndarray, has: np.ndarray, weights: np.ndarray) -> float:
+    """The threshold with the best F1, midway between two scores; 0 for a label with no document."""
+    if not has.any():
+        return 0.0
+    order = np.argsort(-scores, kind="stable")
+    ranked, weights = scores[order], weights[order]
+    right = np.cumsum(weights * has[order])
+    following = np.append(ranked[1:], ranked[-1] - 1)
+    # Equal texts score the same but for rounding, and no cut can part them.
+    f1 = np.where(ranked - following > 1e-9, right / (np.cumsum(weights) + right[-1]), 0)
+    last = f1.argmax()
+    return float(ranked[last] + following[last]) / 2
+
+
+def _sigmoid(
+    scores: np.ndarray, has: np.ndarray, weights: np.ndarray, options: LearningOptions
+) -> tuple[float, float]:
+    """Its slope, and the score at which it is a half."""
+    both = np.column_stack([-scores, scores]) / 2
+    slope, biases = _fit_softmax(both, has.astype(int), weights, bool(options.class_weight))
+    return slope, (biases[0] - biases[1]) / slope
+
+
 def _fit_softmax(
-    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray
+    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, is_balanced: bool = False
 ) -> tuple[float, np.ndarray]:
     """Minimise the weighted cross-entropy of ``softmax(sharpness * scores + biases)``."""
+    sizes = np.bincount(labels, weights)
+    weights = balanced(labels, weights) if is_balanced else weights
     classes = scores.shape[1]
     # A class that a fold never saw scores minus infinity there.
     lowest = np.where(np.isfinite(scores), scores, np.inf).min(axis=1, keepdims=True)
@@ -55,7 +112,7 @@ def _fit_softmax(
     spread = spread if spread > 1e-12 else 1.0
     scores, weights = (scores - means) / spread, (weights / weights.sum())[:, None]
     # Platt's softened targets keep the fit finite when the scores separate the classes.
-    doubt = (1 / (np.bincount(labels)[labels] + 2))[:, None]
+    doubt = (1 / (sizes[labels] + 2))[:, None]
     targets = np.where(labels[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.learn.model import Model
+from dask_sk.learn.rule import NumberRule
 from dask_sk.ngrams.features import position_keys, position_shares
 from dask_sk.ngrams.text import decode, pack, prepare
 from dask_sk.registry import KERNELS
+from dask_sk.units import each_n
 
 PHRASES = 30
 _TRIED = 20  # n-grams for each phrase, since many are parts of one word
@@ -26,18 +28,35 @@ class Explanation(NamedTuple):
     contributions: np.ndarray
 
 
-def explain_text(model: Model, text: str) -> Explanation:
-    """Spread each feature's part of the score evenly over the characters that make it."""
+class FusedExplanation(NamedTuple):
+    """Of a model with an embedding, whose part ``encoder`` adds to the score too."""
+
+    text: str
+    label: object
+    score: float
+    offset: float
+    contributions: np.ndarray
+    encoder: float
+
+
+def explain_text(
+    model: Model, text: str, vector: np.ndarray | None = None
+) -> Explanation | FusedExplanation:
+    """Spread each feature's part of the score evenly over the characters that make it.
+
+    Of several labels, it explains the one with the highest score.
+    """
     header = model.header
     prepared = prepare(text, header.lowercase)
     documents = decode(pack([prepared]))
     sums, norms = model.measure(documents)
-    projection = sums / norms[:, None]
-    winner = int(header.rule.classify(projection)[0])
+    embedded = model.embedded(pack([prepared]), None if vector is None else vector[None])
+    projection = sums / norms[:, None] + embedded
+    winner = int(header.rule.scores(projection).argmax())
     direction, offset = header.rule.reported_line(winner)
     contributions = np.zeros(len(prepared))
     kernel, codes = KERNELS[header.kernel], documents.codes[:-1]
-    for n in model.tables:
+    for n in each_n(header.ngrams):
         keys = position_keys(codes, n, kernel.by_minimum)
         parts = model.weights_of(n, keys) @ direction / (n * norms[0])
         parts *= position_shares(codes, n, kernel)
@@ -47,7 +66,15 @@ def explain_text(model: Model, text: str) -> Explanation:
     cased = prepare(text, lowercase=False)
     shown = cased if len(cased) == len(prepared) else prepared
     score = float(header.rule.reported(projection)[0])
-    return Explanation(shown, header.classes.tolist()[winner], score, float(offset), contributions)
+    label = header.classes.tolist()[winner]
+    if isinstance(header.rule, NumberRule):
+        label = header.rule.graded(np.array(score)).item()
+    plain = Explanation(shown, label, score, float(offset), contributions)
+    return (
+        FusedExplanation(*plain, float(np.sum(embedded * direction)))
+        if header.dimensions
+        else plain
+    )
 
 
 def name_phrases(

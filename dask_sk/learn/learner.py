@@ -6,17 +6,17 @@ Splits are solved side by side, as columns of the same passes.
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from dask_sk.compute.lanes import LANES
 from dask_sk.learn.rule import Rule
-from dask_sk.solve import guessing, lanczos
-from dask_sk.solve.lanczos import Solution
-from dask_sk.solve.operator import Operator
-from dask_sk.solve.rows import Column
+from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS
+from dask_sk.registry import LEARNERS
+from dask_sk.solve.iteration import Column
+from dask_sk.solve.operator import MAX_PASSES, Operator
 from dask_sk.splits import Split
 from dask_sk.units import Ngrams
 
@@ -25,43 +25,73 @@ BLOCK_VALUES = 1 << 21
 TOLERANCE = 1e-4
 # By default, so few documents are solved further, which costs next to nothing.
 _FEW_DOCUMENTS, _FEW_TOLERANCE = 2000, 4e-7
-# The largest error in a score, as a share of their range, stays below this many relative residuals.
-_ERROR_PER_RESIDUAL = 4
 
-# A corpus's kernel over a range of n, with the weighting that each split learns.
-Operators = Callable[[Ngrams, Sequence[Split]], Operator]
+
+class Setting(NamedTuple):
+    """Everything that tuning may choose."""
+
+    ngrams: Ngrams = DEFAULT_NGRAMS
+    weighting: str = "none"
+    share: float = 0.0  # of the embedding, in the kernel
+    learner: str = "kda"
+    rule: str = "nearest"
+    alpha: float = DEFAULT_ALPHA
+
+
+# A corpus's kernel under a setting, with the weighting that each split learns.
+Operators = Callable[[Setting, Sequence[Split]], Operator]
+
+
+class Solutions(NamedTuple):
+    values: ndarray  # Z: (α, columns, documents)
+    intercepts: ndarray  # (α, columns), where the solver finds them
+    residuals: ndarray  # (columns,), as multiples of their goals
+    width: int  # how many columns there is room to multiply at once
+
+
+class Found(NamedTuple):
+    """One split's solutions at one α, on its training rows."""
+
+    targets: ndarray  # (targets, documents)
+    values: ndarray  # Z: (documents, targets)
+    products: ndarray  # K Z, likewise
+    intercepts: ndarray
 
 
 class Learner(ABC):
-    """It learns from the solutions ``Z = Re[(Kc + shift · I)⁻¹ targets]`` on its training rows."""
+    """It turns a split into targets, solves for them, and turns the solutions into a rule."""
+
+    tasks: ClassVar[tuple[str, ...]] = ("classify",)
+    rules: ClassVar[tuple[str, ...]] = ("nearest",)
+    # Whether calibration also moves its boundaries, so that the likeliest class is the label.
+    follows_probabilities: ClassVar[bool] = True
+    # The largest error in a score, as a share of their range, stays below this many residuals.
+    error_per_residual: ClassVar[float]
 
     @abstractmethod
-    def components(self, classes: int) -> int:
+    def components(self, split: Split) -> int:
         """The size of a document's projection, and the most targets of a split."""
 
     @abstractmethod
     def targets(self, split: Split) -> ndarray:
-        """The (targets, training documents) right-hand sides, each centred."""
+        """The (targets, training documents) right-hand sides."""
 
     @abstractmethod
-    def shift(self, alpha: float) -> complex: ...
+    def solve(
+        self, operator: Operator, columns: list[Column], alphas: Sequence[float], widest: int
+    ) -> Solutions:
+        """In blocks of at most ``widest`` columns, whose goals are relative residuals."""
 
     @abstractmethod
-    def rule(
-        self, split: Split, targets: ndarray, solved: ndarray, products: ndarray
-    ) -> tuple[ndarray, Rule]:
-        """From ``Z`` and ``K Z`` on the training rows, each with a column for each target.
-
-        It gives the (targets, components) matrix ``M`` such that a document with the kernel row
-        ``k`` projects to ``k Z M``, and the rule that reads that projection.
-        """
+    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
+        """The (targets, components) matrix ``M`` such that a document with the kernel row ``k``
+        projects to ``k Z M``, and the rule that reads that projection. ``name`` is in `rules`."""
 
 
 class Fit(NamedTuple):
-    """A learner's answer for one split and one α."""
+    """A learner's answer for one split and one setting."""
 
-    ngrams: Ngrams
-    alpha: float
+    setting: Setting
     residual: float
     coefficients: ndarray  # U: (documents, components), zero outside training
     projections: ndarray  # K U, for every document
@@ -69,9 +99,8 @@ class Fit(NamedTuple):
 
 
 def solve_splits(
-    learner: Learner,
     operators: Operators,
-    ngrams: Ngrams,
+    setting: Setting,
     splits: Sequence[Split],
     alphas: Sequence[float],
     tolerance: float | None = None,
@@ -80,55 +109,31 @@ def solve_splits(
 
     Scores are right to ``tolerance`` times their range.
     """
-    size, shifts = len(splits[0].labels), [learner.shift(alpha) for alpha in alphas]
+    learner, size = LEARNERS[setting.learner](), len(splits[0].labels)
     tolerance = tolerance or (_FEW_TOLERANCE if size <= _FEW_DOCUMENTS else TOLERANCE)
-    goal, widest = tolerance / _ERROR_PER_RESIDUAL, max(BLOCK_VALUES // size // LANES, 1) * LANES
-    at_once = max(widest // learner.components(splits[0].classes), 1)
+    goal = tolerance / learner.error_per_residual
+    widest = max(BLOCK_VALUES // size // LANES, 1) * LANES
+    at_once = max(widest // learner.components(splits[0]), 1)
     for first in range(0, len(splits), at_once):
         batch = splits[first : first + at_once]
-        operator, targets = operators(ngrams, batch), [learner.targets(split) for split in batch]
-        columns = [
-            Column(at, batch[at].training, y, goal * float(np.linalg.norm(y)))
-            for at, some in enumerate(targets)
-            for y in some
-        ]
-        width = operator.reserve(max(min(widest, len(columns)), 1), len(shifts))
-        solutions = _solve(operator, columns, shifts, width, repr((type(learner).__name__, alphas)))
+        operator, targets = operators(setting, batch), [learner.targets(split) for split in batch]
+        columns = []
+        for at, (split, some) in enumerate(zip(batch, targets, strict=True)):
+            weights = split.known_weights
+            columns += [Column(at, split.training, y, goal, weights) for y in some]
+        values, intercepts, residuals, width = learner.solve(operator, columns, alphas, widest)
+        _warn_unless_converged(residuals.max(initial=0) * goal, goal)
         owners = np.array([column.split for column in columns], int)
-        norms = np.array([column.goal / goal or 1 for column in columns])
-        residuals = np.array([each.residual for each in solutions]) / norms
-        _warn_unless_converged(residuals.max(initial=0), goal)
-        values = np.empty((len(shifts), len(columns), size))
-        for number in reversed(range(len(columns))):
-            values[:, number] = solutions.pop().values[0]
-        for alpha, both in zip(
-            alphas, _with_products(operator, values, owners, width), strict=True
-        ):
+        for number, both in enumerate(_with_products(operator, values, owners, width)):
             for at, split in enumerate(batch):
                 ours = slice(*np.searchsorted(owners, [at, at + 1]))
                 solved, products = (each[ours].T for each in both)
                 known = slice(None) if split.training.all() else split.training
-                mixing, rule = learner.rule(split, targets[at], solved[known], products[known])
-                residual = float(residuals[ours].max(initial=0))
-                fit = Fit(ngrams, alpha, residual, solved @ mixing, products @ mixing, rule)
-                yield first + at, fit
-
-
-def _solve(
-    operator: Operator, columns: list[Column], shifts: list[complex], width: int, name: str
-) -> list[Solution]:
-    """In blocks of ``width``. A lone model of a whole corpus starts from that of its first part."""
-    is_lone = len(shifts) == 1 and bool(columns) and all(each.rows.all() for each in columns)
-    earlier, solutions = operator.recall(name) if is_lone else None, []
-    for start in range(0, len(columns), width):
-        block = columns[start : start + width]
-        if earlier is None:
-            solutions += lanczos.solve(operator, block, shifts)
-        else:
-            solutions += guessing.solve_from(earlier, operator, block, shifts[0])
-    if is_lone:
-        operator.remember(name, guessing.seeds(columns, solutions, shifts[0]))
-    return solutions
+                found = Found(targets[at], solved[known], products[known], intercepts[number, ours])
+                mixing, rule = learner.rule(split, found, setting.rule)
+                residual = float(residuals[ours].max(initial=0)) * goal
+                used = setting._replace(alpha=alphas[number])
+                yield first + at, Fit(used, residual, solved @ mixing, products @ mixing, rule)
 
 
 def _warn_unless_converged(worst: float, goal: float) -> None:
@@ -137,7 +142,7 @@ def _warn_unless_converged(worst: float, goal: float) -> None:
 
         warnings.warn(
             f"The solve did not converge: its relative residual is {worst:.1e} after "
-            f"{lanczos.MAX_PASSES:,} passes, and the goal is {goal:.1e}. Raise alpha or tolerance.",
+            f"{MAX_PASSES:,} passes, and the goal is {goal:.1e}. Raise alpha or tolerance.",
             ConvergenceWarning,
             stacklevel=2,
         )

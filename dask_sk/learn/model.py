@@ -1,7 +1,7 @@
-"""A trained classifier: one weight per feature, and the rule that reads the projection."""
+"""A trained model: one weight per feature, and the rule that reads the projection."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,15 +10,20 @@ import numpy as np
 from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import prefetch
 from dask_sk.compute.lookup import Directory, directory, find, join
+from dask_sk.errors import InputError
+from dask_sk.learn.encoder import Encoder, EncoderName
 from dask_sk.learn.rule import Rule
 from dask_sk.ngrams.features import document_features, make_buffers
 from dask_sk.ngrams.kernels import Valuation
-from dask_sk.ngrams.text import CodePoints, batches, decode, pack, prepare
+from dask_sk.ngrams.text import CodePoints, batches, decode, pack, prepare, unpack
 from dask_sk.registry import KERNELS
-from dask_sk.units import Ngrams
+from dask_sk.units import Ngrams, each_n
 
 BATCH_DOCUMENTS = 1 << 14
 BATCH_CHARACTERS = 1 << 21
+_ENCODED_DOCUMENTS, _FEW_COMPONENTS = 512, 4
+# The table of this n has a row for each of an embedding's dimensions.
+EMBEDDING = 0
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,45 @@ class ModelHeader:
     unseen_scale: float  # of a feature that is not in the model, for a new document's norm
     phrases: list[list[str]]  # the strongest of each class
     training: dict[str, Any] = field(default_factory=dict)
+    learner: str = "kda"
+    encoder: EncoderName | None = None
+    dimensions: int = 0  # of the encoder's vectors, or else of the user's own
+    separator: str = ","  # between several labels
+    is_quantised: bool = False
+
+    @property
+    def batch_documents(self) -> int:
+        return _ENCODED_DOCUMENTS if self.encoder else BATCH_DOCUMENTS
+
+    @property
+    def ns(self) -> list[int]:
+        """Those of its tables."""
+        return [EMBEDDING] * bool(self.dimensions) + list(each_n(self.ngrams))
+
+    def with_encoder(self, given: str | None) -> "ModelHeader":
+        """With its encoder in another place."""
+        if given and not self.encoder:
+            raise InputError("The model was trained without an encoder. Leave out --embed.")
+        return replace(self, encoder=self.encoder.moved_to(given)) if self.encoder else self
+
+    def to_plain(self) -> dict[str, Any]:
+        """As built-in values and arrays, without the later fields that have their defaults."""
+        plain = vars(self) | {
+            "rule": self.rule.to_plain(),
+            "encoder": self.encoder and asdict(self.encoder),
+        }
+        return {
+            k: v for k, v in plain.items() if k not in LATER_FIELDS or v != getattr(ModelHeader, k)
+        }
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "ModelHeader":
+        encoder = EncoderName(**plain["encoder"]) if "encoder" in plain else None
+        parts: dict[str, Any] = {"rule": Rule.from_plain(plain["rule"]), "encoder": encoder}
+        return cls(**plain | parts)
+
+
+LATER_FIELDS = ("learner", "encoder", "dimensions", "separator", "is_quantised")
 
 
 class WeightTable(NamedTuple):
@@ -51,37 +95,56 @@ class Model:
 
     def to_plain(self) -> dict[str, Any]:
         """As built-in values and arrays, for an estimator's pickle."""
-        header = {**vars(self.header), "rule": asdict(self.header.rule)}
-        return {"header": header, "tables": {n: tuple(table) for n, table in self.tables.items()}}
+        tables = {n: tuple(table) for n, table in self.tables.items()}
+        return {"header": self.header.to_plain(), "tables": tables}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Model":
-        header = ModelHeader(**plain["header"] | {"rule": Rule(**plain["header"]["rule"])})
-        return cls(header, {n: WeightTable(*table) for n, table in plain["tables"].items()})
+        tables = {n: WeightTable(*table) for n, table in plain["tables"].items()}
+        return cls(ModelHeader.from_plain(plain["header"]), tables)
 
     @cached_property
     def _directories(self) -> dict[int, Directory]:
-        return {n: directory(table.keys) for n, table in self.tables.items()}
+        return {n: directory(self.tables[n].keys) for n in each_n(self.header.ngrams)}
 
-    def project(self, texts: Iterable[str]) -> np.ndarray:
-        """The (documents, components) projections of raw texts."""
-        parts = [np.empty((0, self.header.rule.prototypes.shape[1]))]
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        return self.header.encoder.load() if self.header.encoder else None
+
+    def project(self, texts: Iterable[str], vectors: np.ndarray | None = None) -> np.ndarray:
+        """The (documents, components) projections of raw texts, with any unit vectors of theirs."""
+        parts, done = [np.empty((0, self.header.rule.prototypes.shape[1]))], 0
         for batch in batches(texts, BATCH_DOCUMENTS, BATCH_CHARACTERS):
-            prepared = (prepare(text, self.header.lowercase) for text in batch)
-            parts.append(self.project_packed(pack(prepared)))
+            lines = pack(prepare(text, self.header.lowercase) for text in batch)
+            ours, done = slice(done, done + len(batch)), done + len(batch)
+            parts.append(self.project_packed(lines, None if vectors is None else vectors[ours]))
         return np.concatenate(parts)
 
-    def project_packed(self, lines: bytes) -> np.ndarray:
+    def project_packed(self, lines: bytes, vectors: np.ndarray | None = None) -> np.ndarray:
         sums, norms = self.measure(decode(lines))
-        return sums / norms[:, None]
+        return sums / norms[:, None] + self.embedded(lines, vectors)
+
+    def embedded(self, lines: bytes, vectors: np.ndarray | None) -> np.ndarray | float:
+        """What the documents' embeddings add to their projections."""
+        if not self.header.dimensions:
+            return 0.0
+        if self.encoder:
+            vectors = self.encoder.embed(unpack(lines))
+        if vectors is None:
+            raise InputError(
+                "The model was fitted with vectors of your own, so it needs them for new texts "
+                "too. In Python, pass vectors=."
+            )
+        components = self.header.rule.prototypes.shape[1]
+        return vectors.astype(float) @ self.tables[EMBEDDING].values[:, :components]
 
     def measure(self, documents: CodePoints) -> tuple[np.ndarray, np.ndarray]:
         """Each document's sums of weights, and its norm (1 if it has no n-gram)."""
         count, components = len(documents.lengths), self.header.rule.prototypes.shape[1]
         sums, squares = totals = np.zeros((count, components)), np.zeros(count)
         kernel = KERNELS[self.header.kernel].valuation(documents.starts)
-        for n, table in self.tables.items():
-            weights = (*table, self._directories[n], self.header.unseen_scale)
+        for n, places in self._directories.items():
+            weights = (*self.tables[n], places, self.header.unseen_scale)
             _add(documents, kernel, n, weights, totals)
         return sums, np.sqrt(np.where(squares > 0, squares, 1.0))
 
@@ -108,7 +171,12 @@ def _add(documents: CodePoints, kernel: Valuation, n: int, weights: Any, totals:
         unseen = seen = 0.0
         for i in range(features):
             unseen += np.float64(counts[i]) ** 2
-        for component in range(components):
+        for i in range(found if components > _FEW_COMPONENTS else 0):
+            prefetch(values, where[min(i + 8, found - 1)] * width)
+            count, row, out = np.float64(counts[which[i]]), values[where[i]], sums[document]
+            for component in range(components):
+                out[component] += count * row[component]
+        for component in range(components if components <= _FEW_COMPONENTS else 0):
             total = 0.0
             for i in range(found):
                 prefetch(values, where[min(i + 32, found - 1)] * width)

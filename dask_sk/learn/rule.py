@@ -1,8 +1,10 @@
-"""From a document's projection to its class, its score and its probabilities."""
+"""From a document's projection to its answer, its score and its probabilities."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy import ndarray
 
 
 @dataclass(frozen=True)
@@ -12,30 +14,87 @@ class Rule:
     Once calibrated, the probabilities are ``softmax(sharpness * scores + biases)``.
     """
 
-    prototypes: np.ndarray  # (classes, components)
-    offsets: np.ndarray
-    sharpness: float | None = None
-    biases: np.ndarray | None = None
+    task: ClassVar[str] = "classify"
 
-    def scores(self, projections: np.ndarray) -> np.ndarray:
+    prototypes: ndarray  # (classes, components)
+    offsets: ndarray
+    sharpness: Any = None
+    biases: ndarray | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        return self.task == "classify" and len(self.offsets) == 2
+
+    @property
+    def directions(self) -> ndarray:
+        """For each class, the way in which a projection moves towards it."""
+        return self.prototypes - self.prototypes.mean(axis=0)
+
+    def scores(self, projections: ndarray) -> ndarray:
         return projections @ self.prototypes.T + self.offsets
 
-    def classify(self, projections: np.ndarray) -> np.ndarray:
+    def decide(self, projections: ndarray) -> ndarray:
+        """Each document's answer, as `Split.truth` has it."""
         return self.scores(projections).argmax(axis=1)
 
-    def reported(self, projections: np.ndarray) -> np.ndarray:
-        """For two classes the second's score less the first's; otherwise the winner's."""
+    def reported(self, projections: ndarray) -> ndarray:
+        """For two classes the second's score less the first's; otherwise the highest."""
         scores = self.scores(projections)
-        return scores[:, 1] - scores[:, 0] if len(self.offsets) == 2 else scores.max(axis=1)
+        return scores[:, 1] - scores[:, 0] if self.is_binary else scores.max(axis=1)
 
-    def reported_line(self, winner: int) -> tuple[np.ndarray, float]:
+    def reported_line(self, winner: int) -> tuple[ndarray, float]:
         """The direction and offset whose linear score `reported` gives where ``winner`` wins."""
-        if len(self.offsets) == 2:
+        if self.is_binary:
             return self.prototypes[1] - self.prototypes[0], self.offsets[1] - self.offsets[0]
         return self.prototypes[winner], self.offsets[winner]
 
-    def probabilities(self, projections: np.ndarray) -> np.ndarray:
-        assert self.sharpness is not None
+    def probabilities(self, projections: ndarray) -> ndarray:
         logits = self.sharpness * self.scores(projections) + self.biases
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def to_plain(self) -> dict[str, Any]:
+        return asdict(self) | ({} if self.task == "classify" else {"task": self.task})
+
+    @staticmethod
+    def from_plain(plain: dict[str, Any]) -> "Rule":
+        kind = {each.task: each for each in (Rule, LabelRule, NumberRule)}[
+            plain.get("task", "classify")
+        ]
+        return kind(**{name: value for name, value in plain.items() if name != "task"})
+
+
+class LabelRule(Rule):
+    """A document has every label whose score is above 0. Each has a sharpness of its own."""
+
+    task = "multilabel"
+
+    @property
+    def directions(self) -> ndarray:
+        return self.prototypes
+
+    def decide(self, projections: ndarray) -> ndarray:
+        return self.scores(projections) > 0
+
+    def probabilities(self, projections: ndarray) -> ndarray:
+        return np.exp(-np.logaddexp(0, -self.sharpness * self.scores(projections)))
+
+
+@dataclass(frozen=True)
+class NumberRule(Rule):
+    """Its one score is the answer."""
+
+    task = "regress"
+
+    grades: ndarray | None = None  # the least and the greatest target, if all were whole numbers
+
+    @property
+    def directions(self) -> ndarray:
+        return np.vstack([-self.prototypes, self.prototypes])
+
+    def decide(self, projections: ndarray) -> ndarray:
+        return self.reported(projections)
+
+    def graded(self, answers: ndarray) -> ndarray:
+        """The nearest whole numbers in the targets' range, if the targets were whole."""
+        return answers if self.grades is None else np.rint(answers.clip(*self.grades)).astype(int)

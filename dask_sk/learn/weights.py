@@ -31,7 +31,7 @@ def feature_weights(
     values, shared = features["values"], np.flatnonzero(found.is_shared)
     factors = np.where(found.is_shared, 1.0, found.total)
     if weighting:
-        scales = weighting.unshared_scales()[0][found.holder]
+        scales = weighting.unshared_scales[found.holder]
         scales[shared] = weighting.scales(forest)[1:]
         # One factor of the scale belongs to the training documents, and one to the new one.
         values[:, -1], factors = scales, factors * scales**2
@@ -64,13 +64,13 @@ def importance_of(features: ndarray, components: int) -> ndarray:
     return np.sqrt(squares * features["total"]).astype(np.float32)
 
 
-def strongest(features: ndarray, importance: ndarray, prototypes: ndarray) -> ndarray:
+def strongest(features: ndarray, importance: ndarray, directions: ndarray) -> ndarray:
     """The best of these for each class: rows of class, strength's bits, key and document."""
-    count = min(_CANDIDATES * len(prototypes), len(features))
+    count = min(_CANDIDATES * len(directions), len(features))
     if not count:
         return np.empty((0, 4), uint64)
     best = features[np.argpartition(importance, -count)[-count:]]
-    pulls = best["values"][:, : prototypes.shape[1]] @ (prototypes - prototypes.mean(axis=0)).T
+    pulls = best["values"][:, : directions.shape[1]] @ directions.T
     strengths = pulls.max(axis=1) * np.sqrt(best["total"])
     columns = [pulls.argmax(axis=1), strengths.view(uint64), best["key"], best["holder"]]
     return np.column_stack([column.astype(uint64) for column in columns])[strengths > 0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy import ndarray
@@ -18,10 +19,8 @@ def within(levels: ndarray, ngrams: Ngrams) -> ndarray:
 
 
 def class_totals(forest: Forest, alone: ndarray, ngrams: Ngrams, splits: list[Split]) -> ndarray:
-    """For each split, a shard's training (document, feature) pairs by class, and its features.
-
-    ``alone`` has the holder of each feature of the range that no other document holds.
-    """
+    """For each split, a shard's training (document, feature) pairs: by class, and in all; and
+    then its features. ``alone`` has the holder of each feature that no other document holds."""
     wanted, size = within(forest.levels, ngrams), len(splits[0].labels)
     own = np.bincount(alone, minlength=size)
     held = own.astype(float)
@@ -29,12 +28,14 @@ def class_totals(forest: Forest, alone: ndarray, ngrams: Ngrams, splits: list[Sp
     totals = []
     for split, holders in zip(splits, _holders(forest, [s.training for s in splits]), strict=True):
         features = np.count_nonzero(holders * wanted) + own[split.training].sum()
-        totals.append([*np.bincount(split.known, held[split.training], split.classes), features])
-    return np.array(totals, np.int64)
+        pairs = held * split.shares
+        totals.append([*((pairs * each).sum() for each in split.members()), pairs.sum(), features])
+    # Rounded, so that the shards' totals add up to the same in any order.
+    return np.round(np.array(totals) * 256) / 256
 
 
 def _holders(forest: Forest, masks: list[ndarray]) -> Iterator[ndarray]:
-    """For each mask, how many of its documents hold each node."""
+    """For each mask, how many of its documents hold each node. A mask may have weights."""
     for group in lane_groups(len(masks)):
         totals = collect(forest, in_lanes(np.array(masks[group])), valued=False)
         yield from from_lanes(totals, group)
@@ -51,28 +52,30 @@ class Weighting:
     @classmethod
     def fit(cls, scheme: str, split: Split, totals: ndarray) -> "Weighting":
         """From the `class_totals` of every shard, added up."""
-        pairs, features = totals[:-1], max(totals[-1], 1)
-        balance = (features + pairs.sum() - pairs) / (features + pairs)
+        pairs, in_all, features = totals[:-2], totals[-2], max(totals[-1], 1)
+        balance = (features + in_all - pairs) / (features + pairs)
         return cls(scheme, split, np.where(split.sizes, balance, 0.0))
 
     def scales(self, forest: Forest) -> ndarray:
         """The float32 scale of each node."""
-        labels, training, classes = self.split
-        masks = [training & (labels == k) for k in range(classes if self.scheme == "nb" else 0)]
-        counts = _holders(forest, [training, *masks])
+        shares, members = self.split.shares, self.split.members() if self.scheme == "nb" else ()
+        counts = _holders(forest, [shares, *(shares * each for each in members)])
         return self._scales(next(counts), counts)
 
-    def unshared_scales(self) -> tuple[ndarray, float]:
-        """The scale of the features that each document has alone, and of one unseen in training."""
-        labels, training, classes = self.split
-        # A feature of one training document in each class, and one of none.
-        counts = np.eye(classes, classes + 1)
-        scales = self._scales(counts.sum(axis=0), counts).astype(np.float64)
-        return np.where(training, scales[labels], scales[-1]), float(scales[-1])
+    @cached_property
+    def unshared_scales(self) -> ndarray:
+        """The scale of the features that each document has alone."""
+        shares = self.split.shares.astype(float)
+        return self._scales(shares, (shares * each for each in self.split.members())).astype(float)
+
+    @property
+    def unseen_scale(self) -> float:
+        """Of a feature that no training document has."""
+        return float(self._scales(np.zeros(1), np.zeros((self.split.classes, 1)))[0])
 
     def _scales(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
         if self.scheme == "idf":
-            return np.log((self.split.training.sum() + 1) / (holders + 1)).astype(np.float32)
+            return np.log((self.split.shares.sum() + 1) / (holders + 1)).astype(np.float32)
         largest = np.ones(len(holders))
         for balance, counts in zip(self.balance, by_class, strict=True):
             if balance:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from dask_sk.registry import KERNELS
 from dask_sk.units import Ngrams
 
 MAX_N = 64
-_LEAST_MEMORY = 500_000_000
+_LEAST_MEMORY, _LEAST_MODEL = 500_000_000, 10_000
 
 Check = Callable[[str, Any], Any]
 
@@ -86,6 +87,37 @@ def share(name: str, value: Any) -> float:
     )
 
 
+def number(name: str, value: Any, most: float, usual: str) -> float:
+    """From 0 to ``most``, or its text."""
+    with suppress(ValueError):
+        if isinstance(value, Real | str) and 0 <= float(value) <= most:
+            return float(value)
+    raise InputError(
+        f"{name} is {value!r}, but must be a number from 0 to {most:,}, such as {usual}."
+    )
+
+
+def size(name: str, value: Any) -> int:
+    from dask.utils import parse_bytes
+
+    with suppress(ValueError, TypeError, OverflowError):
+        if parse_bytes(value) >= _LEAST_MODEL:
+            return parse_bytes(value)
+    raise InputError(f"{name} is {value!r}, but must be 10kB or more, such as 5MB.")
+
+
+def place(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value).strip():
+        raise InputError(f"{name} is {value!r:.40}, but must be a model's name or its folder.")
+    return os.fspath(value)
+
+
+def separator(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value:
+        raise InputError(f"{name} is {value!r}. Give what stands between the labels, such as ';'.")
+    return value.strip() or " "
+
+
 def class_weight(name: str, value: Any) -> str | None:
     return "balanced" if choice(name, value, ("none", "balanced")) == "balanced" else None
 
@@ -116,6 +148,12 @@ def column(_: str, value: Any) -> str:
 def columns(name: str, value: Any) -> str | list[str]:
     is_one = isinstance(value, str) or not isinstance(value, Sequence)
     return column(name, value) if is_one else [column(name, each) for each in value]
+
+
+def label_columns(name: str, value: Any) -> str | list[str]:
+    """A flag that was given once is one name."""
+    named = columns(name, value)
+    return named[0] if isinstance(named, list) and len(named) == 1 else named
 
 
 def delimiter(name: str, value: Any) -> str:

@@ -1,5 +1,7 @@
 """The options of each command, function and estimator. A command's docstring is its --help."""
 
+from dataclasses import replace
+
 from dask_sk.errors import InputError
 from dask_sk.options import checks, groups
 from dask_sk.options.declaring import REQUIRED, Options, group, one_of, option, switch, whole
@@ -13,6 +15,7 @@ _FOLDS = "The cross-validation's folds. The default is {}."
 _STUDIED = ("presence", "intersection", "spectrum")
 _REPORT = "The folder for the report and the tables."
 _AGAINST = "The training corpus, for a test-by-train kernel."
+_ENCODER = "Where the model's encoder is now, if it has moved."
 _OUTPUT = "{}, or - for standard output."
 
 
@@ -25,7 +28,7 @@ class SessionOptions(Options):
 
 class JobOptions(SessionOptions):
     store: Place | None = option(None, "Keep the work in this folder or URL, for reuse.", "DIR")
-    reading: ReadOptions = group(ReadOptions)
+    reading: ReadOptions = group(ReadOptions, without=groups.TASK_OPTIONS)
     cluster: ClusterOptions = group(ClusterOptions)
     kernel: KernelOptions = KernelOptions()
 
@@ -42,6 +45,24 @@ class ClassifierOptions(Options):
                 "use `dask-sk study`."
             )
 
+    @property
+    def planned(self) -> KernelOptions:
+        """The kernel to prepare. ``auto`` needs every n, and the form that can be weighted."""
+        kernel = self.kernel
+        if self.learning.auto and kernel.ngrams == groups.DEFAULT_NGRAMS:
+            kernel = replace(kernel, ngrams="auto")
+        if self.learning.auto and kernel.gram == "auto":
+            kernel = replace(kernel, gram="implicit")
+        return kernel
+
+
+class _LearningCommand(ClassifierOptions, JobOptions):
+    reading: ReadOptions = group(ReadOptions)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.learning.check(self.reading.task, has_vectors=False)
+
 
 class DemoCommand(JobOptions):
     """Train on 10,000 IMDb reviews, and test on others."""
@@ -49,17 +70,20 @@ class DemoCommand(JobOptions):
     reading: ReadOptions = ReadOptions()
 
 
-class TrainCommand(ClassifierOptions, JobOptions):
-    """Train a classifier on labelled documents, and save it."""
+class TrainCommand(_LearningCommand):
+    """Train a model on labelled documents, and save it."""
 
     model: Place = option(REQUIRED, "The folder or URL for the model.", "DIR")
 
 
-class EvaluateCommand(ClassifierOptions, JobOptions):
-    """Measure a classifier, by stratified cross-validation or on a test corpus."""
+class EvaluateCommand(_LearningCommand):
+    """Measure a model, by stratified cross-validation or on a test corpus."""
 
     test: Inputs | None = option(None, "Test on this, not by folds.", "INPUT", flag_type=list[str])
     folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
+    plot: Place | None = option(
+        None, "Draw predicted against true numbers, as .svg, .png or .pdf.", "FILE"
+    )
 
 
 class PredictCommand(JobOptions):
@@ -70,6 +94,9 @@ class PredictCommand(JobOptions):
 
     store: None = None
     output: Place | None = option(None, _OUTPUT.format("A .csv or .tsv"), "FILE", flag_default="-")
+    top: int | None = whole(None, "Add the N best labels, each with its score.")
+    min_probability: float | None = groups.up_to(None, "Give no label below this.", 1, "0.8")
+    embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
 
 
 class ExplainCommand(JobOptions):
@@ -77,6 +104,7 @@ class ExplainCommand(JobOptions):
 
     store: None = None
     output: Place | None = option(None, "Write an HTML page too.", "FILE")
+    embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
 
 
 class StudyCommand(JobOptions):
@@ -88,7 +116,7 @@ class StudyCommand(JobOptions):
     kernels: tuple[str, ...] = groups.kernel_names(_STUDIED, "The default is the first three.")
     kernel: KernelOptions = group(KernelOptions, without=["kernel"])
     learning: LearningOptions = group(
-        LearningOptions, without=["learner", "calibrate", "max_features"]
+        LearningOptions, without=["learner", "rule", "calibrate", *groups.MODEL_OPTIONS]
     )
 
 
@@ -128,6 +156,7 @@ class KernelCommand(JobOptions):
     ngrams: Ngrams | None = option(None, "The default is 5-8.", "RANGE", checks.ngrams)
     kernel: KernelOptions = group(KernelOptions, without=["kernel", "ngrams", "weighting", "gram"])
     gram: str = one_of("tiles", "What to store", FORMS)
+    reading: ReadOptions = group(ReadOptions, without=["weight_column"])
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -140,6 +169,7 @@ class PlanCommand(JobOptions):
 
     against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
     kernel: KernelOptions = group(KernelOptions)
+    reading: ReadOptions = group(ReadOptions, without=["weight_column"])
 
 
 class ExportCommand(SessionOptions):
@@ -169,8 +199,18 @@ class TextClassifierParameters(ClassifierOptions):
     )
 
 
+class LinearParameters(TextClassifierParameters):
+    learning: LearningOptions = group(LearningOptions, without=["learner", "rule"])
+
+
+class RegressorParameters(TextClassifierParameters):
+    learning: LearningOptions = group(
+        LearningOptions, without=["learner", "rule", "class_weight", "calibrate"]
+    )
+
+
 class PrecomputedParameters(Options):
-    learning: LearningOptions = group(LearningOptions, without=["learner", "max_features"])
+    learning: LearningOptions = group(LearningOptions, without=["learner", *groups.MODEL_OPTIONS])
 
 
 class VectorizerParameters(Options):

@@ -9,11 +9,12 @@ from dask_sk.options import checks
 from dask_sk.options.checks import optional, or_auto
 from dask_sk.options.declaring import Options, one_of, option, switch, whole
 from dask_sk.paths import Place
-from dask_sk.registry import FORMS, KERNELS, LEARNERS, READERS
+from dask_sk.registry import FORMS, KERNELS, LEARNERS, READERS, TASKS
 from dask_sk.units import Ngrams
 
 DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
 DEFAULT_ALPHA = 0.2
+RULES = ("nearest", "cosine")
 MAX_SEED = 2**32 - 1
 MAX_WORDS = 4
 STOP_LISTS = ("default", "sklearn", "spacy", "none")
@@ -28,6 +29,14 @@ def _column(help: str) -> Any:
     return option(None, help, "NAME", checks.column)
 
 
+def _each(named: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (named,) if isinstance(named, str) else tuple(named or ())
+
+
+def up_to(default: Any, help: str, most: float, usual: str) -> Any:
+    return option(default, help, "NUMBER", partial(checks.number, most=most, usual=usual))
+
+
 def kernel_names(default: Any, help: str) -> Any:
     text = f"{help} The kernels are {', '.join(KERNELS)}."
     check = checks.kernels if default else lambda k, v: checks.kernels(k, v) if v else None
@@ -40,7 +49,23 @@ class ReadOptions(Options):
     text_column: str | Sequence[str] | None = option(
         None, "The text. Repeat it to join columns.", "NAME", checks.columns, list[str]
     )
-    label_column: str | None = _column("The labels.")
+    task: str = one_of("classify", "A class, a number or several labels for each document", TASKS)
+    label_column: str | Sequence[str] | None = option(
+        None,
+        "The labels or numbers. Repeat it for a 0/1 column each.",
+        "NAME",
+        checks.label_columns,
+        list[str],
+    )
+    label_separator: str | None = option(
+        None,
+        "What parts a cell's several labels. The default is a comma.",
+        "TEXT",
+        checks.separator,
+    )
+    weight_column: str | None = _column(
+        "What each row counts for in training: 2 is as if repeated."
+    )
     rating_column: str | None = _column("Stars: above 3 is positive, and below 3 negative.")
     keep_neutral: bool = switch(False, "Keep 3 stars as the class neutral.")
     id_column: str | None = _column("The ids for the output. The default counts rows from 0.")
@@ -63,17 +88,29 @@ class ReadOptions(Options):
             raise InputError("--keep-neutral keeps 3-star ratings, so it needs --rating-column.")
         if self.limit and self.sample:
             raise InputError("--limit and --sample both choose the documents. Give one of them.")
+        if self.label_separator and self.task != "multilabel":
+            raise InputError("--label-separator parts several labels: add --task multilabel.")
+        if self.rating_column and self.task != "classify":
+            raise InputError(
+                f"--rating-column turns stars into classes. With --task {self.task}, name the "
+                "column with --label-column."
+            )
 
     @property
     def text_columns(self) -> tuple[str, ...]:
         """The text columns that were named, in the order in which they are joined."""
-        named = self.text_column or ()
-        return (named,) if isinstance(named, str) else tuple(named)
+        return _each(self.text_column)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """Several only for several labels. Otherwise the last that was named wins."""
+        named = _each(self.label_column)
+        return named if self.task == "multilabel" else named[-1:]
 
     @property
     def named_columns(self) -> tuple[str, ...]:
         """Every column that an option names."""
-        labels = (self.label_column, self.rating_column)
+        labels = (*self.label_columns, self.rating_column, self.weight_column)
         others = (*labels, self.id_column, self.domain_column, self.group_column)
         return (*self.text_columns, *filter(None, others))
 
@@ -103,6 +140,10 @@ class KernelOptions(Options):
             raise InputError(objection)
 
     @property
+    def may_be_weighted(self) -> bool:
+        return self.gram == "auto" or not FORMS[self.gram].objection(KernelOptions(weighting="nb"))
+
+    @property
     def span(self) -> Ngrams:
         """Every n that the job may use."""
         return TUNED_NGRAMS if self.ngrams == "auto" else self.ngrams
@@ -111,7 +152,8 @@ class KernelOptions(Options):
 class LearningOptions(Options):
     panel = "Classifier"
 
-    learner: str = one_of("kda", "What learns from the kernel", LEARNERS)
+    learner: str | None = one_of(None, "By default kda for classes, and otherwise ridge", LEARNERS)
+    rule: str = one_of("nearest", "How KDA compares a document with the class means", RULES)
     alpha: float | Auto = option(
         DEFAULT_ALPHA, "The regulariser, or auto to tune it.", "NUMBER", or_auto(checks.alpha)
     )
@@ -126,7 +168,52 @@ class LearningOptions(Options):
     )
     calibrate: bool = switch(False, "Give probabilities, fitted to out-of-fold scores.")
     max_features: int | None = whole(None, "Keep only this many of the most useful n-grams.")
+    max_size: int | None = option(
+        None, "Prune and quantise the model to this size, such as 5MB.", "SIZE", checks.size
+    )
+    embed: str | None = option(
+        None,
+        "Add a sentence encoder's kernel: its name on Hugging Face, or a folder.",
+        "MODEL",
+        checks.place,
+    )
+    embed_share: float | Auto = option(
+        "auto",
+        "The encoder's share of the kernel, or auto to tune it.",
+        "NUMBER",
+        or_auto(partial(checks.number, most=1, usual="0.3, or auto")),
+    )
+    auto: bool = switch(False, "Choose the n-grams, weighting, learner, rule, alpha and share.")
+    auto_seconds: float = up_to(60.0, "The most time for that choice.", 1_000_000, "60")
     seed: int = whole(0, _SEED, least=0, most=MAX_SEED)
+
+    def learners(self, task: str) -> list[str]:
+        """Those that may learn this task, the default first."""
+        able = [name for name in LEARNERS if task in LEARNERS[name].tasks]
+        if self.learner and self.learner not in able:
+            raise InputError(
+                f"{self.learner} cannot learn the task {task}. Use {' or '.join(able)}."
+            )
+        ruled = [name for name in able if self.rule in LEARNERS[name].rules]
+        if not (chosen := [name for name in ruled if self.learner in (None, name)]):
+            raise InputError(f"The rule {self.rule} is for KDA's classes. Leave it out.")
+        return chosen
+
+    def check(self, task: str, has_vectors: bool) -> None:
+        """Refuse what does not go with the task, or with vectors of the user's own."""
+        if task != "classify" or self.rule != RULES[0]:
+            self.learners(task)
+        if task == "regress" and (self.calibrate or self.class_weight):
+            raise InputError("--calibrate and --class-weight are for labels, not for numbers.")
+        if self.embed and has_vectors:
+            raise InputError("Give embed or vectors of your own, not both.")
+        if self.embed_share != "auto" and not self.embed and not has_vectors:
+            raise InputError("--embed-share is an encoder's share of the kernel: add --embed.")
+
+
+# What only a command that makes or tests one model takes.
+MODEL_OPTIONS = ("max_features", "max_size", "embed", "embed_share", "auto", "auto_seconds")
+TASK_OPTIONS = ("task", "label_separator", "weight_column")
 
 
 class ClusterOptions(Options):

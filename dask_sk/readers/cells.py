@@ -23,9 +23,17 @@ def cell_text(value: object, where: str) -> str:
     if isinstance(value, list | dict):
         raise InputError(
             f"{where} holds several values, {quoted(value)}, where one is needed. "
-            "Choose a column with one text or one label for each document."
+            "Choose a column with one text or one label for each document or, for lists of "
+            "labels, give --task multilabel."
         )
     return str(value)
+
+
+def cell_labels(value: object, where: str) -> str | tuple[str, ...]:
+    """A cell that may be a list of labels."""
+    if isinstance(value, list):
+        return tuple(cell_text(each, where) for each in value)
+    return cell_text(value, where)
 
 
 def _number_text(number: float) -> str:

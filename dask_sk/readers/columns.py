@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from dask_sk.errors import InputError
 from dask_sk.readers.messages import listed, quoted
@@ -33,20 +34,28 @@ class Columns:
     id: int | None
     domain: int | None
     group: int | None
+    weight: int | None = None
+    indicators: tuple[tuple[str, int], ...] = ()  # the 0/1 columns, each with its name
 
     @property
     def used(self) -> list[int]:
-        others = (self.label, self.id, self.domain, self.group)
+        others: tuple = (self.label, self.id, self.domain, self.group, self.weight)
+        others += tuple(at for _, at in self.indicators)
         return sorted({*self.text, *(at for at in others if at is not None)})
 
-    def pick(self, cells: Sequence[str] | dict[int, str]) -> Row:
-        text = self.text
+    def list_column(self, request: Request) -> int | None:
+        """The one whose cells may be lists."""
+        return self.label if request.options.task == "multilabel" and not self.indicators else None
+
+    def pick(self, cells: Sequence[str] | dict[int, Any]) -> Row:
+        text, label = self.text, None if self.label is None else cells[self.label]
         return (
             cells[text[0]] if len(text) == 1 else " ".join([cells[at] for at in text]),
-            None if self.label is None else cells[self.label],
+            tuple((name, cells[at]) for name, at in self.indicators) if self.indicators else label,
             None if self.id is None else cells[self.id],
             None if self.domain is None else cells[self.domain],
             None if self.group is None else cells[self.group],
+            None if self.weight is None else cells[self.weight],
         )
 
 
@@ -60,17 +69,20 @@ def choose_columns(names: Sequence[str], where: str, request: Request) -> Column
 
     text = tuple(_position(names, name, "--text-column", where) for name in options.text_columns)
     text = text or (_usual_text(names, where, request),)
-    label = None
+    labels: list[int | None] = [None]
     if request.labels != "ignored":
-        label = named("label")
-        label = named("rating") if label is None else label
-        label = _usual_label(names, text, where, request) if label is None else label
-    if label in text:
+        labels = [_position(names, name, "--label-column", where) for name in options.label_columns]
+        labels = labels or [
+            named("rating") if options.rating_column else _usual_label(names, text, where, request)
+        ]
+    for label in (at for at in text if at in labels):
         raise InputError(
             f"In {where}, {quoted(names[label])} would be both the text and the label. "
             "Give different columns as --text-column and --label-column."
         )
-    return Columns(text, label, named("id"), named("domain"), named("group"))
+    indicators = tuple((names[at], at) for at in labels if at is not None) if labels[1:] else ()
+    others = named("id"), named("domain"), named("group"), named("weight")
+    return Columns(text, labels[0], *others, indicators)
 
 
 def _position(names: Sequence[str], wanted: str, option: str, where: str) -> int:

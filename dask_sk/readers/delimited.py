@@ -89,7 +89,8 @@ class _Table:
 
     def rows(self, splitter: RowSplitter, start: int) -> Iterator[Row]:
         header, width, text = self._header, self._width, self._header.columns.text[0]
-        pick = header.columns.pick
+        pick, position = header.columns.pick, self._request.position
+        position.unit = "line"
         for number, cells, lines in islice(splitter, start, None):
             if cells is None:
                 raise self._unpaired_quote(number)
@@ -104,6 +105,7 @@ class _Table:
             if header.is_repeated_by(cells):
                 self._request.report.skip("repeated headers")
             else:
+                position.number = number
                 yield pick(cells)
 
     def _are_rows(self, lines: list[str]) -> bool:

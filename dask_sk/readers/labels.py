@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from typing import Any
 
 from dask_sk.errors import InputError
 from dask_sk.options.groups import ReadOptions
+from dask_sk.readers.label_lists import label_names
 from dask_sk.readers.messages import quoted
-from dask_sk.readers.records import LabelMode
+from dask_sk.readers.numbers import NumberColumn
+from dask_sk.readers.records import Cell, Request
 from dask_sk.readers.sources import Source
 from dask_sk.registry import READERS
 
@@ -21,7 +24,7 @@ class Labeller:
     """Gives labels, and refuses two spellings of one label, which would become two classes."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self.rating_column = options.rating_column
+        self.rating_column, self.targets = options.rating_column, NumberColumn("target")
         self._spellings: dict[str, str] = {}
 
     def label(self, name: str, where: str) -> str | None:
@@ -41,24 +44,31 @@ class Labeller:
         return label
 
 
-class SourceLabels(dict[str | None, str | None]):
+class SourceLabels(dict[Cell | None, Any]):
     """One file's labels by their cells, each worked out once. Without a cell, the file's own."""
 
-    def __init__(self, source: Source, labeller: Labeller, mode: LabelMode) -> None:
-        self._source, self._labeller, self._ignored = source, labeller, mode == "ignored"
+    def __init__(self, source: Source, labeller: Labeller, request: Request) -> None:
+        self._source, self._labeller, self._request = source, labeller, request
         has_columns = READERS[str(source.format)].has_columns
         self.are_ratings = has_columns and labeller.rating_column is not None
 
-    def __missing__(self, cell: str | None) -> str | None:
-        source, labeller = self._source, self._labeller
-        if self._ignored:
-            label = None
-        elif cell is not None and self.are_ratings:
-            label = _rating_label(cell.strip(), str(labeller.rating_column), source.name)
-        else:
-            label = labeller.label((source.label or "") if cell is None else cell, source.name)
-        self[cell] = label
+    def __missing__(self, cell: Cell | None) -> Any:
+        label = self[cell] = None if self._request.labels == "ignored" else self._label(cell)
         return label
+
+    def _label(self, cell: Cell | None) -> Any:
+        name, labeller, request = self._source.name, self._labeller, self._request
+        if cell is not None and request.options.task == "multilabel":
+            separator = request.options.label_separator or ","
+            names = label_names(cell, separator, f"{name}, {request.position},")
+            return tuple(sorted({label for each in names if (label := labeller.label(each, name))}))
+        text = (self._source.label or "") if cell is None else str(cell)
+        if request.options.task == "regress":
+            return labeller.targets.parse(text, name, request.position) if text.strip() else None
+        if cell is not None and self.are_ratings:
+            return _rating_label(text.strip(), str(labeller.rating_column), name)
+        label = labeller.label(text, name)
+        return (label,) if label and request.options.task == "multilabel" else label
 
 
 def spelling_key(label: str) -> str:

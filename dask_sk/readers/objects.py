@@ -1,11 +1,11 @@
 """Rows that name their own fields: JSON objects and .review entries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.readers.cells import cell_text
+from dask_sk.readers.cells import cell_labels, cell_text
 from dask_sk.readers.columns import choose_columns, name_key
 from dask_sk.readers.messages import listed, quoted
 from dask_sk.readers.records import Request, Row
@@ -29,13 +29,15 @@ def object_rows(
     columns = choose_columns(names, name, request)
     used = [(at, names[at]) for at in columns.used]
     text_names = [names[at] for at in columns.text]
+    lists, request.position.unit = columns.list_column(request), unit
     for number, fields in chain(head, objects):
-        cells = {}
+        cells, request.position.number = {}, number
         for at, key in used:
             value = fields.get(key)
             if type(value) is not str:
                 where = f"{name}, {unit} {number},"
-                value = _other_value(fields, key, where, needed=text_names == [key])
+                convert = cell_labels if at == lists else cell_text
+                value = _other_value(fields, key, where, text_names == [key], convert)
             cells[at] = value
         yield columns.pick(cells)
 
@@ -61,13 +63,15 @@ def _field_names(head: list[Numbered]) -> list[str]:
     return names
 
 
-def _other_value(fields: dict[str, Any], key: str, where: str, needed: bool) -> str:
+def _other_value(
+    fields: dict[str, Any], key: str, where: str, needed: bool, convert: Callable
+) -> Any:
     """A field that is not a string, is spelled another way in this object, or is absent."""
     if key in fields:
-        return cell_text(fields[key], where)
+        return convert(fields[key], where)
     for other, value in fields.items():
         if name_key(other) == name_key(key):
-            return cell_text(value, where)
+            return convert(value, where)
     if needed:
         raise InputError(
             f"{where} has no field {quoted(key)} for the text, only {listed(fields) or 'nothing'}. "

@@ -1,11 +1,11 @@
 """Parquet files, a batch of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import repeat
 from typing import Any
 
 from dask_sk.errors import DaskSKError, InputError
-from dask_sk.readers.cells import cell_text
+from dask_sk.readers.cells import cell_labels, cell_text
 from dask_sk.readers.columns import Columns, choose_columns
 from dask_sk.readers.messages import first_line, quoted
 from dask_sk.readers.records import Format, Request, Row
@@ -25,10 +25,17 @@ def read_parquet(source: Source, request: Request) -> Iterator[Row]:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             names = file.schema_arrow.names
             columns = choose_columns(names, source.name, request)
-            wanted = [names[at] for at in columns.used]
+            wanted, lists = [names[at] for at in columns.used], columns.list_column(request)
             for batch in file.iter_batches(_batch_rows(file), columns=wanted, use_threads=False):
-                cells = {at: _texts(batch, names[at], source, request) for at in columns.used}
-                yield from _rows(cells, columns)
+                cells = {
+                    at: _texts(
+                        batch, names[at], source, request, cell_labels if at == lists else cell_text
+                    )
+                    for at in columns.used
+                }
+                for row in _rows(cells, columns):
+                    request.position.number += 1
+                    yield row
             pyarrow.default_memory_pool().release_unused()
         except DaskSKError:
             raise
@@ -51,21 +58,23 @@ def _batch_rows(file: Any) -> int:
     return max(1, min(_MOST_BATCH_ROWS, _BATCH_BYTES // max(1, row_bytes)))
 
 
-def _texts(batch: Any, name: str, source: Source, request: Request) -> list[str]:
+def _texts(batch: Any, name: str, source: Source, request: Request, convert: Callable) -> list:
     where = f"{source.name}, column {quoted(name)},"
     encoding = request.options.encoding or "utf-8-sig"
     return [
         value
         if type(value) is str
-        else cell_text(value.decode(encoding) if type(value) is bytes else value, where)
+        else convert(value.decode(encoding) if type(value) is bytes else value, where)
         for value in batch.column(name).to_pylist()
     ]
 
 
-def _rows(cells: dict[int, list[str]], columns: Columns) -> Iterator[Row]:
+def _rows(cells: dict[int, list], columns: Columns) -> Iterator[Row]:
     texts = map(" ".join, zip(*(cells[at] for at in columns.text), strict=True))
-    others = (columns.label, columns.id, columns.domain, columns.group)
-    return zip(texts, *(repeat(None) if at is None else cells[at] for at in others), strict=False)
+    others = (columns.label, columns.id, columns.domain, columns.group, columns.weight)
+    labels, *rest = (repeat(None) if at is None else cells[at] for at in others)
+    flags = [zip(repeat(name), cells[at]) for name, at in columns.indicators]
+    return zip(texts, zip(*flags, strict=True) if flags else labels, *rest, strict=False)
 
 
 PARQUET = Format(read_parquet, (".parquet", ".pq"), b"PAR1")

@@ -30,10 +30,14 @@ def read_fasttext(source: Source, request: Request) -> Iterator[Row]:
     for number, line in _lines(source, request):
         parts = _FASTTEXT_LABEL.split(line)
         text, labels = "".join(parts[::2]), list(dict.fromkeys(parts[1::2]))
+        if labels and request.options.task == "multilabel":
+            yield text, tuple(labels), None, None, None
+            continue
         if len(labels) > 1 and request.labels != "ignored":
             raise InputError(
                 f"{source.name}, line {number}, has several labels ({listed(labels)}), "
-                "but a document can have only one. Keep one on each line."
+                "but a document can have only one. Give --task multilabel, or keep one "
+                "on each line."
             )
         yield text, labels[0] if labels else None, None, None, None
 
@@ -43,8 +47,10 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
     # A stray carriage return inside a document must not split it, unless it is how lines end.
     head = read_head(source, encoding)
     newline = "\r" if "\r" in head.rstrip() and "\n" not in head.rstrip() else "\n"
+    request.position.unit = "line"
     with open_text(source, encoding, newline) as stream:
         for number, line in enumerate(stream, 1):
+            request.position.number = number
             if line.isspace() and request.labels != "ignored":
                 request.report.skip("empty rows")
             else:
@@ -53,10 +59,10 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
 
 def _check_column_options(source: Source, request: Request) -> None:
     options = request.options
-    if options.domain_column is not None or options.group_column is not None:
+    if options.domain_column or options.group_column or options.weight_column:
         raise InputError(
-            f"{source.name} has no columns, so --domain-column and --group-column cannot be "
-            "used with it. Leave them out, or give a table."
+            f"{source.name} has no columns, so --weight-column, --domain-column and "
+            "--group-column cannot be used with it. Leave them out, or give a table."
         )
     # Not an error: one set of options may serve a table for training and a folder for testing.
     if options.named_columns:

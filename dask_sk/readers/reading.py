@@ -1,23 +1,27 @@
 """Reading a corpus: from paths to a stream of records and a report."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from typing import get_args
 
-from dask_sk.errors import InputError
+from dask_sk.errors import CorpusWarning, InputError
 from dask_sk.options.declaring import takes
 from dask_sk.options.groups import ReadOptions
 from dask_sk.paths import Place
+from dask_sk.readers.label_lists import check_separator
 from dask_sk.readers.labels import NEUTRAL, Labeller, SourceLabels
 from dask_sk.readers.layout import plan_sources
 from dask_sk.readers.locations import Location, SpooledStream, is_stream, locate
-from dask_sk.readers.messages import listed
-from dask_sk.readers.records import LabelMode, ReadReport, Record, Request
+from dask_sk.readers.messages import listed, quoted
+from dask_sk.readers.numbers import NumberColumn
+from dask_sk.readers.records import LabelMode, ReadReport, Record, Request, WeightedRecord
 from dask_sk.readers.sampling import sampled, stratum
 from dask_sk.readers.sources import Source
 from dask_sk.registry import READERS
+from dask_sk.splits import MAX_WEIGHT
 
 _NO_LABEL = "rows without a label"
 _NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
@@ -42,15 +46,29 @@ class Reading:
     def __iter__(self) -> Iterator[Record]:
         report = self.report = ReadReport()
         request = Request(self._options, self._labels, report)
-        labels = report.labels
+        labels, empty, options = report.labels, 0, self._options
+        _warn_of_unused_columns(options)
         for record in self._chosen(plan_sources(self._locations(), request), request):
             report.documents += 1
-            if record.label is not None:
-                labels[record.label] = labels.get(record.label, 0) + 1
+            if type(label := record.label) is str:
+                labels[label] = labels.get(label, 0) + 1
+            elif type(label) is tuple:
+                labels |= {each: labels.get(each, 0) + 1 for each in label}
+                empty += not label
             yield record
+        for column in request.numbers:
+            column.check()
         if not report.documents:
             raise _no_documents(", ".join(self._paths[:5]), report.skipped)
-        _note_suspect_labels(report, self._options)
+        if empty:
+            report.note(f"{empty:,} documents have none of the labels, and are kept as such.")
+        if (
+            options.task == "multilabel"
+            and not options.label_separator
+            and not options.label_columns[1:]
+        ):
+            check_separator(labels)
+        _note_suspect_labels(report, options)
 
     def _locations(self) -> list[Location]:
         for path in self._paths:
@@ -85,8 +103,10 @@ def _as_strings(paths: Sequence[Place]) -> list[str]:
 
 def _records(sources: list[Source], request: Request) -> Iterator[Record]:
     labeller, numbers = Labeller(request.options), count()
+    weights = NumberColumn("weight", 0, MAX_WEIGHT)
+    request.numbers.extend([labeller.targets, weights])
     for source in sources:
-        records = _source_records(source, request, labeller, numbers)
+        records = _source_records(source, request, labeller, weights, numbers)
         if (first := next(records, None)) is not None:
             yield first
             yield from records
@@ -99,15 +119,22 @@ def _records(sources: list[Source], request: Request) -> Iterator[Record]:
 
 
 def _source_records(
-    source: Source, request: Request, labeller: Labeller, numbers: Iterator[int]
+    source: Source,
+    request: Request,
+    labeller: Labeller,
+    weights: NumberColumn,
+    numbers: Iterator[int],
 ) -> Iterator[Record]:
     needs_label, skip = request.labels == "required", request.report.skip
-    labels = SourceLabels(source, labeller, request.labels)
+    labels, position = SourceLabels(source, labeller, request), request.position
+    position.unit, position.number = "row", 0
     if needs_label and source.format == "documents" and labels[None] is None:
         skip(_NO_LABEL)
         return
     drops_neutral = labels.are_ratings and not request.options.keep_neutral
-    for text, cell, id_, domain, group in READERS[str(source.format)].read(source, request):
+    kind = WeightedRecord if request.options.weight_column else Record
+    for row in READERS[str(source.format)].read(source, request):
+        text, cell, id_, domain, group = row[:5]
         label = labels[cell]
         if label is None and needs_label:
             skip(_NO_LABEL)
@@ -115,13 +142,28 @@ def _source_records(
             skip(_NEUTRAL)
         else:
             number = next(numbers)
-            yield Record(
+            record = kind(
                 text,
                 label,
                 (source.id or str(number)) if id_ is None else id_,
                 source.domain if domain is None else domain.strip() or None,
                 None if group is None else group.strip() or None,
             )
+            if isinstance(record, WeightedRecord):
+                record.weight = weights.parse(row[5], source.name, position)
+            yield record
+
+
+def _warn_of_unused_columns(options: ReadOptions) -> None:
+    if not isinstance(named := options.label_column or "", str) and len(named) > len(
+        options.label_columns
+    ):
+        warnings.warn(
+            f"--label-column was given {len(named)} times, and only the last, {quoted(named[-1])}, "
+            "is read. For a 0/1 column for each label, add --task multilabel.",
+            CorpusWarning,
+            stacklevel=2,
+        )
 
 
 def _note_suspect_labels(report: ReadReport, options: ReadOptions) -> None:
@@ -157,5 +199,6 @@ def read_corpus(options: ReadOptions, *paths: Place) -> Iterator[Record]:
     """Stream the documents of files, folders, patterns or URLs.
 
     Each record has `text`, `label` (None where there is none), `id`, `domain` and `group`.
+    By the ``task``, the label is a text, a number or a tuple. ``weight_column`` adds `weight`.
     """
     return iter(Reading(paths, options, "optional"))

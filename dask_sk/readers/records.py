@@ -2,26 +2,35 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from dask_sk.options.groups import ReadOptions
+from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.sources import Source
 
 LabelMode = Literal["required", "optional", "ignored"]
 
+# A label as it is spelled in the file; or a list of labels; or each 0/1 column's name and cell.
+Cell = str | tuple[str, ...] | tuple[tuple[str, str], ...]
 # A format's reader gives the text, then the label (or rating), id, domain and group as they are
-# spelled in the file. Plain tuples, because there is one for every row.
-Row = tuple[str, str | None, str | None, str | None, str | None]
+# spelled in the file, and then any weight. Plain tuples, because there is one for every row.
+Row = tuple[str, Any, *tuple[Any, ...]]
 
 
 class Record(NamedTuple):
     """One document. The text is as it stands in its file."""
 
     text: str
-    label: str | None
+    label: Any  # its text; by the task, a number or a tuple of labels; None if it has none
     id: str
     domain: str | None
     group: str | None
+
+
+class WeightedRecord(Record):
+    """The weight is no field, so that a record still unpacks into five."""
+
+    weight: float
 
 
 @dataclass
@@ -42,6 +51,17 @@ class ReadReport:
             self.notes.append(note)
 
 
+@dataclass
+class Position:
+    """Where a reader is in its file, for a message about a cell."""
+
+    unit: str = "row"
+    number: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.number}"
+
+
 @dataclass(frozen=True)
 class Request:
     """One pass over a corpus: what was asked for, and where to report."""
@@ -49,6 +69,8 @@ class Request:
     options: ReadOptions
     labels: LabelMode
     report: ReadReport
+    position: Position = field(default_factory=Position)
+    numbers: list[NumberColumn] = field(default_factory=list)  # to be checked at the end
 
 
 class Format(NamedTuple):

@@ -9,7 +9,8 @@ Stratum = tuple[str | None, str | None]
 
 
 def stratum(record: Record) -> Stratum:
-    return record.label, record.domain
+    """Numbers and sets of labels are too many to have a share each."""
+    return record.label if isinstance(record.label, str) else None, record.domain
 
 
 def share_out(sizes: Mapping[Stratum, int], wanted: int) -> dict[Stratum, int]:

@@ -76,7 +76,8 @@ def _choose_sheet(workbook: Any, source: Source, request: Request) -> Any:
 
 def _rows(sheet: Any, header: Header, where: str, request: Request) -> Iterator[Row]:
     width, empty_rows = len(header.names), 0
-    for row in islice(sheet.iter_rows(), header.start, None):
+    rows = enumerate(islice(sheet.iter_rows(), header.start, None), header.start + 1)
+    for request.position.number, row in rows:
         cells = _texts(row) + [""] * (width - len(row))
         if not filled(cells):
             empty_rows += 1

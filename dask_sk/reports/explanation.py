@@ -25,11 +25,19 @@ def colours() -> dict[int, str]:
     return shades
 
 
-def legend(classes: list[str]) -> tuple[str, str]:
+def legend(result: ExplainResult) -> tuple[str, str]:
     """What a negative and a positive contribution mean."""
-    if len(classes) == 2:
+    if len(classes := result["classes"]) == 2 and result["task"] != "multilabel":
         return f"towards {classes[0]}", f"towards {classes[1]}"
     return "against the predicted label", "towards the predicted label"
+
+
+def parts(one: dict[str, Any]) -> str:
+    """A score, and what adds up to it."""
+    encoder = f", encoder {one['encoder']:+.4g}" if "encoder" in one else ""
+    characters = one["score"] - one["offset"] - one.get("encoder", 0)
+    terms = f"contributions {characters:+.4g}{encoder}, offset {one['offset']:+.4g}"
+    return f"score {one['score']:+.4g} = {terms}"
 
 
 def runs(explanation: dict[str, Any]) -> Iterator[tuple[int, str]]:
@@ -48,6 +56,6 @@ def phrase_table(result: ExplainResult) -> Table:
 
 
 def write_explanation_page(output: Place, result: ExplainResult) -> None:
-    key = {"legend": legend(result["classes"]), "colours": colours(), "top": LEVELS}
-    documents = {"explanations": result["explanations"], "runs": runs}
+    key = {"legend": legend(result), "colours": colours(), "top": LEVELS}
+    documents = {"explanations": result["explanations"], "runs": runs, "parts": parts}
     write_page(output, "explanation.html", phrases=phrase_table(result), **key, **documents)

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import ndarray
 
+from dask_sk.solve.iteration import Column
 from dask_sk.solve.lanczos import Solution, solve
 from dask_sk.solve.operator import Operator
-from dask_sk.solve.rows import Column
 
 
 def seeds(columns: Sequence[Column], solutions: list[Solution], shift: complex) -> list[ndarray]:

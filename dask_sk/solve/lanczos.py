@@ -2,22 +2,19 @@
 
 ``Kc`` is the kernel on a column's rows, centred on those. A shift leaves the Krylov space as it
 is, so one Lanczos run on ``(Kc, y)`` serves them all. This side of the solve holds only numbers:
-each pass sends a `Step` for each column, and gets back a few inner products.
+each pass sends a `Step` for each column, and gets back a few inner products. Where rows have
+weights ``W``, it finds ``(Kc + σW⁻¹)⁻¹ y``, with weighted means in the centring.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.errors import DamagedError
-from dask_sk.solve.operator import Operator, Vectors
-from dask_sk.solve.rows import Column, Step
-
-MAX_PASSES = 2000
-_ATTEMPTS = 5
+from dask_sk.solve.iteration import Column
+from dask_sk.solve.operator import MAX_PASSES, Operator, iterate
+from dask_sk.solve.rows import Lanczos, Step
 
 
 class Solution(NamedTuple):
@@ -25,7 +22,7 @@ class Solution(NamedTuple):
     residual: float  # its norm, at the worst shift
 
 
-class _Recurrence:
+class _Tridiagonal:
     """One column's tridiagonal matrix ``T``, as the LU factors of each ``T + σI``.
 
     Each pass adds a direction to the plain solution. Its residuals are orthogonal, so weighting
@@ -34,7 +31,8 @@ class _Recurrence:
 
     def __init__(self, column: Column, shifts: Sequence[complex]) -> None:
         self._shifts, self._goal = np.array(shifts, complex), column.goal
-        self._rows, self._squares = len(column.values), list[float]()
+        self._rows = len(column.values) if column.weights is None else column.weights.sum()
+        self._squares = list[float]()
         self._pivots = self._plain = np.ones_like(self._shifts)
         self._smoothed = np.full(len(shifts), np.inf)
         self.step = Step(np.array([0.0, 0, 0, 1]), np.zeros((len(shifts), 4), complex))
@@ -82,6 +80,20 @@ class _Recurrence:
         return diagonal, np.concatenate([[-overlaps[0] / self._rows], recent, basis])
 
 
+class _Recurrence(list[_Tridiagonal]):
+    @property
+    def steps(self) -> list[Step]:
+        return [each.step for each in self]
+
+    @property
+    def is_done(self) -> bool:
+        return not any(each.step.multiplies for each in self)
+
+    def observe(self, sums: ndarray) -> None:
+        for each, gram in zip(self, sums, strict=True):
+            each.observe(gram)
+
+
 def solve(
     operator: Operator, columns: Sequence[Column], shifts: Sequence[complex]
 ) -> list[Solution]:
@@ -89,20 +101,10 @@ def solve(
 
     A column stops at its goal, or after `MAX_PASSES`: the caller must look at the residual.
     """
-    vectors = operator.vectors(columns, shifts)
-    # Checkpoints may be damaged, or deleted by an identical job that has gone further.
-    for _ in range(_ATTEMPTS - 1):
-        with suppress(DamagedError):
-            return _run(vectors, [_Recurrence(column, shifts) for column in columns])
-    return _run(vectors, [_Recurrence(column, shifts) for column in columns])
-
-
-def _run(vectors: Vectors, recurrences: list[_Recurrence]) -> list[Solution]:
-    history = iter(vectors.begin())
-    while any(each.step.weights is not None for each in recurrences):
-        if (grams := next(history, None)) is None:
-            grams = vectors.advance([each.step for each in recurrences])
-        for recurrence, gram in zip(recurrences, grams, strict=True):
-            recurrence.observe(gram)
-    values = vectors.solutions([each.step for each in recurrences])
-    return [Solution(one, each.residual) for one, each in zip(values, recurrences, strict=True)]
+    is_weighted = any(column.weights is not None for column in columns)
+    iteration = Lanczos(tuple(shifts), operator.kept_vectors(len(columns)), is_weighted)
+    ended, values = iterate(
+        operator.vectors(columns, iteration),
+        lambda: _Recurrence(_Tridiagonal(column, shifts) for column in columns),
+    )
+    return [Solution(one, each.residual) for one, each in zip(values, ended, strict=True)]

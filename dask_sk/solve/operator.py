@@ -1,24 +1,34 @@
 """A kernel as the solver sees it: something that multiplies vectors, and knows where they live."""
 
+import math
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.solve import rows
-from dask_sk.solve.rows import Column, Step
+from dask_sk.errors import DamagedError
+from dask_sk.solve.iteration import AnyStep, Column, Iteration, chunk_rows
 
 # Keeping this many Lanczos vectors saves a quarter of the passes, and more would cost more.
 KEPT_VECTORS = 32
+MAX_PASSES = 2000
+_ATTEMPTS = 5
+
+
+class OutOfTime(Exception):
+    """A solve was abandoned at its operator's deadline."""
 
 
 class Operator(ABC):
     """A symmetric (size, size) kernel ``K``. A subclass needs only `product`."""
 
     basis_bytes = 64 << 20  # the most that is worth reading on every pass
+    deadline = math.inf  # by `time.monotonic`
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -37,8 +47,8 @@ class Operator(ABC):
     def kept_vectors(self, columns: int) -> int:
         return KEPT_VECTORS if 8 * KEPT_VECTORS * columns * self.size <= self.basis_bytes else 0
 
-    def vectors(self, columns: Sequence[Column], shifts: Sequence[complex]) -> "Vectors":
-        return Vectors(self, columns, shifts)
+    def vectors(self, columns: Sequence[Column], iteration: Iteration) -> "Vectors":
+        return Vectors(self, columns, iteration)
 
     def remember(self, name: str, arrays: Sequence[ndarray]) -> None:
         """Keep some vectors for when documents have been added, if there is anywhere to."""
@@ -55,30 +65,63 @@ class Vectors:
 
     operator: Operator
     columns: Sequence[Column]
-    shifts: Sequence[complex]
-
-    @cached_property
-    def kept(self) -> int:
-        return self.operator.kept_vectors(len(self.columns))
+    iteration: Iteration
 
     def begin(self) -> Sequence[ndarray]:
-        """Start, or continue after some earlier passes, for which it gives what `advance` did."""
-        self._states = rows.start(self.columns, len(self.shifts))
+        """Start, or continue after some earlier steps, for which it gives what `advance` did."""
+        self._states = self.iteration.start(self.columns)
         return []
 
-    def advance(self, steps: Sequence[Step]) -> ndarray:
-        """Make a pass, and give each column's inner products."""
-        following = rows.extend(steps, self._states)
-        products = self.operator.product(following, self._splits(steps))
-        self._states = rows.absorb(steps, self.kept, self._states, following, products)
-        return rows.measure(rows.chunk_rows(self.operator.size), self.kept, self._states).sum(0)
+    def advance(self, steps: Sequence[AnyStep]) -> ndarray:
+        """Make a pass, if any step multiplies, and give each column's sums."""
+        iteration = self.iteration
+        if len(splits := self._splits(steps)):
+            following = iteration.extend(steps, self._states)
+            products = self.operator.product(following, splits)
+            self._states = iteration.absorb(steps, self._states, following, products)
+        return iteration.measure(chunk_rows(self.operator.size), steps, self._states).sum(axis=0)
 
-    def solutions(self, steps: Sequence[Step]) -> list[ndarray]:
-        return [state.solutions[0] for state in map(rows.finish, steps, self._states)]
+    def solutions(self, steps: Sequence[AnyStep]) -> list[ndarray]:
+        return list(map(self.iteration.solution, self.iteration.finish(steps, self._states)))
 
-    def _splits(self, steps: Sequence[Step]) -> ndarray:
+    def _splits(self, steps: Sequence[AnyStep]) -> ndarray:
         pairs = zip(self.columns, steps, strict=True)
-        return np.array([column.split for column, step in pairs if step.weights is not None])
+        return np.array([column.split for column, step in pairs if step.multiplies])
+
+
+class Recurrence(Protocol):
+    """The side of a solve that holds only numbers."""
+
+    @property
+    def steps(self) -> Sequence[AnyStep]: ...
+
+    @property
+    def is_done(self) -> bool: ...
+
+    def observe(self, sums: ndarray) -> None:
+        """Work out the next steps from what `Vectors.advance` gave."""
+
+
+R = TypeVar("R", bound=Recurrence)
+
+
+def iterate(vectors: Vectors, start: Callable[[], R]) -> tuple[R, list[ndarray]]:
+    """Run a new recurrence to its end, and give it with each column's solution."""
+    # Checkpoints may be damaged, or deleted by an identical job that has gone further.
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(DamagedError):
+            return _iterate(vectors, start())
+    return _iterate(vectors, start())
+
+
+def _iterate(vectors: Vectors, recurrence: R) -> tuple[R, list[ndarray]]:
+    history = iter(vectors.begin())
+    while not recurrence.is_done:
+        if time.monotonic() > vectors.operator.deadline:
+            raise OutOfTime
+        sums = next(history, None)
+        recurrence.observe(vectors.advance(recurrence.steps) if sums is None else sums)
+    return recurrence, vectors.solutions(recurrence.steps)
 
 
 class MatrixOperator(Operator):

@@ -1,11 +1,7 @@
-"""A solve's vectors on one slice of the rows, and what a pass does to them.
+"""Lanczos vectors on one slice of the rows, and what a pass does to them."""
 
-Nothing here changes its arguments, so any step can run twice. Each row's values, and each chunk's
-inner products, are the same to the bit however the chunks are divided into slices.
-"""
-
-import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,31 +9,10 @@ from numpy import ndarray
 
 from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import LANES, load, store, zeros_like
+from dask_sk.solve.iteration import Column, Iteration
 
-MOST_CHUNKS = 64
-_LEAST_CHUNK = 4096
 # So many rows of every vector stay in the processor's cache.
 _BLOCK = 1024
-
-
-class Column(NamedTuple):
-    """A centred right-hand side. A weighted kernel differs for each ``split``."""
-
-    split: int
-    rows: ndarray  # the mask of those that it has
-    values: ndarray  # on those
-    goal: float  # the norm of the residual at which it is solved
-
-    @property
-    def digest(self) -> str:
-        digest = hashlib.sha256(f"{self.split} {self.goal!r}".encode())
-        digest.update(np.ascontiguousarray(self.rows).data)
-        digest.update(np.ascontiguousarray(self.values).data)
-        return digest.hexdigest()
-
-    def cut(self, span: slice) -> "Column":
-        first, rows = np.count_nonzero(self.rows[: span.start]), self.rows[span]
-        return self._replace(rows=rows, values=self.values[first : first + np.count_nonzero(rows)])
 
 
 class Step(NamedTuple):
@@ -46,17 +21,20 @@ class Step(NamedTuple):
     weights: ndarray | None  # of `Rows`' vectors and basis in the next vector; None once solved
     updates: ndarray  # complex (shifts, 4): see `_update`
 
+    @property
+    def multiplies(self) -> bool:
+        return self.weights is not None
+
 
 class Rows(NamedTuple):
-    """One column's state. A solved one keeps only its solutions."""
+    """One column's state. A solved one keeps only its solutions.
+
+    Its mask has the root of each row's weight, and scales the kernel on both sides.
+    """
 
     vectors: tuple[ndarray, ...]  # the mask, the last two Lanczos vectors, and K times the last
     basis: ndarray  # the first Lanczos vectors. None of these is normalised
     solutions: ndarray  # (smoothed, plain, direction; real, imaginary; shifts; rows)
-
-
-def chunk_rows(size: int) -> int:
-    return max(-(-size // MOST_CHUNKS), _LEAST_CHUNK)
 
 
 def row_bytes(shifts: int, kept: int) -> int:
@@ -64,68 +42,78 @@ def row_bytes(shifts: int, kept: int) -> int:
     return 8 * (7 + 12 * shifts + 2 * kept)
 
 
-def start(columns: Sequence[Column], shifts: int) -> list[Rows]:
-    """The right-hand side stands in for a product, so that the first step is like any other."""
-    states = []
-    for _, rows, values, _ in columns:
-        zeros, target = np.zeros(len(rows)), np.zeros(len(rows))
-        target[rows] = values
-        vectors = rows.astype(float), zeros, zeros, target
-        states.append(Rows(vectors, np.empty((0, len(rows))), np.zeros((3, 2, shifts, len(rows)))))
-    return states
+@dataclass(frozen=True)
+class Lanczos(Iteration):
+    shifts: tuple[complex, ...]
+    kept: int  # of the first vectors
+    is_weighted: bool = False
+
+    def start(self, columns: Sequence[Column]) -> list[Rows]:
+        """The right-hand side stands in for a product, so that the first step is like any other."""
+        states, size = [], len(columns[0].rows)
+        for column in columns:
+            mask = column.padded(1.0 if column.weights is None else np.sqrt(column.weights))
+            zeros, solutions = np.zeros(size), np.zeros((3, 2, len(self.shifts), size))
+            vectors = mask, zeros, zeros, column.padded(column.values) * mask
+            states.append(Rows(vectors, np.empty((0, size)), solutions))
+        return states
+
+    def extend(self, steps: Sequence[Step], states: Sequence[Rows]) -> ndarray:
+        """The next Lanczos vector of each unsolved column, times its mask."""
+        going = [pair for pair in zip(states, steps, strict=True) if pair[1].multiplies]
+        following = np.empty((len(going), states[0].basis.shape[1]))
+        for vector, (state, step) in zip(following, going, strict=True):
+            _combine(state.vectors, state.basis, step.weights, vector)
+            if self.is_weighted:
+                vector *= state.vectors[0]
+        return following
+
+    def absorb(
+        self, steps: Sequence[Step], states: Sequence[Rows], following: ndarray, products: ndarray
+    ) -> list[Rows]:
+        new, results = zip(following, products, strict=True), []
+        for state, step in zip(states, steps, strict=True):
+            if not step.multiplies:
+                results.append(_finished(step, state))
+                continue
+            (mask, _, last, _), basis, (vector, product) = state.vectors, state.basis, next(new)
+            if self.is_weighted:
+                vector = vector / np.where(mask, mask, 1)
+            if len(basis) < self.kept:
+                basis = np.vstack([basis, vector])
+            results.append(Rows((mask, last, vector, product * mask), basis, _updated(step, state)))
+        return results
+
+    def measure(self, chunk: int, steps: Sequence[Step], states: Sequence[Rows]) -> ndarray:
+        """The (chunks, columns, 3 + kept, 3) inner products of the mask, the last two vectors and
+        the basis with the last two vectors and the product."""
+        grams = np.zeros((-(-states[0].basis.shape[1] // chunk), len(states), 3 + self.kept, 3))
+        for column, state in enumerate(states):
+            if state.vectors:
+                _measure(state.vectors, state.basis, chunk, column, grams)
+        return grams
+
+    def finish(self, steps: Sequence[Step], states: Sequence[Rows]) -> list[Rows]:
+        return list(map(_finished, steps, states))
+
+    def solution(self, state: Rows) -> ndarray:
+        return state.solutions[0]
+
+    def pack(self, state: Rows) -> ndarray:
+        solutions = state.solutions.reshape(-1, state.solutions.shape[-1])
+        return np.vstack([solutions, *state.vectors, state.basis])
+
+    def unpack(self, packed: ndarray) -> Rows:
+        solutions, rest = np.split(packed, [6 * len(self.shifts)])
+        shaped = solutions.reshape(-1, 2, len(self.shifts), packed.shape[1])
+        return Rows(tuple(each.copy() for each in rest[:4]), rest[4:].copy(), shaped.copy())
 
 
-def extend(steps: Sequence[Step], states: Sequence[Rows]) -> ndarray:
-    """The next Lanczos vector of each unsolved column."""
-    going = [pair for pair in zip(states, steps, strict=True) if pair[1].weights is not None]
-    following = np.empty((len(going), states[0].basis.shape[1]))
-    for vector, (state, step) in zip(following, going, strict=True):
-        _combine(state.vectors, state.basis, step.weights, vector)
-    return following
-
-
-def absorb(
-    steps: Sequence[Step], kept: int, states: Sequence[Rows], following: ndarray, products: ndarray
-) -> list[Rows]:
-    """The states after a pass, given what `extend` gave and its ``products``."""
-    new, results = zip(following, products, strict=True), []
-    for state, step in zip(states, steps, strict=True):
-        if step.weights is None:
-            results.append(finish(step, state))
-            continue
-        (mask, _, last, _), basis, (vector, product) = state.vectors, state.basis, next(new)
-        if len(basis) < kept:
-            basis = np.vstack([basis, vector])
-        results.append(Rows((mask, last, vector, product * mask), basis, _updated(step, state)))
-    return results
-
-
-def finish(step: Step, state: Rows) -> Rows:
+def _finished(step: Step, state: Rows) -> Rows:
     if not state.vectors:
         return state
-    return Rows((), state.basis[:0].copy(), _updated(step, state)[:1].copy())
-
-
-def measure(chunk: int, kept: int, states: Sequence[Rows]) -> ndarray:
-    """The (chunks, columns, 3 + kept, 3) inner products of the mask, the last two vectors and
-    the basis with the last two vectors and the product."""
-    grams = np.zeros((-(-states[0].basis.shape[1] // chunk), len(states), 3 + kept, 3))
-    for column, state in enumerate(states):
-        if state.vectors:
-            _measure(state.vectors, state.basis, chunk, column, grams)
-    return grams
-
-
-def pack(state: Rows) -> ndarray:
-    """As one (vectors, rows) array."""
-    solutions = state.solutions.reshape(-1, state.solutions.shape[-1])
-    return np.vstack([solutions, *state.vectors, state.basis])
-
-
-def unpack(packed: ndarray, shifts: int) -> Rows:
-    solutions, rest = packed[: 6 * shifts], packed[6 * shifts :]
-    shaped = solutions.reshape(-1, 2, shifts, packed.shape[1])
-    return Rows(tuple(each.copy() for each in rest[:4]), rest[4:].copy(), shaped.copy())
+    solutions = _updated(step, state)[:1] * state.vectors[0]
+    return Rows((), state.basis[:0].copy(), solutions)
 
 
 def _updated(step: Step, state: Rows) -> ndarray:

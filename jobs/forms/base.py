@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from dask_sk.splits import Split
 from dask_sk.storage.manifest import Manifest
 from dask_sk.storage.store import Partitions, StoredKernel
 from dask_sk.units import Ngrams, show_bytes
+
+if TYPE_CHECKING:
+    from dask_sk.jobs.forms.passes import StoredOperator
 
 MAX_FILES = 20_000_000
 # One over each document's norm, and the weighting that a split learns.
@@ -66,6 +69,7 @@ class StoredForm(KernelForm):
     sample: Sample
     components: int = 0  # of the job's model, if it makes one
     solves: bool = True
+    embedding: costs.Embedding = costs.NO_EMBEDDING
     passes: int = 0
 
     @classmethod
@@ -93,7 +97,15 @@ class StoredForm(KernelForm):
         """What it enters in the manifest."""
 
     @abstractmethod
-    def scaling(self, kernel: str, ngrams: Ngrams, split: Split) -> Scaling: ...
+    def operator(
+        self, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str = "none"
+    ) -> "StoredOperator":
+        """With a ``weighting`` that each split learns, unless the form has an `objection` to it."""
+
+    @abstractmethod
+    def scaling(
+        self, kernel: str, ngrams: Ngrams, split: Split, weighting: str = "none"
+    ) -> Scaling: ...
 
     @cached_property
     def index(self) -> CorpusIndex:
@@ -110,8 +122,9 @@ class StoredForm(KernelForm):
         return shared._replace(pass_bytes=building.pass_bytes)
 
     def with_corpus(self, kernel: Costs) -> Costs:
-        """Add the texts and labels, and a model's weights, which pass through the store twice."""
+        """Add the texts, labels and vectors, and a model's weights, which are stored twice."""
         sides = (*self.rows, *self.manifest.against)
+        kernel = self.embedding.added_to(kernel, self.rows, self.session.resources)
         disk = kernel.disk + costs.characters(sides)
         if self.components:
             densities = self.sample.densities(self.options.kernels[0], self.options.span)

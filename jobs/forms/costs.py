@@ -16,12 +16,14 @@ from dask_sk.solve.operator import KEPT_VECTORS
 from dask_sk.solve.rows import row_bytes
 from dask_sk.storage.arrays import encode
 from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.embeddings import BLOCK_DIMENSIONS
 from dask_sk.storage.store import Partitions
 from dask_sk.units import Ngrams, each_n
 
 # Seconds on one core.
 PER_INDEXED_CHARACTER = 30e-9
 _PER_STREAMED_BYTE, _PER_FILE, _PER_ROW = 0.6e-9, 1e-3, 60e-9
+_PER_ENCODED, _ENCODED_CHARACTERS = 0.3e-9, 1000  # for a character and a squared dimension
 # Seconds that more workers do not shorten.
 _PER_JOB, _PER_PASS = 5.0, 0.02
 _DOCUMENTS = 384
@@ -69,6 +71,25 @@ class Costs(NamedTuple):
             + kept // resources.workers,
             solve_seconds=passes * (each_pass / resources.slots + _PER_PASS),
         )
+
+
+class Embedding(NamedTuple):
+    """The vectors that a job adds to its kernel."""
+
+    dimensions: int = 0
+    is_encoded: bool = False  # by the workers
+
+    def added_to(self, kernel: Costs, rows: Partitions, resources: Resources) -> Costs:
+        read = sum(min(each.characters, _ENCODED_CHARACTERS * each.documents) for each in rows)
+        seconds = self.is_encoded * _PER_ENCODED * self.dimensions**2 * read / resources.slots
+        return kernel._replace(
+            disk=kernel.disk + 4 * self.dimensions * rows[-1].span.stop,
+            files=kernel.files + 2 * len(rows) * -(-self.dimensions // BLOCK_DIMENSIONS),
+            build_seconds=kernel.build_seconds + seconds,
+        )
+
+
+NO_EMBEDDING = Embedding()
 
 
 def characters(partitions: Partitions) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.compute.forest import Forest
-from dask_sk.compute.sums import Sums, add_sums, drain, units_for, values_of
+from dask_sk.compute.sums import Sums, add_sums, drain, values_of
 from dask_sk.compute.sweeps import collect, empty_lanes, from_lanes, in_lanes, lane_groups, spread
 from dask_sk.errors import InputError
 from dask_sk.jobs.forms.base import Scaling, StoredForm
@@ -55,14 +55,18 @@ class ImplicitForm(StoredForm):
     def prepare(self) -> Work:
         return self.index.build()
 
-    def operator(self, kernel: str, ngrams: Ngrams, splits: Sequence[Split]) -> "ImplicitOperator":
-        self._latest = ImplicitOperator(self, kernel, ngrams, splits)
+    def operator(
+        self, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str = "none"
+    ) -> "ImplicitOperator":
+        self._latest = ImplicitOperator(self, kernel, ngrams, splits, weighting)
         return self._latest
 
-    def scaling(self, kernel: str, ngrams: Ngrams, split: Split) -> Scaling:
+    def scaling(
+        self, kernel: str, ngrams: Ngrams, split: Split, weighting: str = "none"
+    ) -> Scaling:
         last, self._latest = self._latest, None
-        if not last or last.serves != (kernel, ngrams, split.digest):
-            last = ImplicitOperator(self, kernel, ngrams, [split])
+        if not last or last.serves != (kernel, ngrams, weighting, split.digest):
+            last = ImplicitOperator(self, kernel, ngrams, [split], weighting)
         return last.scaling()
 
 
@@ -91,9 +95,11 @@ class _Features:
         wanted = within(found.levels, self.ngrams) & ~found.is_shared
         return found.holder[wanted], found.total[wanted]
 
-    def __call__(self, cache: Cache, pieces: list[int], vectors: ndarray, splits: ndarray) -> Sums:
+    def __call__(
+        self, cache: Cache, pieces: list[int], vectors: ndarray, splits: ndarray, units: ndarray
+    ) -> ndarray:
         splits = splits if self.weightings[0] else np.zeros_like(splits)
-        units, groups = units_for(vectors), lane_groups(len(vectors))
+        groups = lane_groups(len(vectors))
         lanes = [_lanes(vectors[g], self.inverse_norms[splits[g]], units[g]) for g in groups]
         for piece in pieces:
             forest = self.forest(cache, piece) if piece < len(self.shards) else None
@@ -108,7 +114,7 @@ class _Features:
                     spread(forest, collect(forest, scaled), scales, 1, out)
                 drain(out.ravel(), factors.ravel(), counts.ravel())
         totals = [from_lanes(each[-1], group) for each, group in zip(lanes, groups, strict=True)]
-        return Sums(np.ascontiguousarray(np.vstack(totals) if totals[1:] else totals[0]), units)
+        return np.ascontiguousarray(np.vstack(totals) if totals[1:] else totals[0])
 
 
 def _lanes(vectors: ndarray, inverse_norms: ndarray, units: ndarray) -> tuple[ndarray, ...]:
@@ -119,13 +125,13 @@ def _lanes(vectors: ndarray, inverse_norms: ndarray, units: ndarray) -> tuple[nd
 
 class ImplicitOperator(StoredOperator):
     def __init__(
-        self, form: StoredForm, kernel: str, ngrams: Ngrams, splits: Sequence[Split]
+        self, form: StoredForm, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str
     ) -> None:
-        self._shards, self._scheme = form.index.shards(kernel, ngrams), form.options.weighting
+        self._shards, self._scheme = form.index.shards(kernel, ngrams), weighting
         pieces = [*(form.index.sizes[shard][0] for shard in self._shards), 0]
         super().__init__(form, pieces, ImplicitForm.name, kernel, ngrams, self._scheme)
         self._ngrams, self._splits = ngrams, list(splits)
-        self.serves = kernel, ngrams, splits[-1].digest
+        self.serves = kernel, ngrams, weighting, splits[-1].digest
 
     @property
     def identity(self) -> str:
@@ -166,7 +172,7 @@ def _add(*totals: ndarray) -> ndarray:
 
 def _class_totals(cache: Cache, pieces: list[int], given: tuple[_Features, list[Split]]) -> ndarray:
     features, splits = given
-    totals = np.zeros((len(splits), splits[0].classes + 1), np.int64)
+    totals = np.zeros((len(splits), splits[0].classes + 2))
     for piece in (each for each in pieces if each < len(features.shards)):
         forest, alone = features.forest(cache, piece), features.alone(piece)[0]
         totals += class_totals(forest, alone, features.ngrams, splits)
@@ -191,7 +197,7 @@ def _diagonals(cache: Cache, pieces: list[int], features: _Features, size: int) 
 
 def _normalise(features: _Features, *parts: Sums) -> _Features:
     sums = values_of(slice(None), *parts)
-    scales = [by.unshared_scales()[0] ** 2 if by else 1.0 for by in features.weightings]
+    scales = [by.unshared_scales**2 if by else 1.0 for by in features.weightings]
     unshared = np.array([sums[0] * each for each in scales])
     squares = sums[1::2] + sums[2::2] + unshared
     inverse_norms = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))

@@ -10,16 +10,18 @@ import numpy as np
 from dask.delayed import Delayed
 from numpy import ndarray
 
-from dask_sk.compute.sums import Sums, add_sums, values_of
+from dask_sk.compute.sums import Sums, add_sums, units_for, values_of
 from dask_sk.errors import DamagedError
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.base import StoredForm
+from dask_sk.jobs.forms.fusion import Fusion
 from dask_sk.jobs.forms.vectors import SpreadVectors
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.team import ANYWHERE, Team
+from dask_sk.solve.iteration import Column, Iteration
 from dask_sk.solve.operator import KEPT_VECTORS, Operator, Vectors
-from dask_sk.solve.rows import Column
 from dask_sk.storage.checkpoints import SOLVES, Checkpoints
+from dask_sk.storage.embeddings import BLOCK_DIMENSIONS
 from dask_sk.storage.sealed import checksum
 from dask_sk.storage.store import WORK, Partitions, identity
 
@@ -31,8 +33,10 @@ _ALWAYS_FITS = 16 << 20
 class Multiplier(Protocol):
     """What every worker needs to know of a kernel."""
 
-    def __call__(self, cache: Cache, pieces: list[int], vectors: ndarray, splits: ndarray) -> Sums:
-        """What some pieces add to the product of (columns, documents) vectors."""
+    def __call__(
+        self, cache: Cache, pieces: list[int], vectors: ndarray, splits: ndarray, units: ndarray
+    ) -> ndarray:
+        """What some pieces add to the product of (columns, documents) vectors, in whole units."""
 
 
 class StoredOperator(Operator):
@@ -41,11 +45,21 @@ class StoredOperator(Operator):
     def __init__(self, form: StoredForm, pieces: Sequence[float], *name: object) -> None:
         super().__init__(form.rows[-1].span.stop)
         self.form, self._pieces, self._name = form, pieces, repr(name)
+        self._fusion: Fusion | None = None
         self._resources, self._vector_bytes = form.session.resources, 0
         # Vectors may take half of the room, and the kernel's pieces get whatever they leave.
         self._room = form.costs.cache_bytes // 2
         worth = max(self.basis_bytes, 8 * costs.characters(form.rows))
         self.basis_bytes = min(worth, max(self._room * self._resources.workers // 4, _ALWAYS_FITS))
+
+    def fuse(self, fusion: Fusion) -> None:
+        """Give an embedding its share of the kernel, before any product. Its blocks are pieces."""
+        self._fusion, self._name = (
+            fusion,
+            repr((self._name, fusion.embeddings.folder, fusion.share)),
+        )
+        blocks = [BLOCK_DIMENSIONS * self.size] * len(fusion.embeddings.blocks)
+        self._pieces = [*self._pieces, *blocks]
 
     @cached_property
     def team(self) -> Team:
@@ -57,6 +71,10 @@ class StoredOperator(Operator):
     def multiplier(self) -> Any:
         """A `Multiplier`, as `Graph.start` gives it."""
 
+    @cached_property
+    def _shared_fusion(self) -> Any:
+        return self._fusion and self.team.graph.share("fusion", self._fusion)
+
     def reserve(self, columns: int, shifts: int) -> int:
         each = costs.column_bytes(self.size, shifts, 0, self._resources)
         width = min(columns, max(self._room // each, 1))
@@ -66,11 +84,12 @@ class StoredOperator(Operator):
 
     def multiply(self, slices: Sequence[Any], splits: ndarray) -> list[Delayed]:
         """A pass over vectors in slices of rows. The tasks' `Sums` add up to the product."""
-        after = [self.multiplier, *slices]
+        after = [self.multiplier, self._shared_fusion, *slices]
+        task = partial(_multiply, splits, len(self._pieces))
         self.form.passes += 1
         self.form.session.progress.advance()
         # Each slice's owner fetches every part, which beyond two costs more than adding them first.
-        return self.team.on_pieces("multiply", partial(_multiply, splits), after, add_sums, most=2)
+        return self.team.on_pieces("multiply", task, after, add_sums, most=2)
 
     def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
         self.team.muster()
@@ -81,15 +100,15 @@ class StoredOperator(Operator):
         )
         return total
 
-    def vectors(self, columns: Sequence[Column], shifts: Sequence[complex]) -> Vectors:
+    def vectors(self, columns: Sequence[Column], iteration: Iteration) -> Vectors:
         session, checkpoints = self.form.session, None
         # Without a checkpoint, dask would repeat every pass to replace a lost worker's rows.
         if session.named_store or session.client:
-            problem = repr((shifts, self.kept_vectors(len(columns)), [c.digest for c in columns]))
+            problem = repr((iteration, [c.digest for c in columns]))
             key = session.scratch.reserve(SOLVES, identity(self.form.rows), self.identity, problem)
             checkpoints = Checkpoints(session.store, key)
         lasts = session.named_store is not None
-        return SpreadVectors(self, columns, shifts, self.team, self.multiply, checkpoints, lasts)
+        return SpreadVectors(self, columns, iteration, self.team, self.multiply, checkpoints, lasts)
 
     @property
     def identity(self) -> str:
@@ -112,6 +131,22 @@ class StoredOperator(Operator):
 
 
 def _multiply(
-    splits: ndarray, cache: Cache, pieces: list[int], multiplier: Multiplier, *slices: ndarray
+    splits: ndarray,
+    count: int,
+    cache: Cache,
+    pieces: list[int],
+    multiplier: Multiplier,
+    fusion: Fusion | None,
+    *slices: ndarray,
 ) -> Sums:
-    return multiplier(cache, pieces, np.hstack(slices) if slices[1:] else slices[0], splits)
+    vectors = np.hstack(slices) if slices[1:] else slices[0]
+    units = units_for(vectors)
+    if fusion is None:
+        return Sums(multiplier(cache, pieces, vectors, splits, units), units)
+    first = count - len(fusion.embeddings.blocks)
+    counts = fusion.product(
+        cache, [each - first for each in pieces if each >= first], vectors, units
+    )
+    if (own := [each for each in pieces if each < first]) and fusion.share < 1:
+        counts += multiplier(cache, own, vectors, splits, units / (1 - fusion.share))
+    return Sums(counts, units)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.compute.sums import Sums, units_for
 from dask_sk.compute.tiles import multiply_tile
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.base import StoredForm
@@ -123,12 +122,16 @@ class TileForm(StoredForm):
         work = compute_tiles(self.session, self.tiled, self.costs.tiles, self.spare)
         return work | self.index.build() if self._needs_index else work
 
-    def operator(self, kernel: str, ngrams: Ngrams, splits: Sequence[Split]) -> StoredOperator:
+    def operator(
+        self, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str = "none"
+    ) -> StoredOperator:
         if self._multiplies_by_index:
-            return ImplicitOperator(self, kernel, ngrams, splits)
+            return ImplicitOperator(self, kernel, ngrams, splits, weighting)
         return TileOperator(self, kernel, ngrams)
 
-    def scaling(self, kernel: str, ngrams: Ngrams, split: Split) -> tuple[np.ndarray, None]:
+    def scaling(
+        self, kernel: str, ngrams: Ngrams, split: Split, weighting: str = "none"
+    ) -> tuple[np.ndarray, None]:
         diagonals = [TileSet(self.session.store, kernel).diagonal(ngrams, p) for p in self.rows]
         return 1 / np.sqrt(np.maximum(np.concatenate(diagonals), 1.0)), None
 
@@ -176,10 +179,16 @@ class TileOperator(StoredOperator):
 
 
 def _multiply(
-    read: Reader, tiles: list[Tile], cache: Cache, pieces: list[int], vectors: np.ndarray, _: Any
-) -> Sums:
+    read: Reader,
+    tiles: list[Tile],
+    cache: Cache,
+    pieces: list[int],
+    vectors: np.ndarray,
+    _: Any,
+    units: np.ndarray,
+) -> np.ndarray:
     """Each tile adds to the product's rows, and so does its mirror image."""
-    units, by_row = units_for(vectors), np.ascontiguousarray(vectors.T)
+    by_row = np.ascontiguousarray(vectors.T)
     counts = np.zeros(by_row.shape, np.int64)
     for piece in pieces:
         rows, columns = (side.span for side in tiles[piece])
@@ -188,4 +197,4 @@ def _multiply(
         counts[rows] += (direct / units).astype(np.int64)
         if rows != columns:
             counts[columns] += (mirrored / units).astype(np.int64)
-    return Sums(np.ascontiguousarray(counts.T), units)
+    return np.ascontiguousarray(counts.T)

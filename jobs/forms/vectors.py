@@ -4,11 +4,12 @@ A pass is one small graph, which depends on the last one's results:
 
     extend → multiply → add → cut → absorb → measure
 
-The client sends each column's step, and receives its inner products.
+The client sends each column's step, and receives its sums. Some steps only measure.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -18,9 +19,8 @@ from numpy import ndarray
 
 from dask_sk.compute.sums import Sums, values_of
 from dask_sk.jobs.runtime.team import ANYWHERE, Seat, Team, place
-from dask_sk.solve import rows
+from dask_sk.solve.iteration import AnyStep, Iteration, chunk_rows
 from dask_sk.solve.operator import Vectors
-from dask_sk.solve.rows import Rows, Step
 from dask_sk.storage.checkpoints import Checkpoint, Checkpoints
 
 _EARLY_CHECKPOINTS, _CHECKPOINT_PASSES = (4, 16), 64
@@ -41,7 +41,7 @@ class SpreadVectors(Vectors):
         self._load(latest[0] if latest else None)
         return self._history.copy()
 
-    def advance(self, steps: Sequence[Step]) -> ndarray:
+    def advance(self, steps: Sequence[AnyStep]) -> ndarray:
         done = len(self._history)
         if done in _EARLY_CHECKPOINTS or not done % _CHECKPOINT_PASSES:
             checkpoint = self._save()
@@ -49,39 +49,46 @@ class SpreadVectors(Vectors):
             if checkpoint and self.team.graph.client:
                 self._load(checkpoint)
         self._muster()
-        following = self._each("extend", rows.extend, steps)
-        parts, states = self.multiply(following, self._splits(steps)), []
-        for at, span in enumerate(self._spans):
-            ours, seat = parts, self._homes[at]
-            if len(parts) == 1 and self.team.graph.client:
-                ours, span = (
-                    [self.team.task("cut", ANYWHERE, _cut, span, after=parts)],
-                    slice(None),
-                )
-            after = [self._states[at], following[at], *ours]
-            call = (_absorb, steps, self.kept, span)
-            states.append(self.team.task("absorb", seat, *call, after=after))
-        self._states = states
-        measures = self._each("measure", rows.measure, self._chunk, self.kept)
+        states = self._passed(steps, splits) if len(splits := self._splits(steps)) else []
+        self._states = states or self._states
+        measures = self._each("measure", self.iteration.measure, self._chunk, steps)
         started = self.team.graph.start([*states, *measures])
-        self._states = started[: len(states)]
+        self._states = started[: len(states)] or self._states
         self._history.append(np.vstack(self.team.graph.finish(started[len(states) :])).sum(axis=0))
         return self._history[-1]
 
-    def solutions(self, steps: Sequence[Step]) -> list[ndarray]:
-        self._states = self.team.graph.start(self._each("finish", _finish, steps))
+    def _passed(self, steps: Sequence[AnyStep], splits: ndarray) -> list[Delayed]:
+        """Each slice's states after a pass."""
+        following = self._each("extend", self.iteration.extend, steps)
+        parts, states = self.multiply(following, splits), []
+        for at, span in enumerate(self._spans):
+            ours = parts
+            if len(parts) == 1 and self.team.graph.client:
+                ours = [self.team.task("cut", ANYWHERE, _cut, span, after=parts)]
+                span = slice(None)
+            after = [self._states[at], following[at], *ours]
+            call = (_absorb, self.iteration, steps, span)
+            states.append(self.team.task("absorb", self._homes[at], *call, after=after))
+        return states
+
+    def solutions(self, steps: Sequence[AnyStep]) -> list[ndarray]:
+        self._states = self.team.graph.start(self._each("finish", self.iteration.finish, steps))
         if self.keeps_result:
             self._save()
-        solutions = [np.empty((2, len(self.shifts), self.operator.size)) for _ in steps]
+        solutions: list[ndarray] = []
         for span in self._spans:
-            (states,) = self.team.graph.finish([self._states.pop(0)])
-            for solution, state in zip(solutions, states, strict=True):
-                solution[..., span] = state.solutions[0]
+            parts = list(
+                map(self.iteration.solution, *self.team.graph.finish([self._states.pop(0)]))
+            )
+            shape = (*parts[0].shape[:-1], self.operator.size)
+            solutions = solutions or [np.empty(shape) for _ in parts]
+            for solution, part in zip(solutions, parts, strict=True):
+                solution[..., span] = part
         return solutions
 
     @property
     def _chunk(self) -> int:
-        return rows.chunk_rows(self.operator.size)
+        return chunk_rows(self.operator.size)
 
     def _muster(self) -> None:
         self.team.muster()
@@ -106,10 +113,21 @@ class SpreadVectors(Vectors):
         self._homes, tasks = place([1] * count, self.team.seats, {}), []
         for at, span in enumerate(self._spans):
             if checkpoint:
-                call: tuple = ("restore", _restore, checkpoint, span, len(self.columns))
+                call: tuple = (
+                    "restore",
+                    _restore,
+                    self.iteration,
+                    checkpoint,
+                    span,
+                    len(self.columns),
+                )
             else:
-                call = ("start", rows.start, [column.cut(span) for column in self.columns])
-            tasks.append(self.team.task(call[0], self._homes[at], *call[1:], len(self.shifts)))
+                call = (
+                    "start",
+                    self.iteration.start,
+                    [column.cut(span) for column in self.columns],
+                )
+            tasks.append(self.team.task(call[0], self._homes[at], *call[1:]))
         self._states = self.team.graph.start(tasks)
 
     def _save(self) -> Checkpoint | None:
@@ -117,8 +135,9 @@ class SpreadVectors(Vectors):
             return None
         history, graph = np.array(self._history), self.team.graph
         checkpoint = self.checkpoints.after(history, self._edges)
+        write = partial(_write, self.iteration, checkpoint)
         tasks = [
-            self.team.task("checkpoint", self._homes[at], _write, checkpoint, at, after=[states])
+            self.team.task("checkpoint", self._homes[at], write, at, after=[states])
             for at, states in enumerate(self._states)
         ]
         graph.finish(graph.start(tasks))
@@ -132,18 +151,14 @@ def _cut(span: slice, total: Sums) -> Sums:
 
 
 def _absorb(
-    steps: list[Step], kept: int, span: slice, states: list[Rows], following: ndarray, *parts: Sums
-) -> list[Rows]:
-    return rows.absorb(steps, kept, states, following, values_of(span, *parts))
+    iteration: Iteration, steps: list, span: slice, states: list, following: ndarray, *parts: Sums
+) -> list:
+    return iteration.absorb(steps, states, following, values_of(span, *parts))
 
 
-def _finish(steps: list[Step], states: list[Rows]) -> list[Rows]:
-    return list(map(rows.finish, steps, states))
+def _write(iteration: Iteration, checkpoint: Checkpoint, number: int, states: list) -> None:
+    checkpoint.write_rows(number, map(iteration.pack, states))
 
 
-def _write(checkpoint: Checkpoint, number: int, states: list[Rows]) -> None:
-    checkpoint.write_rows(number, map(rows.pack, states))
-
-
-def _restore(checkpoint: Checkpoint, span: slice, columns: int, shifts: int) -> list[Rows]:
-    return [rows.unpack(checkpoint.read_rows(span, column), shifts) for column in range(columns)]
+def _restore(iteration: Iteration, checkpoint: Checkpoint, span: slice, columns: int) -> list:
+    return [iteration.unpack(checkpoint.read_rows(span, column)) for column in range(columns)]

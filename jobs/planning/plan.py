@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dask_sk.errors import PlanError
 from dask_sk.jobs.forms.base import StoredForm
-from dask_sk.jobs.forms.costs import Sample
+from dask_sk.jobs.forms.costs import NO_EMBEDDING, Embedding, Sample
 from dask_sk.jobs.forms.tiles import choose_tile_size
 from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append
 from dask_sk.jobs.runtime.session import Session
@@ -74,6 +74,7 @@ def plan_job(
     against: Corpus | None = None,
     components: int = 0,
     solves: bool = True,
+    embedding: Embedding = NO_EMBEDDING,
 ) -> Plan:
     """Nothing is written. ``components`` are those of the job's model, if it makes one."""
     with session.progress.stage("plan"):
@@ -82,7 +83,7 @@ def plan_job(
         _say_if_tile_size_differs(session, options, layout)
         job = (session, options, layout.manifest, layout.rows, Sample(corpus), components, solves)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
-        forms = [kind(*job) for kind in kinds if not kind.objection(options)]
+        forms = [kind(*job, embedding) for kind in kinds if not kind.objection(options)]
         reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
         form, reason = _choose(forms, reason)
         return Plan(layout, forms, form, reason, form.refusal())

@@ -1,64 +1,154 @@
-"""From a training set to a model: the steps that train, evaluate and the estimator share."""
+"""From a training set to a model: the steps that train, evaluate and the estimators share."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, replace
 from statistics import mode
 from typing import TypeVar
+
+import numpy as np
 
 from dask_sk.errors import DamagedError, MissingFileError
 from dask_sk.evaluation.training import Trainer
 from dask_sk.jobs.forms.base import StoredForm
+from dask_sk.jobs.forms.costs import Embedding
+from dask_sk.jobs.forms.fusion import Fusion
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.embedding import embed, store_vectors
 from dask_sk.jobs.stages.reading import TrainingSet
 from dask_sk.jobs.stages.weights import StoredWeights, weigh
-from dask_sk.learn.learner import Fit
+from dask_sk.learn.encoder import EncoderName
+from dask_sk.learn.learner import Fit, Setting
+from dask_sk.options.declaring import flag_of
 from dask_sk.options.faces import ClassifierOptions
 from dask_sk.options.groups import LearningOptions
 from dask_sk.registry import LEARNERS
-from dask_sk.results import Solved, Work
+from dask_sk.results import Chosen, Solved, Work
+from dask_sk.solve.operator import Operator
+from dask_sk.splits import Split
+from dask_sk.storage.embeddings import Embeddings
 from dask_sk.units import show_ngrams
 
 T = TypeVar("T")
-Use = Callable[[StoredWeights], T]
 _ATTEMPTS = 3
 
 
 def trainer_on(
-    form: StoredForm, data: TrainingSet, options: LearningOptions, kernel: str = ""
+    form: StoredForm,
+    data: TrainingSet,
+    options: LearningOptions,
+    embeddings: Embeddings | None = None,
+    kernel: str = "",
 ) -> Trainer:
     """For one of a prepared form's kernels, by default the first."""
-    operators = partial(form.operator, kernel or form.options.kernels[0])
-    return Trainer(operators, lambda: data.groups, options, form.options.ngrams)
+
+    def operators(setting: Setting, splits: Sequence[Split]) -> Operator:
+        name = kernel or form.options.kernels[0]
+        operator = form.operator(name, setting.ngrams, splits, setting.weighting)
+        if embeddings and setting.share:
+            operator.fuse(Fusion(embeddings, setting.share))
+        return operator
+
+    return Trainer(operators, lambda: data.groups, options, form.options, embeddings is not None)
 
 
-def fit_model(
-    session: Session, data: TrainingSet, options: ClassifierOptions, use: Use[T]
-) -> tuple[T, Solved]:
-    """Train on the whole set, and ``use`` the weights while the store has them."""
-    components = LEARNERS[options.learning.learner]().components(data.split.classes)
-    plan = plan_job(session, options.kernel, data.corpus, components=components)
-    work = plan.prepare(data.labels)
-    with session.progress.stage("solve"):
-        fit = trainer_on(plan.form, data, options.learning).fit(data.split)
-    solved = describe(plan.form, work, [fit])
-    # An identical job on the same store deletes the weights as it ends, so they may be made again.
-    for _ in range(_ATTEMPTS - 1):
-        with suppress(DamagedError, MissingFileError):
-            return use(weigh(plan.form, data, fit, options.learning)), solved
-    return use(weigh(plan.form, data, fit, options.learning)), solved
+@dataclass(frozen=True)
+class Training:
+    """A training set whose kernel, and any embeddings, are in the store."""
+
+    form: StoredForm
+    data: TrainingSet
+    options: LearningOptions
+    work: Work
+    embeddings: Embeddings | None
+    encoder: EncoderName | None
+
+    @classmethod
+    def prepare(
+        cls,
+        session: Session,
+        data: TrainingSet,
+        options: ClassifierOptions,
+        makes_model: bool = True,
+    ) -> "Training":
+        learning, embeddings = options.learning, None
+        learners = learning.learners(data.split.task)[: None if learning.auto else 1]
+        # An encoder that cannot be used is refused before any work.
+        encoder = EncoderName.find(learning.embed) if learning.embed else None
+        dimensions = 0 if data.vectors is None else data.vectors.shape[1]
+        dimensions = encoder.load().dimensions if encoder else dimensions
+        components = max(LEARNERS[name]().components(data.split) for name in learners) * makes_model
+        plan = plan_job(
+            session,
+            options.planned,
+            data.corpus,
+            components=components,
+            embedding=Embedding(dimensions, bool(encoder)),
+        )
+        work = plan.prepare(data.labels)
+        if encoder:
+            embeddings, work["partitions_embedded"] = embed(plan.form, encoder, dimensions)
+        elif data.vectors is not None:
+            embeddings = store_vectors(plan.form, data.vectors)
+        return cls(plan.form, data, learning, work, embeddings, encoder)
+
+    @property
+    def trainer(self) -> Trainer:
+        return trainer_on(self.form, self.data, self.options, self.embeddings)
+
+    def without(self, held_out: np.ndarray) -> "Training":
+        return replace(self, data=replace(self.data, split=self.data.split.without(held_out)))
+
+    def fit(self, setting: Setting | None = None) -> Fit:
+        with self.form.session.progress.stage("solve"):
+            return self.trainer.fit(self.data.split, setting)
+
+    def with_weights(self, fit: Fit, use: Callable[[StoredWeights], T]) -> T:
+        """``use`` a fit's weights while the store has them."""
+        share = fit.setting.share
+        fusion = Fusion(self.embeddings, share) if self.embeddings and share else None
+        given = self.form, self.data, fit, self.options, fusion, self.encoder
+        # An identical job deletes the weights as it ends, so they may have to be made again.
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(DamagedError, MissingFileError):
+                return use(weigh(*given))
+        return use(weigh(*given))
+
+    def describe(self, fits: Sequence[Fit]) -> Solved:
+        """The settings that were used. Of tuned ones that differ between folds, the commonest."""
+        settings = sorted((each.setting for each in fits), key=lambda each: each.ngrams)
+        usual = (
+            mode(settings)
+            if self.options.auto
+            else Setting(*map(mode, zip(*settings, strict=True)))
+        )
+        solved: Solved = {
+            **self.work,
+            "task": self.data.split.task,
+            "kernel": self.form.options.kernels[0],
+            **as_chosen(usual),
+            "residual": max(each.residual for each in fits),
+            "passes": self.form.passes,
+        }
+        if self.encoder:
+            solved["embed"] = self.encoder.name
+            solved["embed_revision"] = self.encoder.revision or self.encoder.digest
+        if self.options.auto:
+            unsaid = ["embed_share"] * (not self.encoder) + ["rule"] * (
+                usual.rule == Setting().rule
+            )
+            chosen = (pair for pair in as_chosen(usual).items() if pair[0] not in unsaid)
+            solved["auto_options"] = " ".join(f"{flag_of(name)} {value}" for name, value in chosen)
+        return solved
 
 
-def describe(form: StoredForm, work: Work, fits: Sequence[Fit]) -> Solved:
-    """The settings that were used. Of tuned ones that differ between folds, the commonest."""
-    fits = sorted(fits, key=lambda each: each.ngrams)
+def as_chosen(setting: Setting) -> Chosen:
     return {
-        **work,
-        "kernel": form.options.kernels[0],
-        "ngrams": show_ngrams(mode(each.ngrams for each in fits)),
-        "alpha": mode(each.alpha for each in fits),
-        "weighting": form.options.weighting,
-        "residual": max(each.residual for each in fits),
-        "passes": form.passes,
+        "ngrams": show_ngrams(setting.ngrams),
+        "weighting": setting.weighting,
+        "learner": setting.learner,
+        "rule": setting.rule,
+        "alpha": setting.alpha,
+        "embed_share": setting.share,
     }

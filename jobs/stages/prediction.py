@@ -8,6 +8,9 @@ import numpy as np
 from dask_sk.errors import PlanError
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.learn.model import BATCH_CHARACTERS, Model
+from dask_sk.ngrams.text import bounds
+from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.models import HEADER, SavedModel
 from dask_sk.units import show_bytes
 
@@ -31,6 +34,23 @@ def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> It
     return graph.map("predict", partial(_project, graph.cache, model), batches, ahead=4)
 
 
+def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> np.ndarray:
+    spans = bounds(corpus.lengths, model.header.batch_documents, characters=BATCH_CHARACTERS)
+    batches, parts = (corpus.read(*span) for span in spans), []
+    with session.progress.stage("predict", len(corpus)):
+        for part in project(session, model, batches):
+            parts.append(part)
+            session.progress.advance(len(part))
+    return np.concatenate(parts)
+
+
+def _load(saved: SavedModel) -> Model:
+    model = saved.load()
+    # Here, so that the threads share one encoder.
+    _ = model.encoder
+    return model
+
+
 def _project(cache: Cache, saved: SavedModel, batch: Batch) -> np.ndarray:
-    model = cache.once("model", saved.load, saved.memory)
+    model = cache.once("model", partial(_load, saved), saved.memory)
     return model.project_packed(batch) if isinstance(batch, bytes) else model.project(batch)

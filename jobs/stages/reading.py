@@ -1,23 +1,25 @@
 """Reading a corpus in, once, before anything is planned."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dask_sk.evaluation.folds import link_groups, outer_folds
+from dask_sk.errors import InputError
+from dask_sk.evaluation.folds import link_groups
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.options.faces import JobOptions
 from dask_sk.paths import paths_of
-from dask_sk.readers import Reading, ReadReport
+from dask_sk.readers import Reading, ReadOptions, ReadReport
 from dask_sk.readers.messages import quoted
-from dask_sk.readers.records import LabelMode
+from dask_sk.readers.records import LabelMode, WeightedRecord
+from dask_sk.registry import TASKS
 from dask_sk.results import JobResult
-from dask_sk.splits import Split, number_classes
+from dask_sk.splits import SIDES, Split, check_class_count, number_classes
 from dask_sk.storage.corpus import Corpus
 
 _LABELS_SHOWN = 12
@@ -55,6 +57,8 @@ class TrainingSet:
     split: Split  # that trains on every document
     given_groups: Sequence[Any] | None = None
     labels: Sequence[str | None] = ()  # as they were read, for export
+    vectors: np.ndarray | None = None  # the user's own, as unit rows
+    separator: str = ","  # between several labels
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -63,7 +67,7 @@ class TrainingSet:
 
     def folds(self, count: int, seed: int, among: Any = slice(None)) -> np.ndarray:
         groups = self.groups[among] if self.given_groups else None
-        return outer_folds(self.split.labels[among], groups, count, seed)
+        return TASKS[self.split.task].folds(self.split.labels[among], groups, count, seed)
 
 
 @dataclass(frozen=True)
@@ -75,29 +79,65 @@ class Documents:
     domains: Repeating
     groups: list[str | None] | None
     report: ReadReport
-    was_cut_short: bool
+    options: ReadOptions
+    weights: np.ndarray | None
+
+    @property
+    def exported(self) -> Sequence[str | None]:
+        """The labels that a store keeps."""
+        return self.labels if self.options.task == "classify" else ()
+
+    def truth(self, places: Mapping[Any, int]) -> np.ndarray:
+        """As `Split.truth`, given the number of each label."""
+        # Through the distinct labels, so that one long label does not widen every element.
+        distinct, task = self.labels.values, self.options.task
+        if task == "multilabel":
+            table = np.zeros((len(distinct), max(places.values()) + 1), bool)
+            for row, labels in zip(table, distinct, strict=True):
+                row[[places[each] for each in labels]] = True
+        else:
+            table = np.array(distinct if task == "regress" else [places[each] for each in distinct])
+        return table[np.asarray(self.labels.codes)]
 
     def training_set(self) -> TrainingSet:
+        classes, split = self._classes()
+        known = self.groups, self.exported, None, self.options.label_separator or ","
+        return TrainingSet(self.corpus, classes, split.weighted(self.weights), *known)
+
+    def _classes(self) -> tuple[np.ndarray, Split]:
+        if self.options.task == "regress":
+            return np.array(SIDES), Split.of_numbers(self.truth({}))
+        if self.options.task == "multilabel":
+            check_class_count(len(names := sorted(self.report.labels)))
+            if len(names) < 2:
+                raise InputError(
+                    f"--task multilabel needs two labels or more, and there are {len(names)}. "
+                    "Check --label-column and --label-separator."
+                )
+            places = {name: at for at, name in enumerate(names)}
+            return np.array(names), Split.of_indicators(self.truth(places))
         remedy = "Check the label column."
-        if self.was_cut_short:
+        if len(self.corpus) == self.options.limit:
             remedy = "If the input is sorted by label, use --sample N in place of --limit."
-        # Through the distinct labels, so that one long label does not widen every element.
         classes, numbers = number_classes(self.labels.values, remedy)
-        split = Split.whole(numbers[np.asarray(self.labels.codes)])
-        return TrainingSet(self.corpus, classes, split, self.groups, self.labels)
+        return classes, Split.whole(numbers[np.asarray(self.labels.codes)])
 
 
 def read_documents(
     session: Session, options: JobOptions, inputs: Any, mode: LabelMode, whole: bool = False
 ) -> Documents:
-    """``whole`` is for a second corpus, to which ``limit`` and ``sample`` do not apply."""
-    how = replace(options.reading, limit=None, sample=None) if whole else options.reading
+    """``whole`` is for a second corpus, to which limits, samples and weights do not apply."""
+    how, weights = options.reading, array("d")
+    how = replace(how, limit=None, sample=None, weight_column=None) if whole else how
     reading = Reading(paths_of(inputs), how, mode)
     labels, domains = Repeating(), Repeating()
     groups: list[str | None] | None = [] if how.group_column else None
 
     def texts() -> Iterator[str]:
-        for text, label, _, domain, group in reading:
+        for record in reading:
+            text, label, _, domain, group = record
+            if isinstance(record, WeightedRecord):
+                weights.append(record.weight)
             labels.append(label)
             domains.append(domain)
             if groups is not None:
@@ -109,7 +149,9 @@ def read_documents(
     with session.progress.stage("read"):
         corpus = session.enter_context(Corpus(texts(), options.kernel.lowercase))
     say_what_was_read(session.progress, reading.report)
-    return Documents(corpus, labels, domains, groups, reading.report, len(corpus) == how.limit)
+    return Documents(
+        corpus, labels, domains, groups, reading.report, how, np.array(weights) if weights else None
+    )
 
 
 def say_what_was_read(progress: Progress, report: ReadReport) -> None:

@@ -104,7 +104,7 @@ def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
 
 
 def test_workers_predict_a_stream_in_order(rig, monkeypatch, tmp_path, reviews):
-    monkeypatch.setattr("dask_sk.api.predict.BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr("dask_sk.learn.model.BATCH_DOCUMENTS", 7)
     texts, labels = texts_and_labels(240)
     model = dask_sk.StringKernelKDA().fit(texts, labels)
     model.save(tmp_path / "model")

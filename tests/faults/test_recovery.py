@@ -156,14 +156,14 @@ def test_a_stalled_worker_is_passed_over_and_does_no_harm_when_it_wakes(pair, tm
     assert job.contents() == expected
 
 
-@pytest.mark.parametrize(("stage", "writes"), [("tiles", 70), ("solve", 222)])
+@pytest.mark.parametrize(("stage", "pattern"), [("tiles", "/counts/"), ("solve", "/solve-")])
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT])
-def test_a_job_continues_after_a_full_disk(cli, pair, stage, writes, code):
+def test_a_job_continues_after_a_full_disk(cli, pair, stage, pattern, code):
     job, *twin = pair(stage)
-    left, replace = iter(range(writes)), os.replace
+    left, replace = iter(range(8)), os.replace
 
     def replace_until_full(*paths):
-        if next(left, None) is None:
+        if pattern in str(paths[1]) and next(left, None) is None:
             raise OSError(code, os.strerror(code))
         replace(*paths)
 

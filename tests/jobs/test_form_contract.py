@@ -1,6 +1,6 @@
 """What every KernelForm must do, against a dense reference. A newly registered form joins in."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
@@ -12,8 +12,7 @@ from dask_sk.jobs.forms.dense import DenseForm
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import Resources
-from dask_sk.learn.kda import KDA
-from dask_sk.learn.learner import solve_splits
+from dask_sk.learn.learner import Setting, solve_splits
 from dask_sk.ngrams.text import prepare
 from dask_sk.options.groups import KernelOptions
 from dask_sk.registry import FORMS
@@ -92,7 +91,8 @@ def test_its_products_are_the_references(request, make, on_cluster):
 def test_it_solves_folds_as_a_dense_eigensolver_does(make):
     form, prepare_it = make()
     prepare_it()
-    solved = list(solve_splits(KDA(), partial(form.operator, "presence"), NGRAMS, FOLDS, [0.2]))
+    operator = form.operator("presence", NGRAMS, FOLDS)
+    solved = list(solve_splits(lambda *_: operator, Setting(NGRAMS), FOLDS, [0.2]))
     assert [fold for fold, _ in solved] == [0, 1, 2]
     for fold, fit in solved:
         kept, kernel = FOLDS[fold].training, expected("presence")
@@ -148,7 +148,7 @@ def test_a_form_that_takes_weights_learns_them_for_each_split(make, scheme):
     form, prepare_it = make(weighting=scheme)
     prepare_it()
     block = vectors(3) * [split.training for split in FOLDS]
-    product = form.operator("presence", NGRAMS, FOLDS).product(block, np.arange(3))
+    product = form.operator("presence", NGRAMS, FOLDS, scheme).product(block, np.arange(3))
     for at, split in enumerate(FOLDS):
         training = [text for text, kept in zip(TEXTS, split.training, strict=True) if kept]
         known = split.known.tolist()

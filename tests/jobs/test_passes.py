@@ -16,7 +16,7 @@ import dask_sk
 from dask_sk.jobs.forms import indexing
 from dask_sk.jobs.forms.vectors import SpreadVectors
 from dask_sk.jobs.runtime.team import Seat, place
-from dask_sk.solve import rows
+from dask_sk.solve import iteration
 
 TEXTS, LABELS = texts_and_labels(400)
 WHERE = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -26,13 +26,17 @@ local_cluster = partial(distributed.LocalCluster, processes=False, memory_limit=
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     """So that a small corpus has many slices and shards."""
-    monkeypatch.setattr(rows, "_LEAST_CHUNK", 8)
+    monkeypatch.setattr(iteration, "_LEAST_CHUNK", 8)
     monkeypatch.setattr(indexing, "_SHARD_CHARACTERS", (3000, 3000))
 
 
-def scores(**options):
-    model = dask_sk.StringKernelKDA(tile_size=70, **options).fit(TEXTS, LABELS)
-    return model.decision_function(TEXTS)
+def scores(kind=dask_sk.StringKernelKDA, **options):
+    """With a share, it is fitted with weights and vectors."""
+    chance, given = np.random.default_rng(0), {}
+    if "embed_share" in options:
+        given = {"sample_weight": chance.uniform(0, 3, 400), "vectors": chance.random((400, 150))}
+    model = kind(tile_size=70, **options).fit(TEXTS, LABELS, **given)
+    return model.decision_function(TEXTS, given.get("vectors"))
 
 
 def at_each_pass(monkeypatch, act):
@@ -68,7 +72,16 @@ class Traffic(distributed.SchedulerPlugin):
                 self.moved.update(dict.fromkeys([worker, self._made[needed.key]], needed.nbytes))
 
 
-@pytest.mark.parametrize("options", [{"gram": "tiles"}, {"weighting": "nb"}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"gram": "tiles"},
+        {"weighting": "nb"},
+        {"kind": dask_sk.StringKernelSVC, "weighting": "nb", "embed_share": 0.3},
+        {"kind": dask_sk.StringKernelRidgeClassifier, "gram": "tiles", "embed_share": 0.3},
+    ],
+    ids=str,
+)
 def test_workers_that_come_and_go_take_work_and_change_no_bit(monkeypatch, options):
     expected = scores(**options)
     with (
@@ -116,7 +129,7 @@ def test_with_eight_workers_none_moves_over_six_vectors_a_pass(monkeypatch):
             dask_sk.StringKernelKDA(gram="implicit").fit(texts, labels)
     each_pass = [size / 4 / (8 * 8000) for size in (moved[-1] - moved[-5]).values()]
     assert (len(each_pass), min(each_pass) > 2, max(each_pass) < 6) == (8, True, True)
-    assert 0 < gathered[-2] < 1.1 * rows.MOST_CHUNKS * 35 * 3 * 8
+    assert 0 < gathered[-2] < 1.1 * iteration.MOST_CHUNKS * 35 * 3 * 8
 
 
 def test_only_the_latest_checkpoint_is_kept_and_a_damaged_one_is_passed_over(monkeypatch, tmp_path):
@@ -153,6 +166,24 @@ def test_only_the_latest_checkpoint_is_kept_and_a_damaged_one_is_passed_over(mon
             (tmp_path / name / "model.json").read_text() for name in ("model", "expected")
         )
         assert ours == theirs
+
+
+@pytest.mark.parametrize("stop_at", [5, 18, 70])
+def test_a_stopped_svm_continues_to_the_same_model(monkeypatch, tmp_path, reviews, stop_at):
+    train = partial(dask_sk.train, reviews, learner="svm", alpha=0.01, store=tmp_path / "store")
+    passes = train(model=tmp_path / "expected")["passes"]
+
+    def stop(_, done):
+        if done == stop_at:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        at_each_pass(patch, stop)
+        with pytest.raises(KeyboardInterrupt):
+            train(model=tmp_path / "model")
+    assert train(model=tmp_path / "model")["passes"] < passes
+    ours, theirs = ((tmp_path / name / "model.json").read_text() for name in ("model", "expected"))
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("least", [None, 3])

@@ -8,7 +8,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from dask_sk import KernelDiscriminantAnalysis, string_kernel
 from dask_sk.learn import learner
-from dask_sk.learn.kda import KDA
 from dask_sk.solve import lanczos
 from dask_sk.solve.operator import MatrixOperator
 from dask_sk.splits import Split
@@ -49,19 +48,22 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
     numbers = np.unique(labels, return_inverse=True)[1].astype(np.int16)
     splits = [Split.whole(numbers).without(np.arange(120) % 3 == fold) for fold in range(3)]
     solved = list(
-        learner.solve_splits(KDA(), lambda *_: MatrixOperator(kernel), (5, 8), splits, [0.05, 1.0])
+        learner.solve_splits(
+            lambda *_: MatrixOperator(kernel), learner.Setting(), splits, [0.05, 1.0]
+        )
     )
     assert len(solved) == 6
     for fold, fitted in solved:
         kept = splits[fold].training
         _, scores = reference.kda(
-            kernel[kept][:, kept], numbers[kept], kernel[:, kept], fitted.alpha
+            kernel[kept][:, kept], numbers[kept], kernel[:, kept], fitted.setting.alpha
         )
         np.testing.assert_allclose(fitted.rule.scores(fitted.projections), scores, atol=1e-6)
 
 
 def test_a_solve_that_does_not_converge_says_so(monkeypatch):
-    monkeypatch.setattr(lanczos, "MAX_PASSES", 3)
+    for module in (lanczos, learner):
+        monkeypatch.setattr(module, "MAX_PASSES", 3)
     with pytest.warns(ConvergenceWarning, match="did not converge.*3 passes"):
         KernelDiscriminantAnalysis().fit(*problem(2)[:2])
 

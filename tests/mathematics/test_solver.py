@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dask_sk.compute.sums import Sums, add_sums, drain, units_for, values_of
-from dask_sk.solve import guessing, rows
+from dask_sk.solve import guessing
+from dask_sk.solve.iteration import Column
 from dask_sk.solve.lanczos import solve
 from dask_sk.solve.operator import MatrixOperator, Operator, Vectors
-from dask_sk.solve.rows import Column
 
 SHIFTS = [0.3j, 2j, 0.5, 4.0]
 
@@ -41,7 +41,7 @@ def shifted(kernel, mask, shift):
 
 
 def check(solutions, kernel, columns, shifts=SHIFTS):
-    for solution, (_, mask, target, goal) in zip(solutions, columns, strict=True):
+    for solution, (_, mask, target, goal, _) in zip(solutions, columns, strict=True):
         direct = [np.linalg.solve(shifted(kernel, mask, shift), target) for shift in shifts]
         values = solution.values[0] + 1j * solution.values[1]
         np.testing.assert_allclose(values[:, mask], direct, atol=1e-6)
@@ -96,11 +96,12 @@ class Resliced(Vectors):
 
     def advance(self, steps):
         super().advance(steps)
-        packed, shifts, chunk = list(map(rows.pack, self._states)), len(self.shifts), 7
-        self._states = [rows.unpack(each, shifts) for each in packed]
+        iteration, chunk = self.iteration, 7
+        packed = list(map(iteration.pack, self._states))
+        self._states = list(map(iteration.unpack, packed))
         edges = [*range(0, self.operator.size, self.operator.chunks * chunk), None]
-        slices = ([rows.unpack(p[:, a:b], shifts) for p in packed] for a, b in pairwise(edges))
-        return np.vstack([rows.measure(chunk, self.kept, each) for each in slices]).sum(axis=0)
+        slices = ([iteration.unpack(p[:, a:b]) for p in packed] for a, b in pairwise(edges))
+        return np.vstack([iteration.measure(chunk, steps, each) for each in slices]).sum(axis=0)
 
 
 def test_packing_and_slicing_the_rows_changes_no_bit(monkeypatch):

@@ -2,6 +2,7 @@
 
     python tests/release/record.py interface tests/release/0.1.0
     python tests/release/record.py stores tests/fixtures/format-1
+    python tests/release/record.py format_2 tests/fixtures/format-2
     python tests/release/record.py pickles tests/fixtures/pickles-1
 
 Never record over an earlier release's files.
@@ -17,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 import joblib
-from corpora import texts_and_labels
+from corpora import make_ratings, make_tagged, texts_and_labels
 from release import scenarios
 from subsumption.samples import reviews
 
@@ -79,7 +80,9 @@ def answers(estimator):
     methods = ("predict", "decision_function", "predict_proba", "transform")
     said = {name: getattr(estimator, name)(new) for name in methods if hasattr(estimator, name)}
     said |= {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-    said |= {"features": estimator.get_feature_names_out(), "params": estimator.get_params()}
+    said["params"] = estimator.get_params()
+    if hasattr(estimator, "get_feature_names_out"):
+        said["features"] = estimator.get_feature_names_out()
     if hasattr(estimator, "explain"):
         said["explain"] = [one._asdict() for one in estimator.explain(NEW[:1])]
     dense = {k: v.toarray() if hasattr(v, "toarray") else v for k, v in said.items()}
@@ -124,6 +127,32 @@ def stores(output):
         lock.unlink()
 
 
+def later_estimators():
+    (texts, tags), (rated, stars), short = make_tagged(15), make_ratings(12), {"ngram_range": 3}
+    marks = [[tag in each for tag in ("books", "neg", "pos")] for each in tags]
+    small = dask_sk.StringKernelRidgeClassifier(weighting="idf", max_size="10kB", **short)
+    return {
+        "svm-labels": dask_sk.StringKernelSVC(calibrate=True, **short).fit(texts, marks),
+        "small-ridge": small.fit(*texts_and_labels(60, 3)),
+        "regressor": dask_sk.StringKernelRidge(**short).fit(rated, stars),
+    }
+
+
+def format_2(output):
+    """A store with an index, from the folder's corpus.json, and models that need format 2."""
+    with tempfile.TemporaryDirectory() as model:
+        options = {"store": output / "store", "gram": "implicit", "ngrams": (3, 4)}
+        dask_sk.train(output / "corpus.json", model=model, **options)
+    shutil.rmtree(output / "store/work")
+    (output / "store/.lock").unlink()
+    estimators = later_estimators()
+    for name, estimator in estimators.items():
+        estimator.save(output / name)
+    write_lines(output / "answers.json", {name: answers(each) for name, each in estimators.items()})
+    fused = dask_sk.StringKernelRidge(ngram_range=3, embed_share=0.5)
+    fused.fit(["superb", "awful"], [5, 1], vectors=[[1, 0], [0, 1]]).save(output / "fused")
+
+
 def pickles(output):
     texts, labels = texts_and_labels(15, 3)
     tuned = {"weighting": "nb", "class_weight": "balanced", "calibrate": True, "max_features": 200}
@@ -132,6 +161,7 @@ def pickles(output):
         "kda": dask_sk.StringKernelKDA(ngram_range=(3, 4)).fit(*texts_and_labels(12)),
         "tuned-kda": dask_sk.StringKernelKDA("intersection", 3, "auto", **tuned).fit(texts, labels),
         "precomputed": precomputed.fit(dask_sk.string_kernel(texts), labels),
+        **later_estimators(),
         "vectorizer": dask_sk.SubsumptionVectorizer().fit(*reviews(20)),
         "pattern-vectorizer": dask_sk.SubsumptionVectorizer(1, True, None).fit(*reviews(20)),
     }
@@ -144,4 +174,4 @@ def pickles(output):
 if __name__ == "__main__":
     part, folder = sys.argv[1], Path(sys.argv[2]).resolve()
     folder.mkdir(exist_ok=True)
-    {each.__name__: each for each in (interface, stores, pickles)}[part](folder)
+    {each.__name__: each for each in (interface, stores, format_2, pickles)}[part](folder)

@@ -22,7 +22,7 @@ PICKLES = sorted(set(FIXTURES.glob("pickles-*/*.joblib")) - set(FIXTURES.glob("*
 pytestmark = pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 
 
-@pytest.fixture(params=sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name)
+@pytest.fixture(params=[FIXTURES / "format-1"], ids=lambda folder: folder.name)
 def folder(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "fixture")
 

@@ -46,6 +46,14 @@ def test_a_folder_is_apart_from_those_with_like_names(folder, name):
     assert folder.names() == {"run1", f"{name}2"}
 
 
+def test_part_of_a_file_is_read_or_found_missing(folder):
+    folder.write("file", b"abcdef")
+    target = np.zeros(3, np.uint8)
+    assert (folder.read_into("file", 2, target), target.tobytes()) == (True, b"cde")
+    assert not folder.read_into("file", 4, target)
+    assert not folder.read_into("absent", 0, target)
+
+
 def test_a_file_is_not_a_folder(folder):
     folder.write("file", b"x")
     with pytest.raises(InputError, match="is a file"):

@@ -1,0 +1,117 @@
+"""Checks of what `fit` is given beside the documents."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from dask_sk.errors import InputError
+from dask_sk.learn.encoder import unit_rows
+from dask_sk.splits import MAX_WEIGHT, SIDES, Split, number_classes
+
+_MOST_DIMENSIONS = 16_384
+
+
+def _column(y: Any, documents: int, remedy: str = "") -> np.ndarray:
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None. Give the labels.")
+    if not documents:
+        raise InputError("There are no documents to learn from: X has 0 documents.")
+    try:
+        shape = y.shape if sparse.issparse(y) else np.asarray(y).shape
+    except ValueError:
+        raise InputError(
+            "y has lists of labels. Turn them into an indicator matrix with scikit-learn's "
+            "MultiLabelBinarizer."
+        ) from None
+    if shape not in ((documents,), (documents, 1)):
+        raise InputError(
+            f"There are {documents:,} documents and {np.prod(shape, dtype=int):,} labels, of the "
+            f"shape {shape}. Give one label for each document.{remedy * (len(shape) == 2)}"
+        )
+    return column_or_1d(y, warn=True)
+
+
+def checked_classes(y: Any, documents: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes and each document's class number, for labels of any type."""
+    several = " StringKernelSVC and StringKernelRidgeClassifier also take a 0/1 matrix of several."
+    labels = _column(y, documents, several)
+    is_float = labels.dtype.kind == "f"
+    if is_float and (odd := labels[(labels != labels.round()) | np.isinf(labels)]).size:
+        raise InputError(
+            f"Unknown label type: {odd[0]} is not a class. Give text or whole numbers, not a "
+            "continuous target, with none missing."
+        )
+    if labels.dtype.kind in "iufU":
+        check_classification_targets(labels)
+    return number_classes(labels)
+
+
+def checked_labels(y: Any, documents: int) -> tuple[np.ndarray, Split]:
+    """Classes, or an indicator matrix of several labels, which a data frame's columns name."""
+    if (
+        len(shape := getattr(y, "shape", None) or np.asarray(y, object).shape) != 2
+        or shape[0] != documents
+        or shape[1] < 2
+    ):
+        classes, labels = checked_classes(y, documents)
+        return classes, Split.whole(labels)
+    has = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    if not ((has == 0) | (has == 1)).all():
+        raise InputError(
+            "y has several columns, so it must be an indicator matrix of 0 and 1. "
+            "scikit-learn's MultiLabelBinarizer makes one from lists of labels."
+        )
+    names = list(getattr(y, "columns", range(shape[1])))
+    return np.array(names), Split.of_indicators(has == 1)
+
+
+def checked_numbers(y: Any, documents: int) -> tuple[np.ndarray, Split]:
+    return np.array(SIDES), Split.of_numbers(_finite(_column(y, documents), "y"))
+
+
+def checked_weights(weights: Any, documents: int) -> np.ndarray | None:
+    if weights is None:
+        return None
+    weights = _finite(weights, "sample_weight")
+    weights = weights if weights.ndim else np.full(documents, weights)
+    if weights.shape != (documents,):
+        raise InputError(
+            f"There are {documents:,} documents, and sample_weight has the shape {weights.shape}."
+        )
+    if weights.min() < 0 or weights.max() > MAX_WEIGHT:
+        raise InputError(f"sample_weight must be from 0 to {MAX_WEIGHT:,.0f}, and none negative.")
+    return weights
+
+
+def checked_groups(groups: Any, documents: int) -> list[Any] | None:
+    if groups is not None and len(groups) != documents:
+        raise InputError(f"There are {documents:,} documents and {len(groups):,} groups.")
+    return None if groups is None else list(groups)
+
+
+def checked_vectors(vectors: Any, documents: int, dimensions: int = 0) -> np.ndarray | None:
+    """As unit rows."""
+    if vectors is None:
+        return None
+    vectors = _finite(vectors, "vectors")
+    wanted = range(dimensions or 1, (dimensions or _MOST_DIMENSIONS) + 1)
+    if vectors.ndim != 2 or len(vectors) != documents or vectors.shape[1] not in wanted:
+        each = f"{dimensions:,}" if dimensions else f"up to {_MOST_DIMENSIONS:,}"
+        raise InputError(
+            f"vectors has the shape {vectors.shape}. Give a row of {each} numbers for each of "
+            f"the {documents:,} documents."
+        )
+    return unit_rows(vectors)
+
+
+def _finite(values: Any, name: str) -> np.ndarray:
+    try:
+        numbers = np.array(values, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense array of numbers: {error}.") from None
+    if len(odd := np.argwhere(~np.isfinite(np.atleast_1d(numbers)))):
+        raise InputError(f"{name} has NaN or infinity in row {odd[0, 0]}. Give every one a number.")
+    return numbers

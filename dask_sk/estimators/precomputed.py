@@ -1,0 +1,89 @@
+"""The scikit-learn classifier that is fitted on a kernel."""
+
+from functools import cache, partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dask_sk.errors import InputError
+from dask_sk.estimators.base import parameters
+from dask_sk.estimators.classifiers import Classifier, Projector
+from dask_sk.estimators.inputs import checked_classes, checked_groups, checked_weights
+from dask_sk.evaluation.folds import link_groups
+from dask_sk.evaluation.training import Trainer
+from dask_sk.learn.rule import Rule
+from dask_sk.options.faces import PrecomputedParameters
+from dask_sk.solve.operator import MatrixOperator
+from dask_sk.splits import Split
+
+
+@parameters(PrecomputedParameters, "alpha")
+class KernelDiscriminantAnalysis(Projector, Classifier):
+    """Kernel Discriminant Analysis on a precomputed kernel, which is held in memory.
+
+    `fit` takes the (training, training) kernel, and the other methods a (new, training) one.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    alpha_ : float
+        The regulariser that was used.
+    dual_coef_ : ndarray of shape (n_training, n_classes - 1)
+        ``transform(K)`` is ``K @ dual_coef_``.
+    """
+
+    _converted: ClassVar = {"_rule": (Rule.to_plain, Rule.from_plain)}
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Train on the kernel ``X``. Tuning keeps equal rows and equal ``groups`` in one fold."""
+        options = self._options().learning
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        kernel = X.toarray() if sparse.issparse(X) else X
+        self.classes_, labels = checked_classes(y, len(kernel))
+        split = Split.whole(labels).weighted(checked_weights(sample_weight, len(kernel)))
+        _check_symmetric(kernel)
+        rows = np.array([hash(row.tobytes()) for row in kernel])
+        linked = cache(partial(link_groups, rows, checked_groups(groups, len(kernel))))
+        fit = Trainer(lambda *_: MatrixOperator(kernel), linked, options).fit(split)
+        self._rule, self.alpha_, self.dual_coef_ = fit.rule, fit.setting.alpha, fit.coefficients
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The (documents, classes - 1) projections."""
+        return self._project(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each document's class."""
+        return self._labels(self._project(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """For two classes one score, positive for ``classes_[1]``; otherwise one for each."""
+        return self._scores(self._project(X))
+
+    @available_if(Classifier._is_calibrated)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The (documents, classes) probabilities, calibrated on out-of-fold scores."""
+        projections = self._project(X)
+        return self._rule.probabilities(projections)
+
+    def _project(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", reset=False) @ self.dual_coef_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.sparse = True
+        return tags
+
+
+def _check_symmetric(kernel: np.ndarray) -> None:
+    if kernel.shape[0] != kernel.shape[1]:
+        raise InputError(f"X has the shape {kernel.shape}, but a training kernel must be square.")
+    probe = np.random.default_rng(0).standard_normal(len(kernel))
+    direct, mirrored = kernel @ probe, probe @ kernel
+    if np.linalg.norm(direct - mirrored) > 1e-4 * np.linalg.norm(direct):
+        raise InputError("X is not symmetric, so it is not the kernel of the training documents.")

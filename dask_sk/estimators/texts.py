@@ -1,0 +1,128 @@
+"""What the estimators that are fitted on strings share."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from dask_sk.errors import InputError
+from dask_sk.estimators import inputs
+from dask_sk.estimators.base import Estimator
+from dask_sk.evaluation import cautions
+from dask_sk.evaluation.answers import find_unseen
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.fitting import Training
+from dask_sk.jobs.stages.reading import TrainingSet
+from dask_sk.learn.explanation import Explanation, FusedExplanation, explain_text
+from dask_sk.learn.model import Model
+from dask_sk.learn.rule import Rule
+from dask_sk.ngrams.text import checked_texts
+from dask_sk.paths import Place
+from dask_sk.splits import Split
+from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.folder import Folder
+from dask_sk.storage.models import write_model
+
+
+class TextEstimator(Estimator):
+    """It trains on the current ``distributed.Client`` if there is one, and otherwise on threads."""
+
+    _learner: ClassVar[str]
+    _converted: ClassVar = {
+        "_rule": (lambda rule: rule.to_plain(), Rule.from_plain),
+        "_model": (Model.to_plain, Model.from_plain),
+    }
+
+    def fit(
+        self,
+        X: Iterable[str],
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        vectors: Any = None,
+    ) -> Self:
+        """Train on the texts ``X``. Tuning keeps equal texts and equal ``groups`` in one fold.
+
+        A ``sample_weight`` of 2 equals a repeated text. ``vectors`` has an embedding of your own
+        for each text, which new texts then need too.
+        """
+        options = self._options()
+        learning = replace(options.learning, learner=self._learner)
+        with Corpus(checked_texts(X), options.kernel.lowercase) as corpus:
+            classes, split = self._targets(y, count := len(corpus))
+            learning.check(split.task, vectors is not None)
+            split = split.weighted(inputs.checked_weights(sample_weight, count))
+            groups, vectors = (
+                inputs.checked_groups(groups, count),
+                inputs.checked_vectors(vectors, count),
+            )
+            data = TrainingSet(corpus, classes, split, groups, vectors=vectors)
+            cautions.check_lengths(options.planned.span, corpus.lengths)
+            store = None if self.store is None else Folder.at(self.store).child(corpus.identity).url
+            with Session(place=store) as session:
+                training = Training.prepare(session, data, replace(options, learning=learning))
+                fit = training.fit()
+                return self._holding(
+                    training.with_weights(fit, lambda w: w.shrunk(learning).load())
+                )
+
+    def _targets(self, y: Any, documents: int) -> tuple[np.ndarray, Split]:
+        return inputs.checked_labels(y, documents)
+
+    def _holding(self, model: Model) -> Self:
+        header = model.header
+        self._model, self._rule = model, header.rule
+        if header.rule.task != "regress":
+            self.classes_ = header.classes
+        self.ngram_range_, self.alpha_ = header.ngrams, header.alpha
+        self.phrases_ = dict(zip(header.classes.tolist(), header.phrases, strict=True))
+        return self
+
+    @property
+    def weighting_(self) -> str:
+        return self._model.header.weighting
+
+    @property
+    def embed_share_(self) -> float:
+        return self._model.header.training["options"].get("embed_share", 0.0)
+
+    def _checked(self, X: Iterable[str], vectors: Any) -> tuple[Iterable[str], np.ndarray | None]:
+        check_is_fitted(self)
+        header, texts = self._model.header, checked_texts(X)
+        if vectors is None:
+            return texts, None
+        if header.encoder:
+            raise InputError("The model has an encoder of its own. Leave out vectors.")
+        return (listed := list(texts)), inputs.checked_vectors(
+            vectors, len(listed), header.dimensions
+        )
+
+    def _project(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
+        given = self._checked(X, vectors)
+        projections = self._model.project(*given)
+        unseen = int(find_unseen(projections).sum())
+        cautions.warn_of_unseen(unseen, len(projections), self.ngram_range_, known=1)
+        return projections
+
+    def explain(
+        self, X: Iterable[str], vectors: Any = None
+    ) -> list[Explanation | FusedExplanation]:
+        """For each text, its ``label`` and ``score``, and what each character adds to the score."""
+        texts, vectors = self._checked(X, vectors)
+        return [
+            explain_text(self._model, text, None if vectors is None else vectors[at])
+            for at, text in enumerate(texts)
+        ]
+
+    def save(self, path: Place) -> None:
+        """Write the model folder that `load_model` and the command line read."""
+        check_is_fitted(self)
+        write_model(Folder.at(path), self._model.header, self._model.tables.items())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags

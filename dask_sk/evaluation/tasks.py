@@ -1,0 +1,36 @@
+"""What differs between learning a class, a number and several labels, once they are solved."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from dask_sk.evaluation import merits, metrics
+from dask_sk.evaluation.folds import outer_folds, plain_folds
+from dask_sk.options.groups import LearningOptions
+
+
+class Task(NamedTuple):
+    """It is named in `registry.TASKS`."""
+
+    folds: Callable
+    merit: merits.Merit
+    summarise: Callable[..., Mapping[str, Any]]  # from the truth, the answers and the classes
+    headline: str  # the key of that summary which stands for it
+    # The function of `calibration` that out-of-fold scores go to, if these options need them.
+    adjuster: Callable[[LearningOptions], str | None]
+
+
+def _of_classes(options: LearningOptions) -> str | None:
+    return "adjust_classes" if options.class_weight or options.calibrate else None
+
+
+CLASSIFY = Task(outer_folds, merits.brier, metrics.summarise, "accuracy", _of_classes)
+REGRESS = Task(
+    plain_folds, merits.less_squared_error, metrics.summarise_numbers, "rmse", lambda _: None
+)
+MULTILABEL = Task(
+    plain_folds,
+    merits.average_precision,
+    metrics.summarise_labels,
+    "micro_f1",
+    lambda _: "adjust_labels",
+)

@@ -1,0 +1,94 @@
+"""Ridge regression and the SVM, each of which learns one score for each class, label or target."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from dask_sk.learn.learner import Found, Learner, Solutions
+from dask_sk.learn.rule import LabelRule, NumberRule, Rule
+from dask_sk.learn.shifted import ShiftedLearner
+from dask_sk.solve import hinge
+from dask_sk.solve.iteration import Column
+from dask_sk.solve.operator import Operator
+from dask_sk.splits import Split
+
+
+def _components(split: Split) -> int:
+    """Two classes share one score."""
+    return 1 if split.classes == 2 and split.task != "multilabel" else split.classes
+
+
+def _goals(split: Split) -> ndarray:
+    """What each score should be for each training document: the target, or else 1 or -1."""
+    if split.task == "regress":
+        return split.known[None]
+    members = [each[split.training] for each in split.members()]
+    return np.where(members[-_components(split) :], 1.0, -1.0)
+
+
+def _rule(split: Split, intercepts: ndarray) -> tuple[ndarray, Rule]:
+    same = np.eye(len(intercepts))
+    if split.task == "regress":
+        known = split.known
+        is_whole = (known == known.round()).all() and np.abs(known).max() < 2**53
+        return same, NumberRule(
+            same, intercepts, grades=np.array([known.min(), known.max()]) if is_whole else None
+        )
+    if split.task == "multilabel":
+        return same, LabelRule(same, intercepts)
+    prototypes = np.array([[-0.5], [0.5]]) if split.classes == 2 else same
+    return same, Rule(prototypes, np.where(split.sizes, prototypes @ intercepts, -np.inf))
+
+
+class Ridge(ShiftedLearner):
+    """Least squares with the penalty ``α ‖w‖²``, as scikit-learn's Ridge and RidgeClassifier."""
+
+    tasks = ("classify", "multilabel", "regress")
+
+    def components(self, split: Split) -> int:
+        return _components(split)
+
+    def targets(self, split: Split) -> ndarray:
+        # From the first document's, so that a constant target leaves no rounding error to solve.
+        goals = (goals := _goals(split)) - goals[:, :1]
+        return goals - np.average(goals, 1, split.known_weights, keepdims=True)
+
+    def shift(self, alpha: float) -> complex:
+        return alpha
+
+    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
+        return _rule(split, np.average(_goals(split) - solved.products.T, 1, split.known_weights))
+
+
+class SVM(Learner):
+    """The squared hinge, one class against the rest: scikit-learn's LinearSVC at ``C = 1 / 2α``."""
+
+    tasks = ("classify", "multilabel")
+    error_per_residual = 0.1
+
+    def components(self, split: Split) -> int:
+        return _components(split)
+
+    def targets(self, split: Split) -> ndarray:
+        return _goals(split)
+
+    def solve(
+        self, operator: Operator, columns: list[Column], alphas: Sequence[float], widest: int
+    ) -> Solutions:
+        """Each α needs columns of its own."""
+        pairs = [(column, alpha) for alpha in alphas for column in columns]
+        width, shape = operator.reserve(min(widest, len(pairs)), 1), (len(alphas), len(columns))
+        values, (intercepts, residuals) = (
+            np.empty((len(pairs), operator.size)),
+            np.empty((2, len(pairs))),
+        )
+        for start in range(0, len(pairs), width):
+            block, each_alpha = zip(*pairs[start : start + width], strict=True)
+            for at, solution in enumerate(hinge.solve(operator, block, each_alpha), start):
+                values[at], intercepts[at], residuals[at] = solution
+        worst = residuals.reshape(shape).max(axis=0) / [column.goal for column in columns]
+        return Solutions(values.reshape(*shape, -1), intercepts.reshape(shape), worst, width)
+
+    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
+        return _rule(split, solved.intercepts)

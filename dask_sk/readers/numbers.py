@@ -1,0 +1,46 @@
+"""Targets and weights, as people write numbers."""
+
+import math
+import re
+import unicodedata
+
+from dask_sk.errors import InputError
+from dask_sk.readers.messages import quoted
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class NumberColumn:
+    """A comma is a decimal mark. Whether ``1,250`` has one, only the other cells can show."""
+
+    def __init__(self, role: str, least: float = -math.inf, most: float = math.inf) -> None:
+        self._role, self._least, self._most = role, least, most
+        self._decimal_marks, self._doubts = set[str](), dict[str, str]()
+
+    def parse(self, cell: str, file: str, position: object) -> float:
+        text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
+        match = _NUMBER.fullmatch(text)
+        value = float(text.replace(",", ".")) if match else math.nan
+        if not match or not math.isfinite(value) or not self._least <= value <= self._most:
+            limits = f" from {self._least:,.0f} to {self._most:,.0f}" * math.isfinite(self._most)
+            raise InputError(
+                f"{file}, {position}, has the {self._role} {quoted(cell)}, which is not a "
+                f"number{limits}. Write one such as 3.5 or 3,5, with no unit or "
+                "thousands separator."
+            )
+        if mark := match[1] or match[2]:
+            if not _THOUSANDS.fullmatch(text):
+                self._decimal_marks.add(mark)
+            elif mark not in self._doubts:
+                self._doubts[mark] = f"{file}, {position}, has the {self._role} {quoted(cell)}"
+        return value
+
+    def check(self) -> None:
+        """Once every cell is read, refuse a mark that may have parted thousands."""
+        for mark, doubt in self._doubts.items():
+            if mark not in self._decimal_marks and (mark == "," or "," in self._decimal_marks):
+                raise InputError(
+                    f"{doubt}, where {mark!r} could mark thousands or decimals. Write the column "
+                    "with decimal points, and no thousands separator."
+                )

@@ -1,0 +1,60 @@
+"""The columns that `predict` writes after each id."""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from dask_sk.errors import InputError
+from dask_sk.learn.model import ModelHeader
+from dask_sk.learn.rule import NumberRule
+
+
+class Predictions:
+    """It also counts the labels that it has given."""
+
+    def __init__(self, header: ModelHeader, top: int | None, least: float | None) -> None:
+        self._rule, self._separator, self._least = header.rule, header.separator, least
+        if header.rule.task == "regress" and (top or least is not None):
+            raise InputError("The model predicts numbers: leave out --top and --min-probability.")
+        if least is not None and header.rule.sharpness is None:
+            raise InputError("--min-probability needs a model that was trained with --calibrate.")
+        self._classes = header.classes[: 0 if header.rule.task == "regress" else None]
+        self._top, self._counts = (
+            min(top or 0, len(self._classes)),
+            np.zeros(len(self._classes), int),
+        )
+        self.without_label = 0
+
+    @property
+    def names(self) -> list[str]:
+        classes, rule = self._classes.tolist(), self._rule
+        return [
+            *("label", "score"),
+            *(f"p_{name}" for name in classes if rule.sharpness is not None),
+            *(f"score_{name}" for name in classes if rule.task == "multilabel"),
+            *(f"top_{rank + 1}{kind}" for rank in range(self._top) for kind in ("", "_score")),
+        ]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(zip(map(str, self._classes.tolist()), self._counts.tolist(), strict=True))
+
+    def columns(self, projections: ndarray) -> list[list[Any]]:
+        rule, reported = self._rule, self._rule.reported(projections)
+        if isinstance(rule, NumberRule):
+            return [rule.graded(reported).tolist(), reported.tolist()]
+        scores, decided = rule.scores(projections), rule.decide(projections)
+        given = decided if decided.ndim > 1 else decided[:, None] == np.arange(len(self._classes))
+        odds = scores[:, :0] if rule.sharpness is None else rule.probabilities(projections)
+        given = given & (odds >= self._least) if self._least else given
+        self._counts += given.sum(axis=0)
+        self.without_label += int(np.count_nonzero(~given.any(axis=1)))
+        numbers = [reported, *odds.T, *(scores.T if decided.ndim > 1 else ())]
+        for best in np.argsort(-scores, kind="stable").T[: self._top] if self._top else ():
+            numbers += [self._classes[best], scores[np.arange(len(best)), best]]
+        if decided.ndim > 1:
+            labels = [self._separator.join(map(str, self._classes[row])) for row in given]
+        else:
+            labels = np.where(given.any(axis=1), self._classes[decided].astype(object), "").tolist()
+        return [labels, *(each.tolist() for each in numbers)]
