@@ -148,7 +148,8 @@ def format_2(output):
     estimators = later_estimators()
     for name, estimator in estimators.items():
         estimator.save(output / name)
-    write_lines(output / "answers.json", {name: answers(each) for name, each in estimators.items()})
+    said = {name: answers(dask_sk.load_model(output / name)) for name in estimators}
+    write_lines(output / "answers.json", said)
     fused = dask_sk.StringKernelRidge(ngram_range=3, embed_share=0.5)
     fused.fit(["superb", "awful"], [5, 1], vectors=[[1, 0], [0, 1]]).save(output / "fused")
 
