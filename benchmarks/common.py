@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,18 @@ import psutil
 import pyarrow.compute
 import pyarrow.parquet
 from numpy.random import default_rng
+
+RELEASE, ROOT = "09a2676", Path(__file__).parents[1]
+
+
+@contextmanager
+def released() -> Iterator[Path]:
+    """The release's source, for PYTHONPATH."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "release.tar")
+        subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=ROOT, check=True)
+        shutil.unpack_archive(archive, folder)
+        yield Path(folder)
 
 
 def data(name: str) -> Path:
@@ -59,7 +73,7 @@ class Run(NamedTuple):
         return json.loads(self.output)
 
 
-def measure(*command: object) -> Run:
+def measure(*command: object, status: int = 0) -> Run:
     """Run a command, and watch it and its children."""
     peaks: dict[int, int] = {}
     together, start = 0, time.perf_counter()
@@ -77,7 +91,7 @@ def measure(*command: object) -> Run:
         seconds = time.perf_counter() - start
         output.seek(0)
         errors.seek(0)
-        if process.returncode:
+        if process.returncode != status:
             sys.exit(f"{command} failed:\n{errors.read()}")
         client = peaks.pop(process.pid)
         return Run(seconds, client, list(peaks.values()), max(together, client), output.read())

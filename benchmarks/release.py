@@ -5,18 +5,15 @@ each time is the median.
 """
 
 import csv
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import mean, median
 
 import pyarrow.parquet
-from common import data, gb, header, measure, row, synthetic
+from common import RELEASE, ROOT, data, gb, header, measure, released, row, synthetic
 
-RELEASE, OTHERS = "09a2676", 10_000
-ROOT = Path(__file__).parents[1]
+OTHERS = 10_000
 IMDB, HOTELS = data("imdb-train.parquet"), data("hotels.parquet")
 KOREAN, BANKING = data("korean-movies.parquet"), data("banking77/train.csv")
 SMALL, IMPLICIT = ("--workers", 2, "--memory-limit", "2GB"), ("--gram", "implicit")
@@ -83,8 +80,5 @@ def main(release, names):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as release:
-        archive = Path(release, "release.tar")
-        subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=ROOT, check=True)
-        shutil.unpack_archive(archive, release)
+    with released() as release:
         main(release, sys.argv[1:] or JOBS)

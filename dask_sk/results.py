@@ -211,6 +211,7 @@ class StatusResult(TypedDict):
     partitions: int
     tile_size: int
     lowercase: bool
+    fold: bool
     kernels: list[KernelStatus]
     complete: bool
     unfinished_passes: int

@@ -21,13 +21,13 @@ _BATCH = (4096, 1 << 20)
 class Corpus(ExitStack):
     """Prepared texts on disk, and 4 bytes a document in memory. Close it when done."""
 
-    def __init__(self, texts: Iterable[str], lowercase: bool = True) -> None:
+    def __init__(self, texts: Iterable[str], lowercase: bool = True, fold: bool = False) -> None:
         super().__init__()
-        self.lowercase, lengths = lowercase, array("i")
+        self.lowercase, self.fold, lengths = lowercase, fold, array("i")
         with ExitStack() as unfinished:
             self._file = unfinished.enter_context(tempfile.TemporaryFile())
             self._ends = unfinished.enter_context(tempfile.TemporaryFile())
-            for batch in batches((prepare(text, lowercase) for text in texts), *_BATCH):
+            for batch in batches((prepare(text, lowercase, fold) for text in texts), *_BATCH):
                 lines = pack(batch)
                 lengths.extend(map(len, batch))
                 breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
@@ -55,7 +55,8 @@ class Corpus(ExitStack):
     @property
     def identity(self) -> str:
         """A name for these texts in this order, as they were prepared and will be hashed."""
-        return checksum([self.digest(0, len(self)), self.lowercase, HASH_VERSION])[:20]
+        how = [self.lowercase, "folded"] if self.fold else self.lowercase
+        return checksum([self.digest(0, len(self)), how, HASH_VERSION])[:20]
 
     def text(self, document: int) -> str:
         return unpack(self.read(document, document + 1))[0]

@@ -26,6 +26,7 @@ class Manifest:
     partitions: Partitions
     against: Partitions = ()  # the columns of a rectangular kernel
     kernels: tuple[StoredKernel, ...] = ()
+    fold: bool = False
 
     @property
     def documents(self) -> int:
@@ -43,10 +44,12 @@ class Manifest:
         return replace(self, kernels=tuple(kept.values()))
 
     def to_bytes(self) -> bytes:
-        # A store of tiles alone stays open to the releases that know only those.
-        version = max((each.format_version for each in self.kernels), default=1)
+        # A store of unfolded tiles alone stays open to the releases that know only those.
+        version = max([2 if self.fold else 1, *(each.format_version for each in self.kernels)])
         versions = {"format_version": version, "hash_version": HASH_VERSION}
         fields = {k: v for k, v in asdict(replace(self, kernels=())).items() if k != "kernels"}
+        if not self.fold:
+            del fields["fold"]
         requests = [
             {"kernel": each.kernel, "ngrams": each.ngrams, "partitions": len(each.rows)}
             | {"form": each.form, "shard_bits": each.shard_bits}
@@ -73,7 +76,8 @@ class Manifest:
             sides = rows[: each["partitions"]], against
             sizes = each["shard_bits"], each.get("segment_bits", 0)
             kernels.append(kind(each["kernel"], tuple(each["ngrams"]), *sides, *sizes))
-        return cls(document["lowercase"], document["tile_size"], rows, against, tuple(kernels))
+        lowercase, fold = document["lowercase"], document.get("fold", False)
+        return cls(lowercase, document["tile_size"], rows, against, tuple(kernels), fold)
 
 
 def find_manifest(store: Store) -> Manifest | None:

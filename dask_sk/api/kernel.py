@@ -92,6 +92,7 @@ def string_kernel(
     ngram_range: Ngrams = DEFAULT_NGRAMS,
     normalize: bool = True,
     lowercase: bool = True,
+    fold: bool = False,
 ) -> np.ndarray:
     """The (len(X), len(Y)) kernel in memory: float64 if normalised, and otherwise int64 counts.
 
@@ -99,7 +100,7 @@ def string_kernel(
     """
     kernel, ngrams = checks.choice("kernel", kernel, KERNELS), checks.ngrams("", ngram_range)
     given = {"X": X} if Y is None or Y is X else {"X": X, "Y": Y}
-    sides = [[prepare(text, lowercase) for text in checked_texts(given[k], k)] for k in given]
+    sides = [[prepare(text, lowercase, fold) for text in checked_texts(given[k], k)] for k in given]
     with Session() as session:
         form = DenseForm(session, KernelOptions(kernels=(kernel,), ngrams=ngrams), sides)
         if refusal := form.refusal():

@@ -1,5 +1,6 @@
 """Checks of what `fit` is given beside the documents."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,11 @@ from dask_sk.learn.encoder import unit_rows
 from dask_sk.splits import MAX_WEIGHT, SIDES, Split, number_classes
 
 _MOST_DIMENSIONS = 16_384
+
+
+def lasting(y: Any) -> Any:
+    """Labels that come from a generator, as texts may, in a list."""
+    return list(y) if isinstance(y, Iterator) else y
 
 
 def _column(y: Any, documents: int, remedy: str = "") -> np.ndarray:

@@ -29,6 +29,7 @@ def load_model(path: Place, embed: Place | None = None) -> Any:
         "weighting": header.weighting,
         "calibrate": header.rule.sharpness is not None,
         "lowercase": header.lowercase,
+        "fold": header.fold,
         "embed": encoder and encoder.place,
         **header.training["options"],
     }

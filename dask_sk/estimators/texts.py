@@ -51,8 +51,8 @@ class TextEstimator(Estimator):
         """
         options = self._options()
         learning = replace(options.learning, learner=self._learner)
-        with Corpus(checked_texts(X), options.kernel.lowercase) as corpus:
-            classes, split = self._targets(y, count := len(corpus))
+        with Corpus(checked_texts(X), options.kernel.lowercase, options.kernel.fold) as corpus:
+            classes, split = self._targets(inputs.lasting(y), count := len(corpus))
             learning.check(split.task, vectors is not None)
             split = split.weighted(inputs.checked_weights(sample_weight, count))
             groups, vectors = (

@@ -47,7 +47,7 @@ def explain_text(
     Of several labels, it explains the one with the highest score.
     """
     header = model.header
-    prepared = prepare(text, header.lowercase)
+    prepared = header.prepare(text)
     documents = decode(pack([prepared]))
     sums, norms = model.measure(documents)
     embedded = model.embedded(pack([prepared]), None if vector is None else vector[None])
@@ -62,9 +62,9 @@ def explain_text(
         parts *= position_shares(codes, n, kernel)
         if len(parts):
             contributions += np.convolve(parts, np.ones(n))
-    # Lower-casing lengthens a few letters, and then only the prepared text lines up.
+    # Folding, or lower-casing a few letters, moves characters. Then only prepared text lines up.
     cased = prepare(text, lowercase=False)
-    shown = cased if len(cased) == len(prepared) else prepared
+    shown = cased if len(cased) == len(prepared) and cased.lower() == prepared.lower() else prepared
     score = float(header.rule.reported(projection)[0])
     label = header.classes.tolist()[winner]
     if isinstance(header.rule, NumberRule):

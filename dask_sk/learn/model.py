@@ -45,6 +45,7 @@ class ModelHeader:
     dimensions: int = 0  # of the encoder's vectors, or else of the user's own
     separator: str = ","  # between several labels
     is_quantised: bool = False
+    fold: bool = False
 
     @property
     def batch_documents(self) -> int:
@@ -54,6 +55,9 @@ class ModelHeader:
     def ns(self) -> list[int]:
         """Those of its tables."""
         return [EMBEDDING] * bool(self.dimensions) + list(each_n(self.ngrams))
+
+    def prepare(self, text: str) -> str:
+        return prepare(text, self.lowercase, self.fold)
 
     def with_encoder(self, given: str | None) -> "ModelHeader":
         """With its encoder in another place."""
@@ -78,7 +82,7 @@ class ModelHeader:
         return cls(**plain | parts)
 
 
-LATER_FIELDS = ("learner", "encoder", "dimensions", "separator", "is_quantised")
+LATER_FIELDS = ("learner", "encoder", "dimensions", "separator", "is_quantised", "fold")
 
 
 class WeightTable(NamedTuple):
@@ -115,7 +119,7 @@ class Model:
         """The (documents, components) projections of raw texts, with any unit vectors of theirs."""
         parts, done = [np.empty((0, self.header.rule.prototypes.shape[1]))], 0
         for batch in batches(texts, BATCH_DOCUMENTS, BATCH_CHARACTERS):
-            lines = pack(prepare(text, self.header.lowercase) for text in batch)
+            lines = pack(self.header.prepare(text) for text in batch)
             ours, done = slice(done, done + len(batch)), done + len(batch)
             parts.append(self.project_packed(lines, None if vectors is None else vectors[ours]))
         return np.concatenate(parts)

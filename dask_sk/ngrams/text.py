@@ -1,5 +1,6 @@
 """Documents as the kernels see them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,6 +12,13 @@ from dask_sk.errors import InputError
 MAX_DOCUMENT_LENGTH = 20_000_000
 # Past this a partition ends early, so that long documents shrink only their own tiles.
 PARTITION_CHARACTERS = 1 << 22
+# Unicode's Default_Ignorable_Code_Point, a property that unicodedata lacks.
+_IGNORABLE = re.compile(
+    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3"
+    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_DOTTED_I = re.compile("i\u0307+")
 
 
 class CodePoints(NamedTuple):
@@ -37,20 +45,37 @@ def checked_texts(texts: Any, name: str = "X") -> Iterator[str]:
         yield text
 
 
-def prepare(text: str, lowercase: bool = True) -> str:
-    """NFC, lower case, one space for each run of white space, and trimmed ends."""
+def prepare(text: str, lowercase: bool = True, fold: bool = False) -> str:
+    """NFC, lower case or `folded`, one space for each run of white space, and trimmed ends."""
+    text = _within_limit(text)
+    if fold:
+        text = _within_limit(folded(text))
+    else:
+        text = unicodedata.normalize("NFC", text)
+        text = text.lower() if lowercase else text
+    # The space is the only printable white space, so most texts need no splitting.
+    if "  " not in text and text.isprintable():
+        return text.strip()
+    return " ".join(text.split())
+
+
+def folded(text: str) -> str:
+    """Unicode's NFKC_Casefold, with İ as i, so that a word is the same however it was typed."""
+    if text.isascii():
+        return text.lower()
+    text = _IGNORABLE.sub("", text)
+    # A letter that stands for others, such as ℍ or ㎒, may give capitals.
+    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _DOTTED_I.sub("i", text))
+
+
+def _within_limit(text: str) -> str:
     if len(text) > MAX_DOCUMENT_LENGTH:
         raise InputError(
             f"The document that starts {text[:30]!r} has {len(text):,} characters, and the limit "
             f"is {MAX_DOCUMENT_LENGTH:,}. Split it into shorter documents."
         )
-    text = unicodedata.normalize("NFC", text)
-    if lowercase:
-        text = text.lower()
-    # The space is the only printable white space, so most texts need no splitting.
-    if "  " not in text and text.isprintable():
-        return text.strip()
-    return " ".join(text.split())
+    return text
 
 
 def pack(prepared: Iterable[str]) -> bytes:

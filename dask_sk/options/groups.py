@@ -129,6 +129,7 @@ class KernelOptions(Options):
     )
     weighting: str = one_of("none", "How training scales each n-gram", ("none", "idf", "nb"))
     lowercase: bool = switch(True, "Put the text in lower case.")
+    fold: bool = switch(False, "Make case, width, style and invisible characters not matter.")
     gram: str = one_of("auto", "How to hold the kernel", ("auto", *FORMS))
     tile_size: int | None = whole(
         None, "Documents along a tile. The default follows from the memory.", most=8192

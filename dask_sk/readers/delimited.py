@@ -1,153 +1,142 @@
 """CSV, TSV and other delimited tables."""
 
+import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from dask_sk.errors import InputError
-from dask_sk.readers import header as headers
-from dask_sk.readers.header import HEAD_ROWS, Header, best_header, filled, usual_width
+from dask_sk.readers.cells import filled
+from dask_sk.readers.columns import paired_label
+from dask_sk.readers.doubts import Doubt
+from dask_sk.readers.header import HEAD_ROWS, best_header, find_header, usual_width
 from dask_sk.readers.records import Format, Request, Row
-from dask_sk.readers.sources import Source, open_text, read_head
-from dask_sk.readers.splitting import Dialect, RowSplitter, has_unpaired_quote
+from dask_sk.readers.sources import MAX_LINE, Source, open_lines, read_head
 
-_DELIMITERS = "\t,;|"
-# The first rows are kept only to find the header and the labels, and each may hold a novel.
-_HEAD_CELL_CHARACTERS = 1000
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def read_delimited(source: Source, request: Request) -> Iterator[Row]:
-    encoding = request.options.encoding
+    name, encoding, position = source.name, request.options.encoding, request.position
     head = read_head(source, encoding)
-    dialect = _find_dialect(head, request, "\t" if source.format == "tsv" else ",")
-    declared = 1 if _SEPARATOR_LINE.match(head) else 0
-    with open_text(source, encoding) as stream:
-        first = islice(RowSplitter(stream, dialect), declared, HEAD_ROWS)
-        rows = [[cell[:_HEAD_CELL_CHARACTERS] for cell in cells or ()] for _, cells, _ in first]
+    dialect, _ = find_dialect(head, request, "\t" if source.format == "tsv" else ",")
+    delimiter, declared = dialect["delimiter"], int(bool(_SEPARATOR_LINE.match(head)))
+    with open_lines(source, encoding) as lines:
+        rows = _first_rows(lines, dialect)[declared:]
     if not any(map(filled, rows)):
         return
-    header = headers.find_header(rows, source.name, request)
-    table = _Table(source.name, header, dialect, rows[header.start :], request)
-    with open_text(source, encoding) as stream:
-        yield from table.rows(RowSplitter(stream, dialect), declared + header.start)
+    start, columns = find_header(rows, name, request)
+    labels, width, position.unit = columns.labels_in(rows[start:]), len(columns.names), "line"
+    # Some programs end every row with a delimiter. In one row alone it is a sign of a shift.
+    padded = max(width, usual_width(rows[start:]))
+    whole = len(rows[start - 1]) if start else width  # with the unnamed columns
 
+    def are_rows(lines: list[str], cells: int, number: int) -> bool:
+        """Whether a quoted cell's lines are rows between two stray quotes, as TSV may have."""
+        split = [line.split(delimiter) for line in lines if line.strip()]
+        if cells == 1 or {len(row) for row in split} != {cells}:
+            return False
+        known = sum(bool(columns.labels_in([row]) & labels) for row in split) > 1
+        if labels and known != (delimiter == "\t"):
+            request.doubts.add(Doubt.QUOTED_ROWS, f"{name}, line {number}")
+        return delimiter == "\t" and (known or not labels)
 
-def is_table(head: str, request: Request) -> bool:
-    """Whether a file whose name says nothing is a table, and not a document on each line."""
-    if request.options.delimiter is not None or _SEPARATOR_LINE.match(head):
-        return True
-    dialect = _find_dialect(head, request, "\t")
-    rows = _head_rows(head, dialect)
-    score, at = best_header(rows, request)
-    width, share = usual_width(rows[at:])
-    if score and at == 0 and (score > 1 or [cell.strip().lower() for cell in rows[0]] == ["text"]):
-        return True
-    if width > 1 and share > 0.9 and (score or request.options.text_columns):
-        return True
-    return dialect.delimiter == "\t" and headers.headerless_label(rows) is not None
-
-
-def _head_rows(head: str, dialect: Dialect) -> list[list[str]]:
-    rows = RowSplitter(io.StringIO(head, newline=""), dialect)
-    return [cells or [] for _, cells, _ in islice(rows, HEAD_ROWS)]
-
-
-def _find_dialect(head: str, request: Request, expected: str) -> Dialect:
-    """The delimiter that shows a header, or else the one that gives even rows."""
-
-    def merit(delimiter: str) -> tuple[int, float, bool]:
-        rows = _head_rows(head, Dialect(delimiter))
-        score, at = best_header(rows, request)
-        width, share = usual_width(rows[at:])
-        splits = len(rows[at]) > 1 if score else width > 1
-        return score, share if splits else 0.0, delimiter == expected
-
-    declared = _SEPARATOR_LINE.match(head)
-    delimiter = request.options.separator or (declared and declared[1])
-    delimiter = delimiter or max(_DELIMITERS, key=merit)
-    rows = _head_rows(head, Dialect(delimiter))
-    later_names = rows[best_header(rows, request)[1]][1:] if rows else []
-    spaced = bool(later_names) and all(name.startswith(" ") for name in later_names)
-    return Dialect(delimiter, spaced)
-
-
-class _Table:
-    """The rows under a header, each checked against it."""
-
-    def __init__(
-        self, name: str, header: Header, dialect: Dialect, head: list[list[str]], request: Request
-    ) -> None:
-        self._name, self._header, self._dialect, self._request = name, header, dialect, request
-        self._width = len(header.names)
-        # Some programs end every row with a delimiter. In one row alone it is a sign of a shift.
-        self._padded_width = usual_width(head)[0]
-        label = header.columns.label
-        sure = (row for row in head if not any(map(has_unpaired_quote, row)))
-        self._labels = {row[label] for row in sure if label is not None and label < len(row)}
-
-    def rows(self, splitter: RowSplitter, start: int) -> Iterator[Row]:
-        header, width, text = self._header, self._width, self._header.columns.text[0]
-        pick, position = header.columns.pick, self._request.position
-        position.unit = "line"
-        for number, cells, lines in islice(splitter, start, None):
+    with open_lines(source, encoding) as lines:
+        found = islice(_rows(lines, dialect, are_rows), declared + start, None)
+        for position.number, cells in found:
             if cells is None:
-                raise self._unpaired_quote(number)
-            if lines > 1 and self._are_rows(splitter.taken):
-                raise self._unpaired_quote(number)
-            if splitter.is_doubtful and not self._has_known_label(cells):
-                raise self._unpaired_quote(number)
-            if len(cells) != width or not cells[text].strip():
-                cells = self._irregular(cells, number)
-                if cells is None:
+                raise InputError(
+                    f'{name}, {position}, has an unpaired quote ("), so it is not clear where the '
+                    "row ends. Put the whole text in double quotes and double those inside it."
+                )
+            if not (cells and cells[0].strip()) and not filled(cells):
+                if request.labels != "ignored" or len(cells) <= 1 < width:
+                    request.report.skip("empty rows")
                     continue
-            if header.is_repeated_by(cells):
-                self._request.report.skip("repeated headers")
+                cells = cells if len(cells) == width else [""] * width
+            elif len(cells) == whole > width and filled(cells[width:]):
+                request.doubts.add(Doubt.UNNAMED_TEXT, f"{name}, {position}")
+            elif len(cells) != width and (
+                len(cells) not in (whole, padded) or filled(cells[width:])
+            ):
+                if width > 1 or not start:
+                    raise InputError(
+                        f"{name}, {position}, has {len(cells)} cell{'s' * (len(cells) > 1)} parted "
+                        f"by {delimiter!r}, but the table has {whole} columns. Put double quotes "
+                        "around a text that holds that or a line break, or give --delimiter."
+                    )
+                cells = [delimiter.join(cells)]
+            if start and columns.are_named_by(cells):
+                request.report.skip("repeated headers")
             else:
-                position.number = number
-                yield pick(cells)
+                yield columns.pick(cells)
 
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether the lines of a quoted cell are labelled rows between two stray quotes."""
-        rows = (self._dialect.split_plainly(line) for line in lines if line.strip())
-        return self._header.columns.label is not None and all(map(self._has_known_label, rows))
 
-    def _has_known_label(self, cells: list[str]) -> bool:
-        label = self._header.columns.label
-        return len(cells) == self._width and (label is None or cells[label] in self._labels)
-
-    def _irregular(self, cells: list[str], number: int) -> list[str] | None:
-        """The cells of a row that is blank or of another width, or None if it is no document."""
-        if not filled(cells):
-            is_row = len(cells) > 1 or self._width == 1
-            if is_row and self._request.labels == "ignored":
-                return cells if len(cells) == self._width else [""] * self._width
-            self._request.report.skip("empty rows")
-            return None
-        if len(cells) == self._width:
-            return cells
-        if len(cells) == self._padded_width > self._width and not filled(cells[self._width :]):
-            return cells
-        if self._width == 1 and self._header.is_in_file:
-            return [self._dialect.delimiter.join(cells)]
-        raise self._ragged(cells, number)
-
-    def _ragged(self, cells: list[str], number: int) -> InputError:
-        delimiter = self._dialect.delimiter
-        cause = f"holds {delimiter!r}" if len(cells) > self._width else "holds a line break"
-        return InputError(
-            f"{self._name}, line {number}, has {len(cells)} cell{'s' * (len(cells) != 1)} "
-            f"separated by {delimiter!r}, but the table has {self._width} columns. Put double "
-            f"quotes around a text that {cause}, mend or delete the line, or give the right "
-            "separator with --delimiter."
+def find_dialect(head: str, request: Request, expected: str) -> tuple[dict, bool]:
+    """The one that shows a header, or else gives even rows, and whether this is plainly a table."""
+    given = request.options.separator or ((line := _SEPARATOR_LINE.match(head)) and line[1])
+    tried = {}
+    for delimiter in reversed(given or "\t,;|"):
+        dialect: dict = {"delimiter": delimiter}
+        rows = _first_rows(io.StringIO(head, newline=""), dialect) or [[]]
+        if {name[0] for name in rows[best_header(rows, request)[1]][1:] if name} == {" "}:
+            dialect["skipinitialspace"] = True
+            rows = _first_rows(io.StringIO(head, newline=""), dialect)
+        score, at = best_header(rows, request)
+        widths, width = [len(row) for row in rows[at:] if filled(row)], usual_width(rows[at:])
+        even = widths.count(width) / len(widths) if (len(rows[at]) if score else width) > 1 else 0
+        is_table = (
+            (at == 0 and (score > 1 or [cell.strip().lower() for cell in rows[0]] == ["text"]))
+            or (width > 1 and even > 0.9 and (score or request.options.text_columns))
+            or (delimiter == "\t" and paired_label(rows) is not None)
         )
+        tried[score, even, delimiter == expected] = dialect, bool(given or is_table)
+    return tried[max(tried)]
 
-    def _unpaired_quote(self, number: int) -> InputError:
-        return InputError(
-            f'{self._name}, line {number}, has an unpaired quote ("), so it is not clear where '
-            "the row ends. Put the whole text in double quotes and double the quotes inside it."
-        )
+
+def _first_rows(lines: Iterator[str], dialect: dict) -> list[list[str]]:
+    """With their cells cut short, since each may hold a novel."""
+    rows = islice(_rows(lines, dialect, lambda *_: False), HEAD_ROWS)
+    return [[cell[:1000] for cell in cells or ()] for _, cells in rows]
+
+
+def _rows(lines: Iterator[str], dialect: dict, are_rows: Callable) -> Iterator[tuple]:
+    """Each row's line and cells. A lenient parser would let a stray quote swallow other rows."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # it is the whole process's
+    number, taken, put_back = 1, list[str](), list[str]()
+
+    def take() -> Iterator[str]:
+        while line := put_back.pop() if put_back else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    while True:
+        with suppress(csv.Error):
+            for cells in csv.reader(take(), strict=True, **dialect):
+                if len(taken) > 1 and are_rows(taken, len(cells), number):
+                    break
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+        if not taken:
+            return
+        yield number, _as_typed(taken[0], dialect)
+        put_back += reversed(taken[1:])
+        number, taken = number + 1, []
+
+
+def _as_typed(line: str, dialect: dict) -> list[str] | None:
+    """A line that breaks the rules of quoting, or None if a quoted cell may go on after it."""
+    with suppress(csv.Error):
+        escape = "\\" if '\\"' in line else None
+        return next(csv.reader([line.rstrip("\r\n ")], strict=True, escapechar=escape, **dialect))
+    cells = next(csv.reader([line], quoting=csv.QUOTE_NONE, **dialect))
+    if dialect["delimiter"] != "\t" and any(c[:1] == '"' and c.count('"') % 2 for c in cells):
+        return None
+    return [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
 
 
 CSV, TSV = Format(read_delimited, (".csv",)), Format(read_delimited, (".tsv", ".tab"))

@@ -2,36 +2,50 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 from dask_sk.errors import InputError
-from dask_sk.readers.delimited import is_table
+from dask_sk.readers.delimited import find_dialect
 from dask_sk.readers.plain import FASTTEXT_PREFIX
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, content_suffix, open_bytes, read_head
 from dask_sk.registry import READERS
 
 SUFFIX_FORMATS = {suffix: name for name, each in READERS.items() for suffix in each.suffixes}
-_SIGNATURES = {each.signature: name for name, each in READERS.items() if each.signature}
+_TABLE_SUFFIXES = SUFFIX_FORMATS.keys() - {".review"}
+_NUMBER = re.compile(r"\d++(?![a-z])")
+_SIGNATURES = {sign: name for name, each in READERS.items() for sign in each.signatures}
 _UNREAD_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .xlsx or CSV",
     b"%PDF-": "a PDF file. Save its text as a plain file",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
-    b"ARROW1": "an Arrow file. Save it as Parquet",
     b"SQLite format": "a database. Export its table as CSV",
 }
 _TAR_SIGNATURE = slice(257, 263)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:')
+_ARFF_START = re.compile(r"(\s|%.*+)*+@relation\s.*+(\s|%.*+)*+@attribute\s", re.IGNORECASE)
 _REVIEW_START = re.compile(r"\s*(<data>\s*)?<review>")
+
+
+def in_order(paths: Iterable[str]) -> list[str]:
+    """Sorted, and the parts of a table by their numbers: `part.2.csv` before `part.10.csv`."""
+    listing = sorted(paths)
+    if not any(Source(None, path, path).suffix in _TABLE_SUFFIXES for path in listing):
+        return listing
+    return sorted(listing, key=lambda path: _NUMBER.sub(lambda number: number[0].zfill(20), path))
 
 
 def find_format(source: Source, request: Request) -> str:
     if request.options.input_format is not None:
         return request.options.input_format
-    named = SUFFIX_FORMATS.get(content_suffix(source))
-    binary = _binary_format(source)
+    suffix = content_suffix(source)
+    named, binary = SUFFIX_FORMATS.get(suffix), _binary_format(source)
     if binary or named not in (None, "json", "jsonl"):
         return binary or str(named)
-    head = read_head(source, request.options.encoding)
+    if suffix == ".arff" or _ARFF_START.match(head := read_head(source, request.options.encoding)):
+        raise InputError(
+            f"{source.name} is in Weka's ARFF format, which is not read. Save it as CSV."
+        )
     if named or _JSON_START.match(head):
         return _json_format(head, named or "json")
     return _text_format(head, request)
@@ -66,4 +80,5 @@ def _text_format(head: str, request: Request) -> str:
         return "review"
     if re.search(rf"^\s*{FASTTEXT_PREFIX}|\s{FASTTEXT_PREFIX}\S+\s*$", head[:4096], re.MULTILINE):
         return "fasttext"
-    return "csv" if is_table(head, request) else "lines"
+    _, is_table = find_dialect(head, request, "\t")
+    return "csv" if is_table else "lines"

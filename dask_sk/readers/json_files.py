@@ -1,16 +1,24 @@
-"""JSON Lines, and JSON arrays on their own or inside an object."""
+"""JSON and JSON Lines, with the objects that they hold as rows."""
 
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import IO, Any
 
 from dask_sk.errors import InputError
-from dask_sk.readers.messages import first_line, listed, quoted
+from dask_sk.readers import label_studio
+from dask_sk.readers.json_layouts import documents
+from dask_sk.readers.messages import first_line, quoted
+from dask_sk.readers.nested import flattened
 from dask_sk.readers.objects import Numbered, object_rows
 from dask_sk.readers.records import Format, Request, Row
-from dask_sk.readers.sources import Source, open_text
+from dask_sk.readers.sources import MAX_LINE, Source, characters, open_lines, open_text, too_long
 
+MAX_NESTING = 200
+_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+# The parser starts a string again for each piece of it, so the pieces are large.
+_PIECE = 1 << 19
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -19,73 +27,77 @@ def read_json_lines(source: Source, request: Request) -> Iterator[Row]:
 
 
 def read_json(source: Source, request: Request) -> Iterator[Row]:
-    return object_rows(_array_objects(source, request), source.name, "item", request)
+    return object_rows(_file_objects(source, request), source.name, "item", request)
 
 
 def _line_objects(source: Source, request: Request) -> Iterator[Numbered]:
     decode = json.JSONDecoder(strict=False).decode
-    with open_text(source, request.options.encoding) as stream:
-        for number, line in enumerate(stream, 1):
+    with open_lines(source, request.options.encoding) as lines:
+        for number, line in enumerate(lines, 1):
             if line.isspace():
                 request.report.skip("empty rows")
                 continue
             try:
                 # Files that were joined end to end have a BOM at the start of each.
                 value = decode(line.removeprefix("\ufeff"))
-            except (ValueError, RecursionError) as error:
+            except RecursionError:
+                raise _too_deep(f"{source.name}, line {number},") from None
+            except ValueError as error:
                 raise InputError(
                     f"{source.name}, line {number}, is not valid JSON "
                     f"({getattr(error, 'msg', first_line(error))}): {quoted(line.strip())}. "
                     "Each line must be one whole object."
                 ) from error
-            fields = _fields(value, source, "line", number)
+            if line.count("{") + line.count("[") > MAX_NESTING and _depth(value) > MAX_NESTING:
+                raise _too_deep(f"{source.name}, line {number},")
+            fields = _fields(value, f"{source.name}, line {number},", request)
             yield number, _whole_characters(fields) if "\\ud" in line.lower() else fields
 
 
-def _whole_characters(fields: dict[str, Any]) -> dict[str, Any]:
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        level = [v for each in level for v in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
+    return depth
+
+
+def _too_deep(where: str) -> InputError:
+    return InputError(
+        f"{where} has objects or lists nested more than {MAX_NESTING} deep, which is the limit. "
+        "Save the texts and labels alone."
+    )
+
+
+def _whole_characters(value: Any) -> Any:
     """Text that was cut inside an emoji holds half a pair, which no encoding can write."""
-    return {k: _SURROGATE.sub("\ufffd", v) if isinstance(v, str) else v for k, v in fields.items()}
+    if isinstance(value, dict):
+        return {key: _whole_characters(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_whole_characters, value))
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
 
-def _fields(value: Any, source: Source, unit: str, number: int) -> dict[str, Any]:
+def _fields(value: Any, where: str, request: Request) -> dict[str, Any]:
     if isinstance(value, str):
         return {"text": value}
     if not isinstance(value, dict):
         raise InputError(
-            f"{source.name}, {unit} {number}, is {quoted(json.dumps(value, default=str))}. "
+            f"{where} is {quoted(json.dumps(value, default=str))}. "
             'Each document must be an object, such as {"text": "...", "label": "..."}.'
         )
-    return _flattened(value) if dict in map(type, value.values()) else value
+    if dict not in map(type, value.values()):
+        return value
+    return flattened(value) | label_studio.text_and_label(value, request)
 
 
-def _flattened(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for key, value in fields.items():
-        if isinstance(value, dict):
-            flat.update(_flattened(value, f"{prefix}{key}."))
-        else:
-            flat[prefix + key] = value
-    return flat
-
-
-class _Utf8:
-    """Decoded text as the UTF-8 bytes that ijson reads."""
-
-    def __init__(self, stream: IO[str]) -> None:
-        self._stream = stream
-
-    def read(self, size: int) -> bytes:
-        return self._stream.read(size).encode()
-
-
-def _array_objects(source: Source, request: Request) -> Iterator[Numbered]:
+def _file_objects(source: Source, request: Request) -> Iterator[Numbered]:
     import ijson
 
     try:
-        prefix = _array_prefix(source, request)
-        with open_text(source, request.options.encoding) as stream:
-            for number, value in enumerate(ijson.items(_Utf8(stream), prefix, buf_size=1 << 20), 1):
-                yield number, _fields(value, source, "item", number)
+        values = documents(partial(_events, source, request), source.name, request)
+        for number, value in enumerate(values, 1):
+            yield number, _fields(value, f"{source.name}, item {number},", request)
     except ijson.JSONError as error:
         raise InputError(
             f"{source.name} is not valid JSON ({_reason(error)}). Mend it or, if it has an "
@@ -93,33 +105,38 @@ def _array_objects(source: Source, request: Request) -> Iterator[Numbered]:
         ) from error
 
 
+def _events(source: Source, request: Request) -> Iterator[tuple[str, Any]]:
+    """The parser's events, before it gives them paths, whose length grows with their depth."""
+    import ijson
+
+    with open_text(source, request.options.encoding) as stream:
+        pieces, depth = _Pieces(stream, source), 0
+        for event in ijson.basic_parse(pieces, buf_size=_PIECE):
+            pieces.unparsed = 0
+            if (step := _STEPS.get(event[0])) and (depth := depth + step) > MAX_NESTING:
+                raise _too_deep(source.name)
+            yield event
+
+
+class _Pieces:
+    """Decoded text as the UTF-8 bytes that ijson reads, up to the limit for one value."""
+
+    def __init__(self, stream: IO[str], source: Source) -> None:
+        self._stream, self._source, self.unparsed = stream, source, 0
+
+    def read(self, size: int) -> bytes:
+        text = self._stream.read(size)
+        self.unparsed += characters(text)
+        if self.unparsed > MAX_LINE:
+            raise too_long(self._source, "a value")
+        return text.encode()
+
+
 def _reason(error: Exception) -> str:
     """The parser's complaint, and the excerpt that shows where."""
     message = error.args[0] if error.args else ""
     text = message.decode(errors="replace") if isinstance(message, bytes) else str(message)
     return " near ".join(line.strip().rstrip(".") for line in text.splitlines()[:2])
-
-
-def _array_prefix(source: Source, request: Request) -> str:
-    """The path to the documents: the file's own array, or the one array that it wraps."""
-    import ijson
-
-    arrays: dict[str, dict[str, None]] = {"start_map": {}, "string": {}}
-    with open_text(source, request.options.encoding) as stream:
-        for prefix, event, _ in ijson.parse(_Utf8(stream), buf_size=1 << 20):
-            if event == "start_array" and not prefix:
-                return "item"
-            if event in arrays and prefix.endswith(".item") and prefix.count(".item") == 1:
-                arrays[event][prefix.removesuffix(".item")] = None
-    found = list(arrays["start_map"] or arrays["string"])
-    if len(found) != 1:
-        problem = f"several arrays ({listed(found)})" if found else "no array of documents"
-        raise InputError(
-            f"{source.name} holds {problem}. Save the documents as one array of objects "
-            '(orient="records" in pandas), or as JSON Lines.'
-        )
-    request.report.note(f"The documents are the array {quoted(found[0])}.")
-    return f"{found[0]}.item"
 
 
 JSON, JSON_LINES = Format(read_json, (".json",)), Format(read_json_lines, (".jsonl", ".ndjson"))

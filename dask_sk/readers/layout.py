@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dask_sk.errors import InputError
-from dask_sk.readers.formats import SUFFIX_FORMATS, find_format
+from dask_sk.readers.doubts import Doubt
+from dask_sk.readers.formats import SUFFIX_FORMATS, find_format, in_order
 from dask_sk.readers.locations import Location
 from dask_sk.readers.messages import listed
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
@@ -22,6 +23,8 @@ _NOT_DATA = re.compile(
     r"|_(common_)?metadata|.*\.(feat|vocab|crc|py|pyc|ipynb|sh|pdf|docx?|png|jpe?g|gif|npy|pkl|tar)",
     re.IGNORECASE,
 )
+_DATASET_FILE = re.compile(r"(state|dataset_info|dataset_dict)\.json|cache-.*\.arrow")
+_SPARK_FILE = re.compile(r"(^|/)_[^/=]*(/|$)")
 
 
 def plan_sources(locations: Sequence[Location], request: Request) -> list[Source]:
@@ -111,7 +114,7 @@ def _refuse_unclear(folder: Source, request: Request) -> None:
 def _files_under(folder: Source) -> list[Source]:
     """The files below a folder, each with its relative path as its id."""
     with reading_errors(folder.name):
-        paths = sorted(_walk(folder, folder.path))
+        paths = in_order(_walk(folder, folder.path))
     relative = {path: path.removeprefix(folder.path).lstrip("/") for path in paths}
     return [
         Source(folder.filesystem, path, posixpath.join(folder.name, name), id=name)
@@ -141,6 +144,7 @@ def _depth(file: Source) -> int:
 def _data_files(folder: Source, found: list[Source], request: Request) -> list[Source]:
     """The files that hold the corpus, without those that only accompany it."""
     files = [file for file in found if not _NOT_DATA.fullmatch(file.file_name)]
+    files = _without_bookkeeping(folder, files, request)
     if not files:
         raise InputError(
             f"{folder.name} holds no documents. Give a folder of tables, of .review files, "
@@ -158,6 +162,24 @@ def _data_files(folder: Source, found: list[Source], request: Request) -> list[S
             f"{folder.name} holds both tables ({tables[0].id}) and other files ({texts[0].id}). "
             f"Give the ones to read, as in '{posixpath.join(folder.name, '*' + tables[0].suffix)}'."
         )
+    return files
+
+
+def _without_bookkeeping(folder: Source, files: list[Source], request: Request) -> list[Source]:
+    """Without what Spark, Delta Lake and Hugging Face's datasets write beside their tables."""
+    names = {file.file_name for file in files}
+    if (
+        "dataset_dict.json" in names
+        and len({file.folder_name for file in files if _depth(file)}) > 1
+    ):
+        _refuse_splits(folder, files)
+    if sum(file.folder_name == "_delta_log" and file.suffix == ".json" for file in files) > 1:
+        request.doubts.add(Doubt.DELTA_TABLE, folder.name)
+    formats = {SUFFIX_FORMATS.get(file.suffix) for file in files}
+    if "arrow" in formats and "state.json" in names:
+        return [file for file in files if not _DATASET_FILE.fullmatch(file.file_name)]
+    if "parquet" in formats:
+        return [file for file in files if not _SPARK_FILE.search(str(file.id))] or files
     return files
 
 

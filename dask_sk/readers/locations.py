@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from dask_sk.errors import InputError, MissingFileError
+from dask_sk.readers.formats import in_order
 from dask_sk.readers.messages import first_line
-from dask_sk.readers.sources import Source, reading_errors
+from dask_sk.readers.sources import Source, is_hidden, is_web, reading_errors
 
 STANDARD_INPUT = "-"
+_WAIT = 60  # seconds, for a web server that says nothing
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,33 @@ class Location:
 def locate(given: str) -> list[Location]:
     """What a path names, or else what it matches as a pattern, in sorted order."""
     filesystem, path = _filesystem(given)
+    # A filesystem outlives a call, and would go on giving the listings that it has seen.
+    filesystem.invalidate_cache()
     with reading_errors(given):
+        if is_web(path) and "*" not in path.partition("?")[0]:
+            return [_on_the_web(filesystem, path)]
         if filesystem.exists(path):
             return [_location(filesystem, path, given)]
-        matches = sorted(filesystem.glob(path)) if glob.has_magic(given) else []
+        matches = in_order(filesystem.glob(path)) if glob.has_magic(given) else []
         # As in a shell, a wildcard does not match hidden files.
-        matches = [match for match in matches if not os.path.basename(match).startswith(".")]
+        typed = set(path.split("/"))
+        matches = [m for m in matches if not any(map(is_hidden, set(m.split("/")) - typed))]
         if matches:
             return [_location(filesystem, match, _shown(filesystem, match)) for match in matches]
     problem = "matches no file" if glob.has_magic(given) else "does not exist"
     raise MissingFileError(f"{given} {problem}. Check the path.")
+
+
+def _on_the_web(filesystem: Any, url: str) -> Location:
+    """Only a final slash marks a folder, since any page may hold links."""
+    try:
+        filesystem.fs.info(url)
+    except FileNotFoundError as error:
+        # fsspec gives this error for every refusal and fault, with the real one as its cause.
+        if error.__cause__ and getattr(error.__cause__, "status", None) not in (404, 410):
+            raise error.__cause__ from None
+        raise MissingFileError(f"{url} does not exist. Check the address.") from None
+    return Location(Source(filesystem, url.rstrip("/"), url), url.endswith("/"))
 
 
 def _location(filesystem: Any, path: str, name: str) -> Location:
@@ -54,6 +73,12 @@ def _filesystem(given: str) -> tuple[Any, str]:
     if "://" not in given:
         # Not through url_to_fs, which reads "::" in a file's name as a chain of protocols.
         return fsspec.filesystem("file"), os.path.abspath(os.path.expanduser(given))
+    if is_web(given):
+        from aiohttp import ClientTimeout
+
+        # Reading seeks, which many servers do not allow, so a file is kept in a temporary folder.
+        web = fsspec.filesystem("http", timeout=ClientTimeout(connect=_WAIT, sock_read=_WAIT))
+        return fsspec.filesystem("simplecache", fs=web, skip_instance_cache=True), given
     try:
         return fsspec.core.url_to_fs(given)
     except ImportError as error:

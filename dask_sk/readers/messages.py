@@ -17,5 +17,7 @@ def listed(values: Iterable[object], most: int = 30) -> str:
 
 def first_line(error: BaseException) -> str:
     """A library's own account of an error, without the excerpts that some of them append."""
+    if isinstance(status := getattr(error, "status", None), int):
+        return f"the server answered {status} {getattr(error, 'message', '')}".strip()
     reason = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
     return reason.splitlines()[0].rstrip(".")

@@ -1,13 +1,14 @@
 """Rows that name their own fields: JSON objects and .review entries."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from dask_sk.errors import InputError
 from dask_sk.readers.cells import cell_labels, cell_text
 from dask_sk.readers.columns import choose_columns, name_key
-from dask_sk.readers.messages import listed, quoted
+from dask_sk.readers.doubts import Doubt
+from dask_sk.readers.messages import listed
+from dask_sk.readers.nested import ABSENT, paths_found, reach
 from dask_sk.readers.records import Request, Row
 
 _HEAD_OBJECTS = 1000
@@ -26,18 +27,19 @@ def object_rows(
     if not head:
         return
     names = _field_names(head)
+    names += paths_found(request.options.named_columns, names, [fields for _, fields in head])
     columns = choose_columns(names, name, request)
-    used = [(at, names[at]) for at in columns.used]
-    text_names = [names[at] for at in columns.text]
+    used, texts = [(at, names[at]) for at in columns.used], [names[at] for at in columns.text]
     lists, request.position.unit = columns.list_column(request), unit
     for number, fields in chain(head, objects):
         cells, request.position.number = {}, number
         for at, key in used:
-            value = fields.get(key)
-            if type(value) is not str:
-                where = f"{name}, {unit} {number},"
+            if type(value := fields.get(key)) is not str:
+                where, value = f"{name}, {unit} {number},", reach(fields, key)
+                if key == texts[0] and all(reach(fields, each) is ABSENT for each in texts):
+                    request.doubts.add(Doubt.MISSING_TEXT, where, listed(texts))
                 convert = cell_labels if at == lists else cell_text
-                value = _other_value(fields, key, where, text_names == [key], convert)
+                value = convert(None if value is ABSENT else value, where)
             cells[at] = value
         yield columns.pick(cells)
 
@@ -61,20 +63,3 @@ def _field_names(head: list[Numbered]) -> list[str]:
             keys.add(name_key(name))
             names.append(name)
     return names
-
-
-def _other_value(
-    fields: dict[str, Any], key: str, where: str, needed: bool, convert: Callable
-) -> Any:
-    """A field that is not a string, is spelled another way in this object, or is absent."""
-    if key in fields:
-        return convert(fields[key], where)
-    for other, value in fields.items():
-        if name_key(other) == name_key(key):
-            return convert(value, where)
-    if needed:
-        raise InputError(
-            f"{where} has no field {quoted(key)} for the text, only {listed(fields) or 'nothing'}. "
-            "Add the field, empty if there is no text, or choose another with --text-column."
-        )
-    return ""

@@ -4,18 +4,22 @@ import re
 from collections.abc import Iterator
 
 from dask_sk.errors import InputError
-from dask_sk.readers.messages import listed
+from dask_sk.readers.doubts import Doubt
+from dask_sk.readers.messages import listed, quoted
 from dask_sk.readers.records import Format, Request, Row
-from dask_sk.readers.sources import Source, open_text, read_head
+from dask_sk.readers.sources import MAX_LINE, Source, open_lines, open_text, read_head, too_long
 
 FASTTEXT_PREFIX = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S*)[ \t]?")
+_GLUED = re.compile(rf'[,;|"，].|{FASTTEXT_PREFIX}')
 
 
 def read_document(source: Source, request: Request) -> Iterator[Row]:
     _check_column_options(source, request)
     with open_text(source, request.options.encoding) as stream:
-        text = stream.read()
+        text = stream.read(MAX_LINE + 1)
+    if len(text) > MAX_LINE:
+        raise too_long(source, "a text")
     yield text, None, None, None, None
 
 
@@ -30,6 +34,10 @@ def read_fasttext(source: Source, request: Request) -> Iterator[Row]:
     for number, line in _lines(source, request):
         parts = _FASTTEXT_LABEL.split(line)
         text, labels = "".join(parts[::2]), list(dict.fromkeys(parts[1::2]))
+        if labels and _GLUED.search(labels[0]):
+            request.doubts.add(
+                Doubt.GLUED_LABEL, f"{source.name}, line {number}", quoted(labels[0])
+            )
         if labels and request.options.task == "multilabel":
             yield text, tuple(labels), None, None, None
             continue
@@ -46,10 +54,10 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
     encoding = request.options.encoding
     # A stray carriage return inside a document must not split it, unless it is how lines end.
     head = read_head(source, encoding)
-    newline = "\r" if "\r" in head.rstrip() and "\n" not in head.rstrip() else "\n"
+    newline = "" if "\r" in head.rstrip() and "\n" not in head.rstrip() else "\n"
     request.position.unit = "line"
-    with open_text(source, encoding, newline) as stream:
-        for number, line in enumerate(stream, 1):
+    with open_lines(source, encoding, newline) as lines:
+        for number, line in enumerate(lines, 1):
             request.position.number = number
             if line.isspace() and request.labels != "ignored":
                 request.report.skip("empty rows")

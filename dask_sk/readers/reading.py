@@ -1,21 +1,23 @@
 """Reading a corpus: from paths to a stream of records and a report."""
 
 import os
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import count, islice
 from typing import get_args
 
-from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.errors import InputError
 from dask_sk.options.declaring import takes
 from dask_sk.options.groups import ReadOptions
 from dask_sk.paths import Place
+from dask_sk.readers.doubts import Doubt, warn
+from dask_sk.readers.label_doubts import check_classes
 from dask_sk.readers.label_lists import check_separator
 from dask_sk.readers.labels import NEUTRAL, Labeller, SourceLabels
 from dask_sk.readers.layout import plan_sources
 from dask_sk.readers.locations import Location, SpooledStream, is_stream, locate
-from dask_sk.readers.messages import listed, quoted
+from dask_sk.readers.messages import quoted
 from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.records import LabelMode, ReadReport, Record, Request, WeightedRecord
 from dask_sk.readers.sampling import sampled, stratum
@@ -58,6 +60,7 @@ class Reading:
             yield record
         for column in request.numbers:
             column.check()
+        request.doubts.warn()
         if not report.documents:
             raise _no_documents(", ".join(self._paths[:5]), report.skipped)
         if empty:
@@ -68,7 +71,7 @@ class Reading:
             and not options.label_columns[1:]
         ):
             check_separator(labels)
-        _note_suspect_labels(report, options)
+        check_classes(report, options, Doubt.GLUED_LABEL not in request.doubts)
 
     def _locations(self) -> list[Location]:
         for path in self._paths:
@@ -132,7 +135,9 @@ def _source_records(
         skip(_NO_LABEL)
         return
     drops_neutral = labels.are_ratings and not request.options.keep_neutral
-    kind = WeightedRecord if request.options.weight_column else Record
+    is_weighted = bool(request.options.weight_column)
+    # Faster than the constructor, and there is a record for every row.
+    make: Callable = partial(tuple.__new__, WeightedRecord if is_weighted else Record)
     for row in READERS[str(source.format)].read(source, request):
         text, cell, id_, domain, group = row[:5]
         label = labels[cell]
@@ -142,14 +147,10 @@ def _source_records(
             skip(_NEUTRAL)
         else:
             number = next(numbers)
-            record = kind(
-                text,
-                label,
-                (source.id or str(number)) if id_ is None else id_,
-                source.domain if domain is None else domain.strip() or None,
-                None if group is None else group.strip() or None,
-            )
-            if isinstance(record, WeightedRecord):
+            id_ = (source.id or str(number)) if id_ is None else id_
+            domain = source.domain if domain is None else domain.strip() or None
+            record = make((text, label, id_, domain, group.strip() or None if group else None))
+            if is_weighted:
                 record.weight = weights.parse(row[5], source.name, position)
             yield record
 
@@ -158,25 +159,9 @@ def _warn_of_unused_columns(options: ReadOptions) -> None:
     if not isinstance(named := options.label_column or "", str) and len(named) > len(
         options.label_columns
     ):
-        warnings.warn(
+        warn(
             f"--label-column was given {len(named)} times, and only the last, {quoted(named[-1])}, "
-            "is read. For a 0/1 column for each label, add --task multilabel.",
-            CorpusWarning,
-            stacklevel=2,
-        )
-
-
-def _note_suspect_labels(report: ReadReport, options: ReadOptions) -> None:
-    if report.documents == options.limit and len(report.labels) == 1:
-        report.note(
-            f"The first {report.documents:,} documents have one label. If the input is "
-            "sorted by label, use --sample in place of --limit."
-        )
-    lone = [label for label, documents in report.labels.items() if documents == 1]
-    if lone and len(lone) < len(report.labels) and options.limit is options.sample is None:
-        report.note(
-            f"Labels with one document each: {listed(lone, 5)}. "
-            "Check that they are not a misspelling, a second header row or a total."
+            "is read. For a 0/1 column for each label, add --task multilabel."
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from dask_sk.options.groups import ReadOptions
+from dask_sk.readers.doubts import Doubts
 from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.sources import Source
 
@@ -71,6 +72,7 @@ class Request:
     report: ReadReport
     position: Position = field(default_factory=Position)
     numbers: list[NumberColumn] = field(default_factory=list)  # to be checked at the end
+    doubts: Doubts = field(default_factory=Doubts)
 
 
 class Format(NamedTuple):
@@ -78,5 +80,5 @@ class Format(NamedTuple):
 
     read: Callable[[Source, Request], Iterator[Row]]
     suffixes: tuple[str, ...] = ()
-    signature: bytes | None = None  # what its files start with, if they are binary
+    signatures: tuple[bytes, ...] = ()  # what its files start with, if they are binary
     has_columns: bool = True

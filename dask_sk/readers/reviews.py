@@ -12,7 +12,7 @@ from dask_sk.errors import InputError
 from dask_sk.readers.messages import quoted
 from dask_sk.readers.objects import Numbered, object_rows
 from dask_sk.readers.records import Format, Request, Row
-from dask_sk.readers.sources import Source, open_text
+from dask_sk.readers.sources import Source, open_lines
 
 _FIELD = re.compile(r"<(\w+)>(?:(.*)</\1>)?")
 _WRAPPING = re.compile(r"|</?data>|<\?xml.*|\x1a")
@@ -30,7 +30,7 @@ def read_reviews(source: Source, request: Request) -> Iterator[Row]:
 
 
 def _reviews(source: Source, encoding: str | None) -> Iterator[Numbered]:
-    with open_text(source, encoding) as stream:
+    with open_lines(source, encoding) as stream:
         lines = enumerate(stream, 1)
         for number, line in lines:
             if line.strip() == "<review>":

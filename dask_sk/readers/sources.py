@@ -1,29 +1,30 @@
 """Opening one input file, wherever it is stored and however it is compressed."""
 
-import bz2
 import codecs
 import gzip
 import io
 import lzma
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 from dask_sk.errors import DaskSKError, InputError
+from dask_sk.ngrams.text import MAX_DOCUMENT_LENGTH
 from dask_sk.readers.messages import first_line, listed
 
-HEAD_CHARACTERS = 1 << 18
+HEAD_CHARACTERS, _BLOCK_CHARACTERS = 1 << 18, 1 << 16
+# Room for the longest document, its quoting and its other columns.
+MAX_LINE = MAX_DOCUMENT_LENGTH * 5 // 4
 _COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zip")
-_DECOMPRESSORS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip.open,
-    b"\xfd7zXZ": lzma.open,
-    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
-}
-_HIDDEN = (".", "~$", "__MACOSX", "_SUCCESS")
+_COMPRESSION = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ)|(?P<bz2>BZh[1-9]1AY&SY)")
+_HIDDEN = (".", "~$", "__MACOSX", "_SUCCESS", "_temporary", "_committed_", "_started_")
 _WORKBOOK_MEMBER = "[Content_Types].xml"
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
 
@@ -41,9 +42,17 @@ class Source:
     domain: str | None = None
 
     @property
+    def _base_name(self) -> str:
+        return posixpath.basename(urlsplit(self.path).path if is_web(self.path) else self.path)
+
+    @property
+    def is_zip(self) -> bool:
+        return self._base_name.lower().endswith(".zip")
+
+    @property
     def file_name(self) -> str:
         """The last part of the path, without a compression suffix."""
-        stem, suffix = posixpath.splitext(posixpath.basename(self.path))
+        stem, suffix = posixpath.splitext(self._base_name)
         return stem if suffix.lower() in _COMPRESSION_SUFFIXES else stem + suffix
 
     @property
@@ -53,6 +62,10 @@ class Source:
     @property
     def folder_name(self) -> str:
         return posixpath.basename(posixpath.dirname(self.path))
+
+
+def is_web(path: str) -> bool:
+    return path.startswith(("http://", "https://"))
 
 
 def is_hidden(relative_path: str) -> bool:
@@ -73,8 +86,9 @@ def reading_errors(name: str) -> Iterator[None]:
             f"{name} is damaged or cut short ({first_line(error)}). Copy or download it again."
         ) from error
     except Exception as error:
-        # botocore's errors, such as missing credentials, share no base with the built-in ones.
-        if not isinstance(error, OSError) and "botocore" not in type(error).__module__:
+        # Theirs, such as missing credentials, share no base with the built-in errors.
+        is_remote = type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp"))
+        if not isinstance(error, OSError) and not is_remote:
             raise
         raise InputError(
             f"{name} cannot be read: {first_line(error)}. "
@@ -85,15 +99,16 @@ def reading_errors(name: str) -> Iterator[None]:
 @contextmanager
 def open_bytes(source: Source) -> Iterator[IO[bytes]]:
     """Open a file's content. Compression is known by its signature, since names often lie."""
+    from fsspec.compression import compr
+
     with reading_errors(source.name), ExitStack() as stack:
         stream = stack.enter_context(source.filesystem.open(source.path, "rb"))
         signature = stream.read(10)
         stream.seek(0)
         if signature.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             stream = _unzipped(source, stream, stack)
-        for start, decompress in _DECOMPRESSORS.items():
-            if signature.startswith(start):
-                stream = stack.enter_context(decompress(stream))
+        elif compression := _COMPRESSION.match(signature):
+            stream = stack.enter_context(compr[compression.lastgroup](stream, mode="rb"))
         yield stream
 
 
@@ -130,7 +145,7 @@ def _members(archive: zipfile.ZipFile) -> list[str]:
 
 def content_suffix(source: Source) -> str:
     """The suffix of a file or, for a zip, of the one file in it."""
-    if not source.path.lower().endswith(".zip"):
+    if not source.is_zip:
         return source.suffix
     with reading_errors(source.name), source.filesystem.open(source.path, "rb") as stream:
         members = _members(_archive(stream))
@@ -151,6 +166,36 @@ def open_text(source: Source, encoding: str | None, newline: str = "") -> Iterat
                 f"{source.name} is not {encoding or 'UTF-8'} text{byte}. Give its "
                 "encoding with --encoding, such as cp1252, latin-1 or utf-16."
             ) from error
+
+
+@contextmanager
+def open_lines(source: Source, encoding: str | None, newline: str = "") -> Iterator[Iterator[str]]:
+    """A line past the limit is refused before it is read whole."""
+
+    def whole_lines() -> str:
+        """A block, and the rest of its last line. Reading line by line would be slower."""
+        pieces, size = [stream.read(_BLOCK_CHARACTERS)], 0
+        while size <= MAX_LINE:
+            pieces.append(piece := stream.readline(_BLOCK_CHARACTERS))
+            if len(piece) < _BLOCK_CHARACTERS or piece[-1] == "\n":
+                return "".join(pieces)
+            size += characters(piece)
+        raise too_long(source, "a line")
+
+    with open_text(source, encoding, newline) as stream:
+        yield chain.from_iterable(io.StringIO(block, newline) for block in iter(whole_lines, ""))
+
+
+def characters(text: str) -> int:
+    """JSON's escapes count as the characters that they stand for."""
+    return max(len(text) - 5 * text.count("\\u"), len(text) // 6)
+
+
+def too_long(source: Source, what: str) -> InputError:
+    return InputError(
+        f"{source.name} has {what} of more than {MAX_LINE:,} characters, and a document's limit "
+        f"is {MAX_DOCUMENT_LENGTH:,}. Split it into shorter documents."
+    )
 
 
 def read_head(source: Source, encoding: str | None) -> str:

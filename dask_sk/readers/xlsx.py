@@ -1,44 +1,51 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 
 from dask_sk.errors import DaskSKError, InputError
-from dask_sk.readers.cells import cell_text
-from dask_sk.readers.header import HEAD_ROWS, Header, best_header, filled, find_header
+from dask_sk.readers.cells import cell_text, filled
+from dask_sk.readers.columns import Columns
+from dask_sk.readers.doubts import Doubt
+from dask_sk.readers.header import HEAD_ROWS, best_header, find_header
 from dask_sk.readers.messages import first_line, listed, quoted
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
 
 
 def read_xlsx(source: Source, request: Request) -> Iterator[Row]:
-    import openpyxl
-
-    with open_bytes(source) as stream, _workbook_errors(source):
-        with warnings.catch_warnings():
-            # openpyxl warns about styles and extensions, which have no bearing on the cells.
-            warnings.simplefilter("ignore")
-            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+    with _workbook(source, data_only=True) as workbook:
         sheet = _choose_sheet(workbook, source, request)
         if sheet is not None:
             where = f"{source.name}, sheet {quoted(sheet.title)},"
-            yield from _rows(sheet, find_header(_head(sheet), where, request), where, request)
+            start, columns = find_header(_head(sheet), where, request)
+            with closing(_formulas(source, sheet.title)) as formulas:
+                checked = _checked(sheet, start, columns, formulas, where, request)
+                yield from _rows(checked, columns, start > 0, request)
 
 
 @contextmanager
-def _workbook_errors(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except DaskSKError:
-        raise
-    except Exception as error:  # openpyxl lets through whatever its parsers raise.
-        raise InputError(
-            f"{source.name} is not a whole xlsx workbook ({first_line(error)}). "
-            "Save it again, or give its real format with --input-format."
-        ) from error
+def _workbook(source: Source, data_only: bool) -> Iterator[Any]:
+    """With the values that were saved for its formulas or else, without ``data_only``, those."""
+    import openpyxl
+
+    with open_bytes(source) as stream:
+        try:
+            with warnings.catch_warnings():
+                # openpyxl warns about styles and extensions, which have no bearing on the cells.
+                warnings.simplefilter("ignore")
+                workbook = openpyxl.load_workbook(stream, read_only=True, data_only=data_only)
+            yield workbook
+        except DaskSKError:
+            raise
+        except Exception as error:  # openpyxl lets through whatever its parsers raise.
+            raise InputError(
+                f"{source.name} is not a whole xlsx workbook ({first_line(error)}). "
+                "Save it again, or give its real format with --input-format."
+            ) from error
 
 
 def _texts(row: tuple[Any, ...]) -> list[str]:
@@ -74,34 +81,58 @@ def _choose_sheet(workbook: Any, source: Source, request: Request) -> Any:
     return workbook[best[0]]
 
 
-def _rows(sheet: Any, header: Header, where: str, request: Request) -> Iterator[Row]:
-    width, empty_rows = len(header.names), 0
-    rows = enumerate(islice(sheet.iter_rows(), header.start, None), header.start + 1)
-    for request.position.number, row in rows:
-        cells = _texts(row) + [""] * (width - len(row))
+def _formulas(source: Source, title: str) -> Generator[tuple[int, tuple], None, None]:
+    """The numbered rows again. The second reading starts only if a cell is in doubt."""
+    with _workbook(source, data_only=False) as workbook:
+        workbook[title].reset_dimensions()
+        yield from enumerate(workbook[title].iter_rows(), 1)
+
+
+def _checked(
+    sheet: Any, start: int, columns: Columns, formulas: Iterator, where: str, request: Request
+) -> Iterator[list[str]]:
+    """Each row's texts, unless a formula that is read has failed or has no value."""
+    used = columns.used
+    for number, row in enumerate(islice(sheet.iter_rows(), start, None), start + 1):
+        request.position.number, written = number, None
+        for at, cell in ((at, row[at]) for at in used if at < len(row)):
+            if cell.data_type == "e":
+                raise InputError(
+                    f"{where} has the formula error {cell.value} in {cell.coordinate}. "
+                    "Mend or clear that cell."
+                )
+            # A gap has no row, and a formula whose value is the empty text has a type of its own.
+            is_blank = cell.value is None and hasattr(cell, "row")
+            if cell.data_type == "n" and (is_blank or (cell.value == 0 and at in columns.text)):
+                written = written or next(cells for n, cells in formulas if n == number)
+                if written[at].data_type == "f" and is_blank:
+                    raise InputError(
+                        f"{where} has a formula with no saved value in {cell.coordinate}, as when "
+                        "a program wrote the file. Open it in a spreadsheet and save it again."
+                    )
+                if written[at].data_type == "f":
+                    request.doubts.add(Doubt.ZERO_FORMULA, f"{where} {cell.coordinate}")
+        yield _texts(row)
+
+
+def _rows(
+    rows: Iterator[list[str]], columns: Columns, has_header: bool, request: Request
+) -> Iterator[Row]:
+    blank, empty_rows = [""] * len(columns.names), 0
+    for cells in rows:
         if not filled(cells):
             empty_rows += 1
             continue
         # Empty rows count only once a full one follows: formatting leaves many at a sheet's end.
         if request.labels == "ignored":
-            yield from [header.columns.pick([""] * width)] * empty_rows
+            yield from [columns.pick(blank)] * empty_rows
         else:
             request.report.skip("empty rows", empty_rows)
-        empty_rows = 0
-        _refuse_error_cells(row, header, where)
-        if header.is_repeated_by(cells):
+        cells, empty_rows = cells + blank[len(cells) :], 0
+        if has_header and columns.are_named_by(cells):
             request.report.skip("repeated headers")
         else:
-            yield header.columns.pick(cells)
+            yield columns.pick(cells)
 
 
-def _refuse_error_cells(row: tuple[Any, ...], header: Header, where: str) -> None:
-    for cell in (row[at] for at in header.columns.used if at < len(row)):
-        if cell.data_type == "e":
-            raise InputError(
-                f"{where} has the formula error {cell.value} in {cell.coordinate}. "
-                "Mend or clear that cell."
-            )
-
-
-XLSX = Format(read_xlsx, (".xlsx", ".xlsm"), b"PK\x03\x04")
+XLSX = Format(read_xlsx, (".xlsx", ".xlsm"), (b"PK\x03\x04",))

@@ -29,7 +29,9 @@ def lay_out(store: Store, corpus: Corpus, against: Corpus | None, tile_size: int
     """A new store's partitions, or else the existing ones that hold exactly this corpus."""
     if (existing := find_manifest(store)) is None:
         columns = () if against is None else cut(against, tile_size)
-        manifest = Manifest(corpus.lowercase, tile_size, cut(corpus, tile_size), columns)
+        manifest = Manifest(
+            corpus.lowercase, tile_size, cut(corpus, tile_size), columns, fold=corpus.fold
+        )
         rows = manifest.partitions
     else:
         manifest = existing
@@ -102,6 +104,9 @@ def _check_kind(store: Store, manifest: Manifest, corpus: Corpus, against: Corpu
     if manifest.lowercase != corpus.lowercase:
         how = "without" if manifest.lowercase else "with"
         raise InputError(f"{store} was made {how} --no-lowercase. Do the same, or use a new store.")
+    if manifest.fold != corpus.fold:
+        how = "with" if manifest.fold else "without"
+        raise InputError(f"{store} was made {how} --fold. Do the same, or use a new store.")
     if bool(manifest.against) != (against is not None):
         how = "with" if manifest.against else "without"
         raise InputError(f"{store} was made {how} --against. Do the same, or use a new store.")
@@ -142,7 +147,7 @@ def ingest(session: Session, layout: Layout, kernels: Sequence[StoredKernel]) ->
 
 def _merge(store: Store, current: Manifest, ours: Manifest) -> Manifest:
     shorter, longer = sorted((current.partitions, ours.partitions), key=len)
-    same_kind = (current.lowercase, current.against) == (ours.lowercase, ours.against)
+    same_kind = len({(each.lowercase, each.fold, each.against) for each in (current, ours)}) == 1
     if not same_kind or longer[: len(shorter)] != shorter:
         raise InputError(
             f"Another job has just put other partitions in {store}. Run this one again, "

@@ -45,6 +45,7 @@ def describe(store: Store) -> StatusResult:
         "partitions": len(manifest.partitions),
         "tile_size": manifest.tile_size,
         "lowercase": manifest.lowercase,
+        "fold": manifest.fold,
         "kernels": kernels,
         "complete": _expected(manifest) <= written,
         "unfinished_passes": passes_kept(written),

@@ -147,7 +147,9 @@ def read_documents(
             yield text
 
     with session.progress.stage("read"):
-        corpus = session.enter_context(Corpus(texts(), options.kernel.lowercase))
+        corpus = session.enter_context(
+            Corpus(texts(), options.kernel.lowercase, options.kernel.fold)
+        )
     say_what_was_read(session.progress, reading.report)
     return Documents(
         corpus, labels, domains, groups, reading.report, how, np.array(weights) if weights else None

@@ -32,5 +32,6 @@ def cost_of_shrinking(training: Training, setting: Setting) -> Shrinking:
 
 def _project_shrunk(training: Training, held: np.ndarray, weights: StoredWeights) -> np.ndarray:
     corpus = training.data.corpus
-    with Corpus(map(corpus.text, np.flatnonzero(held).tolist()), corpus.lowercase) as tested:
+    texts = map(corpus.text, np.flatnonzero(held).tolist())
+    with Corpus(texts, corpus.lowercase, corpus.fold) as tested:
         return project_corpus(weights.session, weights.shrunk(training.options).save(), tested)

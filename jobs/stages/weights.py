@@ -160,6 +160,7 @@ def weigh(
         alpha=setting.alpha,
         weighting=setting.weighting,
         lowercase=data.corpus.lowercase,
+        fold=data.corpus.fold,
         classes=data.classes,
         rule=fit.rule,
         unseen_scale=weighting.unseen_scale if weighting else 1.0,

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from dask_sk import CorpusWarning
+
 PAIRS = [("good, really", "pos"), ("bad; sadly", "neg"), ('a "fine" café', "pos"), ("no", "neg")]
 
 
@@ -36,6 +38,7 @@ SAVED = {
     + table(header=None, lineterminator=",\n"),
     "space after separator": 'label, text\npos, "good, really"\nneg, bad; sadly\n'
     'pos, a "fine" café\nneg, no',
+    "title that could be a header": "Comment,none\n" + table(),
     "index column": table([(n, *pair) for n, pair in enumerate(PAIRS)], ("", "text", "label")),
 }
 
@@ -68,7 +71,6 @@ def test_unpaired_quotes_between_tabs_do_not_swallow_rows(write, read):
     ("rows", "cause"),
     [
         ('"opens,pos\nfine,neg\n', "line 4, has an unpaired quote"),
-        ('"opens,pos\ncloses",neg\n', "line 4, has an unpaired quote"),
         ('"two\nlines",pos\nbare, comma,neg\n', "line 6, has 3 cells"),
         ("bare\nbreak,neg\n", "line 4, has 1 cell "),
         ("x,Pos\n", "letter case"),
@@ -80,8 +82,38 @@ def test_an_ambiguous_row_is_refused(rows, cause, write, refusal):
     assert cause in message
 
 
-def test_a_quoted_text_with_tabs_is_not_taken_for_rows(write, refusal):
-    assert "line 3" in refusal(write("a.tsv", 'text\tlabel\nok\tpos\n"a\tb\nc"\tpos\n'))
+@pytest.mark.parametrize(("delimiter", "inner"), [("\t", "b"), (",", "pos")])
+def test_a_quoted_text_that_could_be_rows_is_one_with_a_warning(delimiter, inner, write, read):
+    pairs = [("ok", "pos"), (f"a{delimiter}{inner}\nc", "pos")]
+    with pytest.warns(CorpusWarning, match="could each be a row: 1, the first at .*a.csv, line 3"):
+        assert read(write("a.csv", table(pairs, delimiter=delimiter))).pairs == pairs
+
+
+def test_a_letter_after_a_row_without_a_label(write, read):
+    path = write("a.csv", 'text,label\nfine,good\nno verdict,\n"Dear Sir,\nit broke",bad\n')
+    assert read(path).pairs == [("fine", "good"), ("Dear Sir,\nit broke", "bad")]
+
+
+def test_unnamed_columns_that_hold_text_get_a_warning(write, read):
+    path = write("a.csv", "v1,v2,,,\nham,see you,,,\nham,well, maybe, later,\nspam,win,,,\n")
+    with pytest.warns(CorpusWarning, match="unnamed columns hold text: 1, .* line 3"):
+        result = read(path, text_column="v2", label_column="v1")
+    assert result.pairs == [("see you", "ham"), ("well", "ham"), ("win", "spam")]
+
+
+@pytest.mark.parametrize("above", ["", "Reviews\n", "Reviews,,\n\n", "Comment,none,\n"])
+@pytest.mark.parametrize("second", ["second doc,tweet,class", "text,label,id"])
+def test_the_first_row_that_can_be_a_header_is_the_header(above, second, write, read):
+    path = write("a.csv", f"{above}text,source,topic\nfirst doc,blog,food\n{second}\nthird,a,b\n")
+    texts = ["first doc", second.split(",")[0], "third"]
+    assert read(path, labels="optional").texts == read(path, label_column="topic").texts == texts
+
+
+def test_a_header_under_a_row_just_as_full_gets_a_warning(write, read):
+    path = write("a.csv", "said,source,topic\nsecond doc,tweet,class\nthird,a,b\n")
+    with pytest.warns(CorpusWarning, match="just as full"):
+        read(path)
+    assert read(path, text_column="said", labels="ignored").texts == ["second doc", "third"]
 
 
 def test_a_bare_comma_does_not_shift_into_an_empty_last_column(write, refusal):
@@ -130,7 +162,8 @@ def test_ambiguous_columns_are_refused(write, read, refusal):
     assert "2 columns named" in refusal(write("b.csv", "t,t,label\na,b,c\n"), text_column="t")
     path = write("c.csv", "text,class,sentiment\na,b,c\n")
     assert "could be the label" in refusal(path)
-    assert read(path, labels="optional").pairs == [("a", None)]
+    with pytest.warns(CorpusWarning, match="'class', 'sentiment' none is read"):
+        assert read(path, labels="optional").pairs == [("a", None)]
 
 
 def test_text_stays_text(write, read):

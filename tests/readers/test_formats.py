@@ -2,7 +2,9 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import random
+import re
 import zipfile
 
 import openpyxl
@@ -10,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dask_sk.errors import InputError
+from dask_sk.errors import CorpusWarning, InputError
 
 ROWS = [{"text": "good", "label": 1.0}, {"text": None, "label": 0}, {"text": "é", "label": None}]
 PAIRS = [("good", "1"), ("", "0")]
@@ -32,6 +34,21 @@ def parquet(table):
     return out.getvalue()
 
 
+def arrow(table, new=pa.ipc.new_stream):
+    out = io.BytesIO()
+    with new(out, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+    return out.getvalue()
+
+
+def with_saved(value, kind):
+    """A workbook whose second text is a formula with this saved value."""
+    book = zipfile.ZipFile(io.BytesIO(workbook(A=[*SHEET[:2], ["=A9", 0]])))
+    members = {name: book.read(name).decode() for name in book.namelist()}
+    cell = f'<c r="A3" t="{kind}"><f>A9</f><v>{value}</v></c>'
+    return zipped({k: re.sub('<c r="A3".*?</c>', cell, v) for k, v in members.items()})
+
+
 def workbook(**sheets):
     book, out = openpyxl.Workbook(), io.BytesIO()
     for title, rows in sheets.items():
@@ -47,6 +64,8 @@ FILES = {
     "a.csv": CSV,
     "a.CSV.GZ": gzip.compress(CSV),
     "a.csv.bz2": bz2.compress(CSV),
+    "a.csv.xz": lzma.compress(CSV),
+    "plain.csv.gz": CSV,
     "gzip.csv": gzip.compress(CSV),
     "a.zip": zipped({"data/a.csv": CSV, "__MACOSX/._a.csv": b"\0"}),
     "a.jsonl": JSON_LINES,
@@ -56,6 +75,9 @@ FILES = {
     "array.jsonl": json.dumps(ROWS).encode(),
     "wrapped.json": json.dumps({"tags": ["x"], "data": {"reviews": ROWS}}).encode(),
     "a.parquet": parquet(pa.Table.from_pylist(ROWS)),
+    "a.arrow": arrow(pa.Table.from_pylist(ROWS)),
+    "stream.data": arrow(pa.Table.from_pylist(ROWS)),
+    "a.feather": arrow(pa.Table.from_pylist(ROWS), pa.ipc.new_file),
     "parquet.zip": zipped({"a.parquet": parquet(pa.Table.from_pylist(ROWS))}),
     "a.xlsx": workbook(Data=SHEET),
     "titled.xlsx": workbook(Notes=[["About"]], Data=[["Survey"], [], *SHEET, [], SHEET[0]]),
@@ -73,6 +95,7 @@ def test_formats_agree(name, write, read):
     assert read(path, labels="ignored").pairs[:3] == [("good", None), ("", None), ("é", None)]
 
 
+@pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_gives_documents_or_a_message(name, write, read):
     rng, content = random.Random(name), FILES[name]
@@ -99,11 +122,16 @@ def test_a_damaged_file_gives_documents_or_a_message(name, write, read):
         ("a.xlsx", workbook(A=SHEET, B=SHEET), "several sheets"),
         ("a.xlsx", workbook(A=[*SHEET, ["x", "#N/A"]]), "#N/A in B5"),
         ("a.jsonl", JSON_LINES + b"{oops\n", "line 4, is not valid JSON"),
-        ("a.jsonl", JSON_LINES + b'{"label": 1}\n', "line 4, has no field 'text'"),
         ("a.jsonl", b'{"text": "a", "label": [1, 2]}\n', "several values"),
         ("a.json", b'[{"text": "a", "label": 1},', "not valid JSON"),
         ("a.json", json.dumps({"train": ROWS, "test": ROWS}), "several arrays"),
-        ("a.json", b'{"text": {"0": "a"}, "label": {"0": 1}}', "no array of documents"),
+        ("a.json", b'{"version": 1,\n"name": "a"}', "no array of documents"),
+        ("a.json", b'{"columns": ["text", "label"], "data": [["a"]]}', "item 1, is not a list"),
+        ("a.arrow", CSV, "not a whole Arrow file"),
+        ("a.arff", b"caf\xe9", "ARFF"),
+        ("a.txt", b"% About\n\n@RELATION r\n\n@attribute text string\n@data\n'a'\n", "ARFF"),
+        ("a.xlsx", workbook(A=[*SHEET, ['=UPPER("a")', "x"]]), "no saved value in A5"),
+        ("a.xlsx", workbook(A=[*SHEET, ["=A2", "=B2"]]), "no saved value in A5"),
         ("a.txt", b"__label__a __label__b text\n", "several labels"),
         ("a.txt", b"one\ntwo\n", "no labelled documents"),
         ("a.csv", b"text,label\n", "no documents"),
@@ -115,6 +143,15 @@ def test_a_refusal_names_the_file_and_the_cause(name, content, cause, write, ref
     message = refusal(write(name, content))
     assert name in message
     assert cause in message
+
+
+def test_a_formula_gives_the_value_that_was_saved(write, read):
+    assert read(write("a.xlsx", with_saved("fine", "str"))).texts == ["good", "fine"]
+    assert read(write("b.xlsx", with_saved("", "str"))).texts == ["good", ""]
+    with pytest.warns(CorpusWarning, match="saved value 0: 1, .* A3"):
+        read(write("c.xlsx", with_saved("0", "n")))
+    unread = workbook(A=[["text", "label"], ["good", "=1"]])
+    assert read(write("d.xlsx", unread), labels="ignored").texts == ["good"]
 
 
 def test_a_zip_is_read_like_the_file_in_it(write, refusal):

@@ -8,7 +8,7 @@ import pytest
 from corpora import make_reviews, write_csv
 from services.s3 import PASSWORD, USER
 
-from dask_sk import StringKernelKDA, load_model, open_kernel, string_kernel
+from dask_sk import StringKernelKDA, load_model, open_kernel, read_corpus, string_kernel
 from dask_sk.errors import DamagedError
 from dask_sk.storage.folder import Folder
 
@@ -24,6 +24,13 @@ def folder(place, tmp_path):
     for name, rows in [("a.csv", ROWS[:40]), ("b.csv", ROWS[40:])]:
         folder.write(f"in/{name}", write_csv(tmp_path / name, rows).read_bytes())
     return folder
+
+
+def test_a_file_that_is_added_between_two_readings_is_read(folder):
+    for given in (f"{folder}/in", f"{folder}/in/*.csv"):
+        before = len(list(read_corpus(given)))
+        folder.write(f"in/{before}.csv", b"text\nnew\n")
+        assert [record.text for record in read_corpus(given)].count("new") == before - 59
 
 
 def test_a_kernel_is_stored_appended_to_and_exported(cli, folder):
