@@ -50,7 +50,10 @@ def find(
     last = len(wanted) - 1
     for i in range(len(wanted)):
         prefetch(firsts, wanted[uint64(min(i + 2 * _AHEAD, last))] >> shift)
-        prefetch(keys, firsts[wanted[uint64(min(i + _AHEAD, last))] >> shift])
+        # Eight keys usually lie across two lines of the cache.
+        later = uint64(firsts[wanted[uint64(min(i + _AHEAD, last))] >> shift])
+        prefetch(keys, later)
+        prefetch(keys, later + uint64(LANES - 1))
         key = wanted[i]
         at = uint64(firsts[key >> shift])
         step = count_below(keys, at, key) if at + uint64(LANES) <= size else uint64(LANES)
