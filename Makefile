@@ -1,13 +1,26 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST_TESTS = tests/readers tests/services/test_folder_contract.py tests/faults/test_clusters.py \
+	$(patsubst %,tests/api/test_%.py,commands embedding study zarr) tests/test_formats.py
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: $(VENV)/.demo
 	$(VENV)/bin/dask-sk demo
 
 test: $(VENV)/.test
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 $(PYTEST_ARGS)
+
+# A short suite, with every dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv-lowest/.test
+	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 $(LOWEST_TESTS)
+
+.venv-lowest/.test: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	grep -oE '"[a-z][a-z0-9-]*(\[[a-z,]*\])?>=[0-9.]+' $< | sed -E '/setuptools/d; s/"|\[.*\]//g; s/>=/==/' > $@.txt
+	.venv-lowest/bin/pip install --quiet --disable-pip-version-check --constraint $@.txt \
+		--editable ".[embed,s3,slurm]" hypothesis onnx pandas pytest-timeout pytest-xdist xarray
+	touch $@
 
 lint: $(VENV)/.test
 	$(VENV)/bin/ruff check .

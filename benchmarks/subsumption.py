@@ -1,9 +1,14 @@
-"""The speed of subsumption against CountVectorizer, and of parsing on two workers against one."""
+"""The speed of subsumption against CountVectorizer, and of parsing on two workers against one.
 
+Then the client's memory on all the hotel reviews. Name the parts to run, or none.
+"""
+
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 
-from common import column, data, header, row
+from common import column, dask_sk, data, gb, header, row
 from sklearn.feature_extraction.text import CountVectorizer
 
 from dask_sk import SubsumptionVectorizer
@@ -53,7 +58,23 @@ def compare_workers(reviews: list[str]) -> None:
         row(workers, f"{seconds:.1f} s", f"{runs[1][0] / seconds:.2f}")
 
 
-if __name__ == "__main__":
+def speed() -> None:
     corpus = data("imdb-train.parquet")
     compare_vectorizers(column(corpus), column(corpus, "label"))
     compare_workers(column(corpus))
+
+
+def memory() -> None:
+    header("all hotel reviews, n-grams", "time", "client", "worker", "features")
+    for ngrams in ("1-2", "1-4"):
+        with tempfile.TemporaryDirectory() as folder:
+            words = ("--no-patterns", "--ngrams", ngrams, "--output", folder)
+            run = dask_sk("subsume", data("hotels.parquet"), *words)
+        sizes = gb(run.client), gb(max(run.workers)), f"{run.json['features']:,}"
+        row(ngrams, f"{run.seconds:.0f} s", *sizes)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (speed, memory)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

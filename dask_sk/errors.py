@@ -1,7 +1,16 @@
 """The errors and warnings that dask-sk raises. Each message gives the cause and the remedy."""
 
+from dask_sk.showing import without_secrets
 
-class DaskSKError(Exception):
+
+class _Redacted(Exception):
+    """A message may quote a URL, or a library's own message that does."""
+
+    def __init__(self, *details: object) -> None:
+        super().__init__(*(without_secrets(d) if isinstance(d, str) else d for d in details))
+
+
+class DaskSKError(_Redacted):
     """The base of every error that dask-sk raises on purpose."""
 
 
@@ -25,5 +34,5 @@ class InterruptedJobError(DaskSKError, RuntimeError):
     """The cluster or the storage failed under a job. The same job continues where it stopped."""
 
 
-class CorpusWarning(UserWarning):
+class CorpusWarning(_Redacted, UserWarning):
     """The corpus gives a result, but probably not the one that was wanted."""

@@ -1,7 +1,6 @@
 """Paths and URLs as users give them."""
 
 import os
-import re
 from collections.abc import Sequence
 
 Place = str | os.PathLike[str]
@@ -13,9 +12,3 @@ def paths_of(inputs: Inputs | Sequence[Inputs]) -> list[Place]:
     if isinstance(inputs, list | tuple):
         return [path for each in inputs for path in paths_of(each)]
     return [inputs]  # type: ignore[list-item]
-
-
-def without_secrets(place: Place) -> str:
-    """A URL fit for a report: with no user, password or signed query."""
-    url = os.fspath(place)
-    return re.sub(r"(?<=://)[^/]*@", "", url).partition("?")[0] if "://" in url else url

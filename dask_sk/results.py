@@ -177,7 +177,9 @@ class Estimate(TypedDict):
     tiles: int
     shards: int
     files: int
-    disk_bytes: int
+    disk_bytes: int  # at its peak, with checkpoints and the model
+    store_bytes: int  # what stays in the store
+    model_bytes: int
     build_memory_bytes: int
     memory_bytes: int
     build_seconds: float
@@ -213,6 +215,7 @@ class StatusResult(TypedDict):
     lowercase: bool
     fold: bool
     kernels: list[KernelStatus]
+    parses: dict[str, int]  # each parser's partitions
     complete: bool
     unfinished_passes: int
     files: int

@@ -15,18 +15,30 @@ x-dask: &dask
 x-s3-access: &s3-access
   AWS_ENDPOINT_URL: http://s3:9000
   AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?choose a user name for the S3 server}
-  AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?choose a password of 8 characters or more}
+  AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?choose a password}
   AWS_EC2_METADATA_DISABLED: "true"
 
 services:
   s3:
-    image: minio/minio:RELEASE.2025-01-20T14-49-07Z
-    command: [server, /data]
+    image: chrislusf/seaweedfs:4.18
+    # Only the S3 gateway asks for credentials, so the other parts stay on the container's loopback.
+    command:
+      - server
+      - -dir=/data
+      - -ip=127.0.0.1
+      - -master.peers=none
+      - -master.telemetry=false
+      - -master.volumePreallocate=false
+      - -master.volumeSizeLimitMB=256
+      - -volume.max=0
+      - -s3
+      - -s3.ip.bind=0.0.0.0
+      - -s3.port=9000
+      - -s3.port.iceberg=0
+      - -s3.iam=false
     environment:
-      MINIO_ROOT_USER: ${AWS_ACCESS_KEY_ID:?}
-      MINIO_ROOT_PASSWORD: ${AWS_SECRET_ACCESS_KEY:?}
-      MINIO_BROWSER: "off"
-      MINIO_UPDATE: "off"
+      AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:?}
+      AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?}
     ports: ["127.0.0.1:9000:9000"]
     volumes: ["s3:/data"]
     restart: unless-stopped
@@ -36,7 +48,7 @@ services:
     command: [python, -c, "import s3fs; s3fs.S3FileSystem().makedirs('dask-sk', exist_ok=True)"]
     environment: *s3-access
     depends_on: [s3]
-    restart: on-failure:5
+    restart: on-failure:10
 
   scheduler:
     <<: *dask

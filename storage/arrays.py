@@ -15,10 +15,9 @@ import numpy as np
 from numcodecs import blosc
 
 from dask_sk.errors import DamagedError
-from dask_sk.storage.folder import Folder
+from dask_sk.storage.folder import METADATA, Folder
+from dask_sk.storage.groups import make_group, parent_of
 from dask_sk.storage.sealed import seal, unseal
-
-METADATA = "zarr.json"
 
 
 def encode(values: np.ndarray, compress: bool = False) -> dict[str, Any]:
@@ -49,6 +48,7 @@ def write_array(
 ) -> None:
     """Write the chunk, then the metadata that names it: an array with metadata is finished."""
     metadata, pieces = _compressed(values) if compress else _plain(values)
+    make_group(folder, parent_of(key))
     metadata["attributes"] = {"key": key, "crc32c": None}
     if values.size:
         folder.write(_chunk_key(key, values.ndim), pieces, durable)
@@ -63,15 +63,22 @@ def _compressed(values: np.ndarray) -> tuple[dict[str, Any], tuple]:
 
 def _plain(values: np.ndarray) -> tuple[dict[str, Any], tuple]:
     """What zarr would write, without its copies of the values."""
-    metadata = json.loads(_plain_metadata(values.dtype.name, values.ndim))
-    metadata["shape"] = values.shape
-    metadata["chunk_grid"]["configuration"]["chunk_shape"] = _chunk_shape(values)
+    return plain_metadata(values.dtype, values.shape, _chunk_shape(values)), plain_chunk(values)
+
+
+def plain_metadata(kind: np.dtype, shape: tuple, chunk_shape: tuple) -> dict[str, Any]:
+    metadata = json.loads(_empty_metadata(kind.name, len(shape))) | {"shape": shape}
+    metadata["chunk_grid"]["configuration"]["chunk_shape"] = chunk_shape
+    return metadata
+
+
+def plain_chunk(values: np.ndarray) -> tuple:
     data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).ravel().view(np.uint8)
-    return metadata, (data, google_crc32c.value(data).to_bytes(4, "little"))
+    return data, google_crc32c.value(data).to_bytes(4, "little")
 
 
 @cache
-def _plain_metadata(kind: str, dimensions: int) -> bytes:
+def _empty_metadata(kind: str, dimensions: int) -> bytes:
     return encode(np.empty((0,) * dimensions, kind))[METADATA].tobytes()
 
 

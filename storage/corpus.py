@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import chain
@@ -12,7 +12,7 @@ import numpy as np
 
 from dask_sk.ngrams.features import HASH_VERSION
 from dask_sk.ngrams.text import batches, bounds, pack, prepare, unpack
-from dask_sk.storage.folder import storage_errors
+from dask_sk.storage.faults import storage_errors
 from dask_sk.storage.sealed import checksum
 
 _BATCH = (4096, 1 << 20)
@@ -41,6 +41,10 @@ class Corpus(ExitStack):
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def __iter__(self) -> Iterator[str]:
+        for span in bounds(self.lengths, _BATCH[0]):
+            yield from unpack(self.read(*span))
 
     def read(self, start: int, stop: int) -> bytes:
         """The packed documents from ``start`` to before ``stop``."""

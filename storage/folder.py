@@ -1,97 +1,30 @@
 """A folder at any fsspec URL, whose files are written whole or not at all."""
 
-import errno
 import glob
 import os
 import random
 import shutil
 import time
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import fsspec
-import locket
 import numpy as np
 
-from dask_sk.errors import DaskSKError, InputError, InterruptedJobError, MissingFileError
-from dask_sk.paths import Place, without_secrets
+from dask_sk.errors import InputError
+from dask_sk.leftovers import partial_name, remove_abandoned
+from dask_sk.paths import Place
+from dask_sk.remote import is_s3, open_filesystem
+from dask_sk.showing import without_secrets
+from dask_sk.storage.faults import if_present, s3_code, storage_errors
+from dask_sk.storage.replacing import locked, replacing
 
-PARTIAL = ".partial"
-RESUME = "run the same command again: a job with a store continues where it stopped."
-_NOT_A_PLACE = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)
+METADATA = "zarr.json"
 _UPDATE_ATTEMPTS = 20
 _LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict")
-_NO_CREDENTIALS = ("NoCredentialsError", "PartialCredentialsError", "ProfileNotFound")
-
-
-@contextmanager
-def storage_errors(place: object, only: type[Exception] = Exception) -> Iterator[None]:
-    """Turn a failure of the disk or the service into a message. An outage is never 'missing'."""
-    try:
-        yield
-    except (DaskSKError, MemoryError):
-        raise
-    # Each file system raises the errors of its own client library.
-    except (*_NOT_A_PLACE, FileNotFoundError, only) as error:
-        raise _explained(error, without_secrets(str(place))) from error
-
-
-def _explained(error: Exception, place: str) -> DaskSKError:
-    code, cause = _s3_code(error), str(error).rstrip(".")
-    if code == "NoSuchBucket":
-        return MissingFileError(
-            f"The bucket of {place} does not exist. Create it, or check its name and "
-            "AWS_ENDPOINT_URL."
-        )
-    if (code and isinstance(error, PermissionError)) or type(error).__name__ in _NO_CREDENTIALS:
-        return InputError(
-            f"Cannot use {place}: {cause}. Check the credentials (AWS_ACCESS_KEY_ID and "
-            "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE) and their rights."
-        )
-    if isinstance(error, (*_NOT_A_PLACE, FileNotFoundError)) or _is_bad_name(error):
-        kind = MissingFileError if isinstance(error, FileNotFoundError) else InputError
-        cause = "its name is not valid on S3" if _is_bad_name(error) else cause
-        return kind(f"Cannot use {place}: {cause}. Check the path and its rights.")
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-        remedy = f"Free some space and {RESUME}"
-        return InterruptedJobError(f"The disk or quota of {place} is full. {remedy}")
-    return InterruptedJobError(f"The storage at {place} failed: {cause}. When it works, {RESUME}")
-
-
-def _s3_code(error: BaseException) -> str | None:
-    """The server's name for an error, which s3fs hides behind a built-in one."""
-    response = getattr(error.__cause__ or error.__context__, "response", None)
-    return response.get("Error", {}).get("Code") if isinstance(response, dict) else None
-
-
-def _is_bad_name(error: Exception) -> bool:
-    return _s3_code(error) == "InvalidBucketName" or type(error).__name__ == "ParamValidationError"
-
-
-@contextmanager
-def _if_present() -> Iterator[None]:
-    """Pass over a missing file. A missing bucket is a mistake, not an empty folder."""
-    try:
-        yield
-    except FileNotFoundError as error:
-        if _s3_code(error) == "NoSuchBucket":
-            raise
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of ``path`` if the block ends well."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}{PARTIAL}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield partial
-        os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -122,16 +55,9 @@ class Folder:
     def is_local(self) -> bool:
         return "://" not in self.url
 
-    @property
-    def _is_s3(self) -> bool:
-        return self.url.startswith(("s3://", "s3a://"))
-
     def _locate(self, key: str = "") -> tuple[Any, str]:
         options: dict[str, Any] = {} if self.is_local else {"use_listings_cache": False}
-        if self._is_s3:
-            # Otherwise s3fs asks for a file's size before each read, and may read it in pieces.
-            options["max_concurrency"] = 1
-        system, root = fsspec.core.url_to_fs(self.url, **options)
+        system, root = open_filesystem(self.url, **options)
         return system, f"{root}/{key}" if key else root
 
     def child(self, key: str) -> "Folder":
@@ -147,8 +73,9 @@ class Folder:
 
     def check_writable(self) -> None:
         """Refuse, before any work, a folder that could not be made or filled."""
-        if self._is_s3:
-            probe = f".probe-{uuid.uuid4().hex}"
+        if is_s3(self.url):
+            # Some servers would make a mistyped bucket for a write, but not for a read.
+            self.read(probe := partial_name("probe"))
             self.write(probe, b"")
             self.remove(probe)
         elif self.is_local:
@@ -162,9 +89,18 @@ class Folder:
             system, path = self._locate()
             system.put_file(file, path)
 
+    def has(self, key: str) -> bool:
+        """Whether there is such a file."""
+        if self.is_local:
+            return os.path.isfile(f"{self.url}/{key}")
+        with storage_errors(self), if_present():
+            system, path = self._locate(key)
+            return system.info(path)["type"] == "file"
+        return False
+
     def read(self, key: str) -> np.ndarray | None:
         """A file's bytes, or None if there is no such file."""
-        with storage_errors(self), _if_present():
+        with storage_errors(self), if_present():
             if self.is_local:
                 return np.fromfile(f"{self.url}/{key}", np.uint8)
             system, path = self._locate(key)
@@ -175,7 +111,7 @@ class Folder:
         """Fill ``target`` with a file's bytes from ``start``, and say whether it had so many."""
         if not len(target):
             return True
-        with storage_errors(self), _if_present():
+        with storage_errors(self), if_present():
             if self.is_local:
                 with open(f"{self.url}/{key}", "rb") as file:
                     file.seek(start)
@@ -197,7 +133,7 @@ class Folder:
         with storage_errors(self):
             if not self.is_local:
                 system, path = self._locate(key)
-                if not self._is_s3:
+                if not is_s3(self.url):
                     system.makedirs(path.rpartition("/")[0], exist_ok=True)
                 system.pipe_file(path, b"".join(pieces))
                 return
@@ -211,12 +147,11 @@ class Folder:
         """Replace a file with a function of its bytes, losing no other process's update."""
         with storage_errors(self):
             system, path = self._locate(key)
-            if self._is_s3:
+            if is_s3(self.url):
                 _update_object(system, path, change)
             elif self.is_local:
                 os.makedirs(self.url, exist_ok=True)
-                # The operating system drops this lock with its process, even after kill -9.
-                with locket.lock_file(f"{self.url}/.lock"):
+                with locked(self.url):
                     self._rewrite(key, change)
             else:
                 self._rewrite(key, change)
@@ -226,14 +161,17 @@ class Folder:
         self.write(key, change(None if old is None else old.tobytes()), durable=True)
 
     def names(self) -> set[str]:
-        """What lies directly in the folder, hidden files aside."""
-        with storage_errors(self), _if_present():
+        """What lies directly in the folder, but for hidden files and its own Zarr metadata.
+
+        Some servers go on listing a subfolder for a while after its files have gone.
+        """
+        with storage_errors(self), if_present():
             system, path = self._locate()
             found = {entry.rstrip("/") for entry in system.ls(path, detail=False)}
             if path in found and system.isfile(path):
                 raise InputError(f"{self} is a file, where a folder is needed.")
             names = {entry.rpartition("/")[2] for entry in found - {path}}
-            return {name for name in names if not name.startswith(".")}
+            return {name for name in names if not name.startswith(".")} - {METADATA}
         return set()
 
     def sizes(self) -> dict[str, int]:
@@ -245,7 +183,7 @@ class Folder:
 
     def remove(self, key: str = "") -> None:
         """Delete a file or a folder, if it is there."""
-        with storage_errors(self), _if_present():
+        with storage_errors(self), if_present():
             system, path = self._locate(key)
             if self.is_local and os.path.isdir(path):
                 shutil.rmtree(path, ignore_errors=True)
@@ -257,6 +195,11 @@ class Folder:
                     system.rm_file(name)
             else:
                 system.rm(path, recursive=True)
+
+    def remove_abandoned(self) -> None:
+        """What dead processes left half written. On a service, files are whole or absent."""
+        if self.is_local:
+            remove_abandoned(self.url, deep=True)
 
     def free_bytes(self) -> int | None:
         """The room on the folder's disk; None for a service."""
@@ -278,7 +221,7 @@ def _update_object(system: Any, path: str, change: Callable[[bytes | None], byte
             system.pipe_file(path, new, **({"IfMatch": seen} if seen else {"mode": "create"}))
             return
         except OSError as error:
-            if _s3_code(error) not in _LOST_RACE:
+            if s3_code(error) not in _LOST_RACE:
                 raise
         time.sleep(random.uniform(0, 0.05 * attempt))
     raise OSError(f"other jobs changed {path} during each of {_UPDATE_ATTEMPTS} attempts")

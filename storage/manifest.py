@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 from dask_sk.errors import DamagedError, InputError, MissingFileError
 from dask_sk.ngrams.features import HASH_VERSION
+from dask_sk.storage.parses import has_only_parses
 from dask_sk.storage.sealed import check_version, seal, unseal
 from dask_sk.storage.shards import StoredForests, StoredLists
 from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
@@ -30,7 +31,7 @@ class Manifest:
 
     @property
     def documents(self) -> int:
-        return self.partitions[-1].span.stop
+        return self.partitions[-1].span.stop if self.partitions else 0
 
     @property
     def columns(self) -> Partitions:
@@ -96,8 +97,8 @@ def find_manifest(store: Store) -> Manifest | None:
 def read_manifest(store: Store) -> Manifest:
     data = store.folder.read(MANIFEST)
     if data is None:
-        if store.folder.child("parses").names():
-            raise InputError(f"{store} holds parses, which subsume checks, but no kernel.")
+        if has_only_parses(store):
+            raise InputError(f"{store} holds parses, but no kernel. Add one with `dask-sk kernel`.")
         raise MissingFileError(f"There is no store at {store}: it has no {MANIFEST}.")
     return Manifest.from_bytes(data.tobytes(), store)
 

@@ -1,14 +1,14 @@
 """Model folders: weights under content names, and a header that is written last."""
 
-import os
+import math
 import re
+import secrets
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import google_crc32c
 import numpy as np
-import psutil
 
 from dask_sk.errors import DamagedError, InputError, MissingFileError
 from dask_sk.learn.encoder import ENCODER_BYTES
@@ -16,7 +16,9 @@ from dask_sk.learn.model import EMBEDDING, LATER_FIELDS, Model, ModelHeader, Wei
 from dask_sk.learn.quantising import Quantised
 from dask_sk.ngrams.features import HASH_VERSION
 from dask_sk.storage.arrays import read_array, write_array
-from dask_sk.storage.folder import PARTIAL, Folder, storage_errors
+from dask_sk.storage.faults import storage_errors
+from dask_sk.storage.folder import Folder
+from dask_sk.storage.replacing import replacing_folder
 from dask_sk.storage.sealed import check_version, seal, unseal
 
 FORMAT_VERSION = 2
@@ -24,7 +26,8 @@ HEADER = "model.json"
 _FORMAT = "dask-sk model"
 _PART_FEATURES = 1 << 22
 # A part's metadata, checksums and entry in the header take less than this.
-_PART_BYTES = 3600
+_PART_BYTES = 3700
+_ATTEMPTS = 3
 FIRST_OPTIONS = ("class_weight", "max_features", "seed")  # those that format 1 records
 Tables = Iterable[tuple[int, WeightTable]]
 _PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
@@ -44,46 +47,43 @@ def check_destination(folder: Folder) -> None:
 def write_model(folder: Folder, header: ModelHeader, tables: Tables, durable: bool = True) -> None:
     """Write a model whole or not at all. ``tables`` come in the order of their keys."""
     check_destination(folder)
-    _to_json(header)
-    if not folder.is_local or os.path.exists(folder.url):
-        _write_in_place(folder, header, tables, durable)
+    document = _to_json(header)
+    if not folder.is_local:
+        _replace_remote(folder, document, _write_parts(folder, header, tables, durable))
         return
-    path = Path(folder.url)
-    _remove_abandoned(path)
-    staging = Folder(str(path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")))
-    try:
-        _write_in_place(staging, header, tables, durable)
-        with storage_errors(folder):
-            os.rename(staging.url, path)
-    finally:
-        staging.remove()
+    staged = replacing_folder(Path(folder.url), HEADER, "weights", is_shared=True)
+    with storage_errors(folder, only=OSError), staged as path:
+        parts = _write_parts(staging := Folder(str(path)), header, tables, durable)
+        staging.write(HEADER, seal(document | {"parts": parts}), durable)
 
 
-def _remove_abandoned(path: Path) -> None:
-    pattern = re.compile(rf"\.{re.escape(path.name)}\.(\d{{1,9}}){re.escape(PARTIAL)}")
-    for sibling in path.parent.glob(f".*{PARTIAL}"):
-        if (named := pattern.fullmatch(sibling.name)) and not psutil.pid_exists(int(named[1])):
-            Folder(str(sibling)).remove()
-
-
-def _write_in_place(folder: Folder, header: ModelHeader, tables: Tables, durable: bool) -> None:
+def _write_parts(folder: Folder, header: ModelHeader, tables: Tables, durable: bool) -> list[dict]:
     parts = []
     for n, table in tables:
         for start in range(0, len(table.keys), _PART_FEATURES):
             part = WeightTable(*(array[start : start + _PART_FEATURES] for array in table))
             sums = "".join(f"{google_crc32c.value(a.view(np.uint8)):08x}" for a in part)
-            parts.append({"n": n, "key": f"weights/{n}-{sums}", "features": len(part.keys)})
+            # A service has no lock to keep one writer from deleting a part that another shares.
+            name = sums if folder.is_local else secrets.token_hex(8)
+            parts.append({"n": n, "key": f"weights/{n}-{name}", "features": len(part.keys)})
             arrays = part._asdict()
             if header.is_quantised:
-                arrays |= Quantised.of(
-                    arrays.pop("values"), header.rule.prototypes.shape[1]
-                )._asdict()
+                components = header.rule.prototypes.shape[1]
+                arrays |= Quantised.of(arrays.pop("values"), components)._asdict()
             for field, array in arrays.items():
                 write_array(folder, f"{parts[-1]['key']}/{field}", array, durable=durable)
-    old = folder.read(HEADER)
-    folder.write(HEADER, seal({**_to_json(header), "parts": parts}), durable)
-    replaced = (old is not None and unseal(old.tobytes())) or {}
-    for part in replaced.get("parts", []):
+    return parts
+
+
+def _replace_remote(folder: Folder, document: dict[str, Any], parts: list[dict]) -> None:
+    replaced: list[dict] = []
+
+    def swap(old: bytes | None) -> bytes:
+        replaced[:] = (unseal(old or b"") or {}).get("parts", [])
+        return seal(document | {"parts": parts})
+
+    folder.update(HEADER, swap)
+    for part in replaced:
         name = part["key"].removeprefix("weights/")
         if part not in parts and _PART_NAME.fullmatch(name):
             folder.remove(f"weights/{name}")
@@ -130,6 +130,32 @@ class SavedModel:
         self.folder, self._parts, self.header = folder, document["parts"], _from_json(document)
         self.features = sum(part["features"] for part in self._parts if part["n"] != EMBEDDING)
         self._width = _width(self.header)
+        self._held: dict[int, WeightTable] = {}
+
+    @classmethod
+    def held(cls, folder: Folder, most: float = math.inf) -> "SavedModel":
+        """With its weights read at once, up to so many bytes, so that it outlasts a replacement."""
+        failures = 0
+        while (saved := cls(folder)).memory <= most:
+            try:
+                saved._held = saved.load().tables
+                break
+            except DamagedError:
+                # It may have been replaced and then put back, so one failure proves nothing.
+                if (failures := failures + (not saved._is_replaced())) == _ATTEMPTS:
+                    raise
+        return saved
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker reads the weights itself."""
+        return vars(self) | {"_held": {}}
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self._held)
+
+    def _is_replaced(self) -> bool:
+        return SavedModel(self.folder)._parts != self._parts
 
     @property
     def memory(self) -> int:
@@ -137,7 +163,7 @@ class SavedModel:
         return self.features * (8 + 4 + 4 * self._width) + ENCODER_BYTES * bool(self.header.encoder)
 
     def load(self) -> Model:
-        return Model(self.header, {n: self._table(n) for n in self.header.ns})
+        return Model(self.header, self._held or {n: self._table(n) for n in self.header.ns})
 
     def _table(self, n: int) -> WeightTable:
         parts = [part for part in self._parts if part["n"] == n]
@@ -155,7 +181,12 @@ class SavedModel:
         return table
 
     def _read(self, part: dict[str, Any], field: str) -> np.ndarray:
-        return read_array(self.folder, f"{part['key']}/{field}")
+        try:
+            return read_array(self.folder, f"{part['key']}/{field}")
+        except DamagedError as error:
+            if not self._is_replaced():
+                raise
+            raise DamagedError(f"{self.folder} was replaced as it was read. Try again.") from error
 
 
 def _from_json(document: dict[str, Any]) -> ModelHeader:

@@ -1,5 +1,9 @@
 """The unfinished work of a job, from which it continues: checkpoints and model weights."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dask_sk.leftovers import partial_name
 from dask_sk.storage.sealed import checksum
 from dask_sk.storage.store import WORK, Store
 
@@ -18,3 +22,14 @@ class Scratch:
     def discard(self) -> None:
         for key in self._keys:
             self._store.folder.remove(key)
+
+
+@contextmanager
+def passing(store: Store) -> Iterator[Store]:
+    """A hidden part of a store, for what no later run could use."""
+    store.folder.remove_abandoned()
+    part = Store(store.folder.child(partial_name(WORK)))
+    try:
+        yield part
+    finally:
+        part.folder.remove()

@@ -1,15 +1,16 @@
 """A kernel that is stored as tiles, seen as one matrix."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
 from typing import Self
 
 import numpy as np
 
 from dask_sk.errors import InputError
 from dask_sk.storage.manifest import Manifest, read_manifest
-from dask_sk.storage.store import Store
+from dask_sk.storage.store import Partitions, Store
 from dask_sk.storage.tiles import Tile, TileSet, counted, tiled
 from dask_sk.units import Ngrams, each_n, show_ngrams
 
@@ -19,21 +20,30 @@ _BAND_BYTES = 256 << 20
 @dataclass(frozen=True)
 class KernelView:
     store: Store
-    manifest: Manifest
+    manifest: Manifest  # cut down to the rows that it has
     kernel: str
     ngrams: Ngrams
     normalize: bool
 
     @classmethod
     def open(cls, store: Store, kernel: str | None, ngrams: Ngrams | None, normalize: bool) -> Self:
-        """By default the first kernel that was stored, over every n that it has."""
+        """By default the first kernel that was stored, over every n that has the most documents.
+
+        A range that was asked only of the store's first documents gives the kernel of those.
+        """
         manifest = read_manifest(store)
         stored = tiled(manifest.kernels)
-        kernel = kernel or (stored[0].kernel if stored else "presence")
-        if ns := counted(stored, kernel):
-            ngrams = ngrams or (min(ns), max(ns))
-            if set(each_n(ngrams)) <= ns:
-                return cls(store, manifest, kernel, ngrams, normalize)
+        longest = max(stored, key=lambda each: len(each.rows), default=None)
+        kernel = kernel or (longest.kernel if longest else "presence")
+        for count in sorted({len(each.rows) for each in stored}, reverse=True):
+            covering = tuple(each for each in stored if len(each.rows) >= count)
+            if ns := counted(covering, kernel):
+                ngrams = ngrams or (min(ns), max(ns))
+                if set(each_n(ngrams)) <= ns:
+                    seen = replace(
+                        manifest, partitions=manifest.partitions[:count], kernels=covering
+                    )
+                    return cls(store, seen, kernel, ngrams, normalize)
         held = ", ".join({f"{each.kernel} {show_ngrams(each.ngrams)}": 0 for each in stored})
         wanted = f"{kernel} {show_ngrams(ngrams)}" if ngrams else kernel
         raise InputError(
@@ -59,13 +69,27 @@ class KernelView:
             return tiles.reader(self.ngrams, self.manifest.kernels)(tile)
         return reduce(np.add, (each.astype(np.int64) for each in tiles.counts(self.ngrams, tile)))
 
+    def region(self, rows: range, columns: range) -> np.ndarray:
+        """Any rectangle, with zeros past the kernel's edges."""
+        values = np.zeros((len(rows), len(columns)), self.dtype)
+        sides = _overlaps(self.manifest.partitions, rows), _overlaps(self.manifest.columns, columns)
+        for (row, down, our_rows), (column, across, our_columns) in product(*sides):
+            values[our_rows, our_columns] = self.block(row, column)[down, across]
+        return values
+
     def rows(self) -> Iterator[np.ndarray]:
         """Each row from the top, read in bands of bounded size."""
         height = max(_BAND_BYTES // (self.shape[1] * self.dtype.itemsize), 1)
         for rows in self.manifest.partitions:
             for start in range(0, rows.documents, height):
-                band = np.empty((min(height, rows.documents - start), self.shape[1]), self.dtype)
-                for columns in self.manifest.columns:
-                    block = self.block(rows.position, columns.position)
-                    band[:, columns.span] = block[start : start + height]
-                yield from band
+                lines = range(rows.first, rows.span.stop)[start : start + height]
+                yield from self.region(lines, range(self.shape[1]))
+
+
+def _overlaps(partitions: Partitions, wanted: range) -> Iterator[tuple[int, slice, slice]]:
+    """The position of each that has wanted documents, with their places in it and among those."""
+    for each in partitions:
+        start, stop = max(each.first, wanted.start), min(each.span.stop, wanted.stop)
+        if start < stop:
+            theirs = slice(start - each.first, stop - each.first)
+            yield each.position, theirs, slice(start - wanted.start, stop - wanted.start)

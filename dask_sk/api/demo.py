@@ -12,6 +12,7 @@ from pyarrow import compute, csv, parquet
 from dask_sk.api.evaluate import evaluate
 from dask_sk.errors import InputError
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.leftovers import temporary_prefix
 from dask_sk.options.faces import DemoCommand, EvaluateCommand
 from dask_sk.results import EvaluateResult
 
@@ -36,7 +37,7 @@ def demo(session: Session, options: DemoCommand) -> EvaluateResult:
     names = ["positive" if label else "negative" for label in labels.values()]
     reviews = pyarrow.table({"text": list(labels), "label": names})
     order = np.random.default_rng(0).permutation(len(reviews))
-    with tempfile.TemporaryDirectory(prefix="dask-sk-") as folder:
+    with tempfile.TemporaryDirectory(prefix=temporary_prefix()) as folder:
         training, test = Path(folder, "train.parquet"), Path(folder, "test.parquet")
         parquet.write_table(reviews.take(order[:_TRAINING]), training)
         parquet.write_table(reviews.take(order[-_TEST:]), test)

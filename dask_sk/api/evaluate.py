@@ -20,9 +20,10 @@ from dask_sk.paths import Inputs, paths_of
 from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.messages import listed
 from dask_sk.registry import TASKS
-from dask_sk.reports.files import check_output
+from dask_sk.reports.destinations import check_output
 from dask_sk.reports.plot import check_plot, write_plot
 from dask_sk.results import EvaluateResult, Measured, Solved
+from dask_sk.showing import without_secrets
 from dask_sk.splits import Split
 from dask_sk.storage.corpus import Corpus
 
@@ -46,7 +47,8 @@ def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> Eva
         raise InputError(f"{flag} prunes one model, so measuring it needs --test.")
     if options.plot:
         check_plot(options.plot, options.reading.task)
-        check_output(options.plot, paths_of([*inputs, options.test or []]))
+        paths = paths_of([*inputs, options.test or []])
+        check_output(options.plot, paths, options.store, options.learning.embed)
     read = read_documents(session, options, inputs, "required")
     tested = (_on_test if options.test else _by_folds)(session, options, read)
     measured = _measure(tested, read, "" if options.test else cautions.GROUPING_REMEDY)
@@ -54,7 +56,7 @@ def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> Eva
     result.update(tested.more)  # type: ignore[typeddict-item]
     if options.plot:
         write_plot(options.plot, tested.truth, tested.answers.predicted)
-        result["plot"] = str(options.plot)
+        result["plot"] = without_secrets(options.plot)
     return result
 
 
@@ -65,7 +67,7 @@ def _by_folds(session: Session, options: EvaluateCommand, read: Documents) -> _T
     splits = [data.split.without(folds == k) for k in range(folds.max() + 1)]
     if not all(split.training.any() for split in splits):
         raise InputError("One fold holds every document with a weight above 0. Lower --folds.")
-    training = Training.prepare(session, data, options, makes_model=False)
+    training = Training.prepare(session, data, options, len(splits))
     with session.progress.stage("solve"):
         answers, fits = cross_validate(training.trainer, data.split, folds)
     classes, truth, task = data.classes.tolist(), data.split.truth, TASKS[data.split.task]

@@ -11,9 +11,10 @@ from dask_sk.learn.model import Model
 from dask_sk.options.faces import ExplainCommand
 from dask_sk.paths import Inputs, Place, paths_of
 from dask_sk.readers import Reading, Record
+from dask_sk.reports.destinations import check_output
 from dask_sk.reports.explanation import write_explanation_page
-from dask_sk.reports.files import check_output
 from dask_sk.results import ExplainResult
+from dask_sk.showing import without_secrets
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel
 
@@ -31,9 +32,10 @@ def explain(
     """
     if options.cluster.is_given:
         raise TypeError("explain runs in this process, and takes no cluster keywords.")
-    saved, paths, output = SavedModel(Folder.at(model)), paths_of(inputs), options.output
-    check_output(output, [*paths, model])
-    saved.header = saved.header.with_encoder(options.embed)
+    paths, output = paths_of(inputs), options.output
+    saved = (SavedModel.held if paths else SavedModel)(Folder.at(model))
+    header = saved.header = saved.header.with_encoder(options.embed)
+    check_output(output, paths, model, header.encoder.name if header.encoder else None)
     classes = [str(name) for name in saved.header.classes.tolist()]
     result: ExplainResult = {
         "documents": 0,
@@ -41,7 +43,7 @@ def explain(
         "classes": classes,
         "phrases": dict(zip(classes, saved.header.phrases, strict=True)),
         "explanations": [],
-        "output": None if output is None else str(output),
+        "output": None if output is None else without_secrets(output),
     }
     if paths:
         how = options.reading

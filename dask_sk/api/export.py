@@ -8,15 +8,21 @@ from typing import IO, Any
 import numpy as np
 
 from dask_sk.api import command
+from dask_sk.errors import InputError
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.options import checks
 from dask_sk.options.faces import ExportCommand
 from dask_sk.paths import Place
 from dask_sk.registry import KERNELS
-from dask_sk.reports.files import check_output, output_file
+from dask_sk.reports.destinations import check_output, is_inside, is_standard_output
+from dask_sk.reports.files import output_file
 from dask_sk.results import ExportResult
+from dask_sk.showing import without_secrets
+from dask_sk.storage.exports import zarr_export
+from dask_sk.storage.folder import Folder
 from dask_sk.storage.labels import read_labels
+from dask_sk.storage.manifest import MANIFEST
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
 from dask_sk.units import show_ngrams
@@ -34,15 +40,18 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
     normalize = options.normalize and format != "text"
     kernel = checks.choice("kernel", options.kernel, KERNELS) if options.kernel else None
     view = KernelView.open(Store.at(store), kernel, options.ngrams, normalize)
-    check_output(output, [store])
     result: ExportResult = {
         "documents": view.shape[0],
         "shape": list(view.shape),
         "kernel": view.kernel,
         "ngrams": show_ngrams(view.ngrams),
         "normalize": view.normalize,
-        "output": None if output is None else str(output),
+        "output": None if output is None else without_secrets(output),
     }
+    if format == "zarr":
+        _export_zarr(session, view, output)
+        return result
+    check_output(output, [], store)
     if format == "libsvm":
         labels, result["labels"] = _libsvm_labels(view, progress)
     with output_file(output) as file, progress.stage("export", view.shape[0]):
@@ -57,6 +66,17 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
             line = b" ".join([b"%d"] * view.shape[1]) + b"\n"
             file.writelines(line % tuple(row.tolist()) for row in rows)
     return result
+
+
+def _export_zarr(session: Session, view: KernelView, output: Place | None) -> None:
+    if output is None or is_standard_output(output):
+        raise InputError("A Zarr array is a folder. Name it with --output, such as kernel.zarr.")
+    if is_inside(folder := Folder.at(output), view.store.folder):
+        raise InputError("--output is inside the store. Give the array a folder of its own.")
+    session.check_workers_see(view.store.folder, MANIFEST)
+    with zarr_export(view, folder) as array:
+        session.check_workers_see(array.folder)
+        session.stage("export", array.write, array.chunks)
 
 
 def _rows(view: KernelView, progress: Progress) -> Iterator[np.ndarray]:

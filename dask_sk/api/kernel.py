@@ -10,6 +10,7 @@ from dask_sk.api import command
 from dask_sk.errors import PlanError
 from dask_sk.evaluation.cautions import check_lengths
 from dask_sk.jobs.forms.dense import DenseForm
+from dask_sk.jobs.forms.solving import NO_SOLVES
 from dask_sk.jobs.planning.plan import plan_append, plan_job
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.inspection import as_dask_array
@@ -47,7 +48,7 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
         adds = bool(options.kernels or options.ngrams or not stored)
         plan = plan_append(session, wanted, rows.corpus, other, adds)
     else:
-        plan = plan_job(session, wanted, rows.corpus, other, solves=False)
+        plan = plan_job(session, wanted, rows.corpus, other, NO_SOLVES)
     work = plan.prepare(rows.exported, columns.exported if columns else ())
     unlabelled = rows.labels.count(None)
     if 0 < unlabelled < len(rows.labels) and not columns:

@@ -8,18 +8,19 @@ from dask_sk.api import command
 from dask_sk.evaluation import cautions
 from dask_sk.evaluation.answers import find_unseen
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.prediction import project
+from dask_sk.jobs.stages.prediction import open_model, project
 from dask_sk.jobs.stages.reading import job_result, say_what_was_read
 from dask_sk.learn.model import BATCH_CHARACTERS
 from dask_sk.ngrams.text import batches
 from dask_sk.options.faces import PredictCommand
 from dask_sk.paths import Inputs, Place, paths_of
 from dask_sk.readers import Reading, Record
-from dask_sk.reports.files import check_output, table_file
+from dask_sk.reports.destinations import check_output
+from dask_sk.reports.files import table_file
 from dask_sk.reports.predictions import Predictions
 from dask_sk.results import PredictResult
+from dask_sk.showing import without_secrets
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.models import SavedModel
 
 # Up to this many batches, starting workers would cost more than it saves.
 _SMALL_BATCHES = 16
@@ -33,10 +34,10 @@ def predict(
 
     Without ``output`` the rows go to standard output.
     """
-    saved, output = SavedModel(Folder.at(model)), options.output
+    saved, output = open_model(Folder.at(model)), options.output
     header = saved.header = saved.header.with_encoder(options.embed)
     table, unseen, ids = Predictions(header, options.top, options.min_probability), 0, deque[str]()
-    check_output(output, [*paths_of(inputs), model])
+    check_output(output, paths_of(inputs), model, header.encoder.name if header.encoder else None)
     with table_file(output) as write_rows:
         reading = Reading(paths_of(inputs), options.reading, "ignored")
         stream = batches(_texts(reading, ids), header.batch_documents, BATCH_CHARACTERS)
@@ -54,7 +55,7 @@ def predict(
         cautions.warn_of_unseen(unseen, reading.report.documents, header.ngrams)
     return {
         **job_result(session, reading.report),
-        "output": None if output is None else str(output),
+        "output": None if output is None else without_secrets(output),
         "predicted": table.counts,
         "without_label": table.without_label,
     }

@@ -14,6 +14,7 @@ from dask_sk.evaluation.experiments import BASELINE, SINGLE_DOMAIN, Cell, design
 from dask_sk.evaluation.metrics import chi_squared_p, mcnemar_p, summarise
 from dask_sk.evaluation.training import Trainer
 from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.jobs.planning.workload import workload_of
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.baseline import baseline_spare, run_baseline
 from dask_sk.jobs.stages.fitting import trainer_on
@@ -22,8 +23,7 @@ from dask_sk.learn.learner import Fit
 from dask_sk.options.faces import DEFAULT_FOLDS, StudyCommand
 from dask_sk.paths import Inputs
 from dask_sk.readers.labels import spelling_key
-from dask_sk.reports.files import output_folder
-from dask_sk.reports.report import record
+from dask_sk.reports.report import record, report_folder
 from dask_sk.reports.study import write_study
 from dask_sk.results import StudyResult, StudyRow
 from dask_sk.splits import Split
@@ -50,14 +50,15 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     """
     folds, learning = options.folds or DEFAULT_FOLDS, options.learning
     kernel = replace(options.kernel, kernels=options.kernels)
-    folder = output_folder(options.output, options.store)
+    folder = report_folder(options.output, inputs, options.store)
     read = read_documents(session, options, inputs, "required")
     data, domains = read.training_set(), _domains(read)
     cautions.check_lengths(kernel.span, data.corpus.lengths)
     splits, cells = design(data.split, domains, partial(data.folds, folds, learning.seed))
     tested = tested_by_split(cells, len(splits))
     repeats = _count_repeats(cells, splits, data.corpus.fingerprints)
-    plan = plan_job(session, kernel, data.corpus)
+    workload = workload_of(data.split, learning, kernel, len(splits), each_alpha=True)
+    plan = plan_job(session, kernel, data.corpus, workload=workload)
     if options.baseline:
         baseline_spare(plan.form)
     work, methods = plan.prepare(data.labels), {}

@@ -2,26 +2,26 @@
 
 from dataclasses import replace
 
+from scipy import sparse
+
 from dask_sk.api import command
 from dask_sk.api.subsumption_study import plan_study
 from dask_sk.errors import InputError
 from dask_sk.evaluation import cautions
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.parsing import parse_corpus
+from dask_sk.jobs.stages.parsing import index_parses
+from dask_sk.jobs.stages.phrases import count_corpus
 from dask_sk.jobs.stages.reading import job_result, read_documents
-from dask_sk.ngrams.text import unpack
 from dask_sk.options.faces import SUBSUMPTION_FOLDS, SubsumeCommand
 from dask_sk.paths import Inputs, Place
-from dask_sk.reports.files import output_folder
-from dask_sk.reports.report import record
+from dask_sk.reports.report import record, report_folder
 from dask_sk.reports.subsumption import write_subsumption
 from dask_sk.results import SubsumeResult
+from dask_sk.storage.scratch import passing
 from dask_sk.subsumption import parser
 from dask_sk.subsumption.analysis import count_types, rank_phrases
-from dask_sk.subsumption.occurrences import FeatureSource
-from dask_sk.subsumption.selection import select_features
+from dask_sk.subsumption.selection import select_counted
 from dask_sk.subsumption.stop_words import stop_list
-from dask_sk.subsumption.tokens import tokenize
 
 _NO_PATTERNS = (
     f"Using n-grams alone, because patterns need spaCy and its model {parser.DEFAULT_MODEL}. "
@@ -39,22 +39,25 @@ def subsume(session: Session, options: SubsumeCommand, *inputs: Inputs) -> Subsu
     model = _model(options.features.patterns, options.features.spacy_model)
     features = replace(options.features, patterns=bool(model), spacy_model=model)
     folds = options.folds or SUBSUMPTION_FOLDS if options.study else None
-    stop_words = stop_list(features.stop_words)
-    folder = output_folder(options.output, options.store)
+    stop_list(features.stop_words)  # spaCy's may be missing, which must be said before any work
+    folder = report_folder(options.output, inputs, options.store)
     read = read_documents(session, options, inputs, "required")
-    data, texts = read.training_set(), unpack(read.corpus.read(0, len(read.corpus)))
-    if features.min_df > len(texts):
+    data = read.training_set()
+    if features.min_df > len(data.corpus):
         raise InputError(
-            f"min_df is {features.min_df:,}, but there are only {len(texts):,} documents. "
+            f"min_df is {features.min_df:,}, but there are only {len(data.corpus):,} documents. "
             "Lower --min-df, or add documents."
         )
     seed = options.reading.seed
-    study = plan_study(session, data, texts, data.folds(folds, seed)) if folds else None
-    matches, parsed = parse_corpus(session, texts, model) if model else (None, 0)
-    with session.progress.stage("subsume"):
-        source = FeatureSource(tokenize(texts), features.ngrams, matches)
-        selection = select_features(source, data.split.labels, features, stop_words)
-        phrases = rank_phrases(texts, source, data.classes.tolist(), data.split, selection)
+    study = plan_study(session, data, data.folds(folds, seed)) if folds else None
+    parses, parsed = index_parses(session, data.corpus, model) if model else (None, 0)
+    with passing(session.store) as store:
+        counted = count_corpus(session, store, data, features, parses)
+        with session.progress.stage("phrases"):
+            presence = counted.presence() if study else sparse.csr_array((0, 0))
+            found = counted.features, presence, counted.counts
+            selection = select_counted(*found, data.split.labels, features)
+            phrases = rank_phrases(counted.examples, data.classes.tolist(), data.split, selection)
     experiments = study.run(session, selection, features) if study else None
     used = replace(options, features=features, folds=folds)
     result: SubsumeResult = {

@@ -8,6 +8,7 @@ from dask_sk.errors import InputError
 from dask_sk.evaluation import cautions
 from dask_sk.evaluation.answers import cross_validate
 from dask_sk.jobs.planning.plan import Plan, plan_job
+from dask_sk.jobs.planning.workload import workload_of
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.fitting import trainer_on
 from dask_sk.jobs.stages.reading import TrainingSet
@@ -56,7 +57,7 @@ class Study:
         }
 
 
-def plan_study(session: Session, data: TrainingSet, texts: list[str], folds: np.ndarray) -> Study:
+def plan_study(session: Session, data: TrainingSet, folds: np.ndarray) -> Study:
     """Check the folds and plan the kernel, so that a refusal precedes the parsing."""
     scorer = VariantScorer(data.classes.tolist(), data.split.labels, folds)
     if any(np.count_nonzero(data.split.without(folds == k).sizes) < 2 for k in np.unique(folds)):
@@ -64,14 +65,15 @@ def plan_study(session: Session, data: TrainingSet, texts: list[str], folds: np.
             "One fold leaves only one class to train on. Add documents or groups of the "
             f"class {scorer.rarest!r}, or leave out --study."
         )
-    corpus = session.enter_context(Corpus(texts))
+    corpus = session.enter_context(Corpus(data.corpus))
     if corpus.lengths.max() < _KERNEL.span[0]:
         raise InputError(
             f"The string kernel needs {_KERNEL.span[0]} characters, and the longest document "
             f"has {corpus.lengths.max()}. Check the text column, or leave out --study."
         )
-    plan = plan_job(session, _KERNEL, corpus)
+    workload = workload_of(data.split, _LEARNING, _KERNEL, int(folds.max()) + 1)
+    plan = plan_job(session, _KERNEL, corpus, workload=workload)
     plan.check()
     repeats = cautions.count_fold_repeats(corpus.fingerprints, folds)
-    cautions.warn_of_repeats(repeats, len(texts), remedy=cautions.GROUPING_REMEDY)
+    cautions.warn_of_repeats(repeats, len(corpus), remedy=cautions.GROUPING_REMEDY)
     return Study(data, scorer, plan, repeats)

@@ -9,6 +9,7 @@ from dask_sk.jobs.stages.reading import job_result, read_documents
 from dask_sk.jobs.stages.shrinking import cost_of_shrinking
 from dask_sk.options.faces import TrainCommand
 from dask_sk.paths import Inputs
+from dask_sk.reports.destinations import is_inside
 from dask_sk.results import TrainResult
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import check_destination
@@ -18,7 +19,7 @@ from dask_sk.storage.models import check_destination
 def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResult:
     """Train a model and write the folder ``model``, as ``dask-sk train`` does."""
     folder, store, learning = Folder.at(options.model), session.named_store, options.learning
-    if store and (store.folder.holds(folder) or folder.holds(store.folder)):
+    if store and (is_inside(folder, store.folder) or is_inside(store.folder, folder)):
         raise InputError("--model and --store need separate folders, neither inside the other.")
     check_destination(folder)
     read = read_documents(session, options, inputs, "required")

@@ -32,7 +32,7 @@ _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
 _ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
 _CLUSTER = ClusterOptions.declared()
 # Nearly all their work is in compiled loops, which threads share faster than processes do.
-_COMPILED = ("demo", "train", "evaluate")
+_COMPILED = ("demo", "train", "evaluate", "export")
 
 
 def _print_version(asked: bool) -> None:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from dask_sk.cli.terminal import printable
 from dask_sk.jobs.runtime.progress import Progress
+from dask_sk.showing import printable, without_secrets
 from dask_sk.units import show_seconds
 
 _LOG_SECONDS = 60
@@ -60,5 +60,5 @@ class Bars(Progress):
             self.say(f"  {task.description}: {task.completed:,.0f}{total}")
 
     def say(self, message: str) -> None:
-        self._console.print(printable(message), soft_wrap=True)
+        self._console.print(printable(without_secrets(message)), soft_wrap=True)
         self._logged = time.monotonic()

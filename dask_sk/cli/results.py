@@ -8,8 +8,9 @@ from typing import Any
 from rich.text import Text
 
 from dask_sk import results
-from dask_sk.cli.terminal import print_table, printable, say
+from dask_sk.cli.terminal import print_table, say
 from dask_sk.reports.tables import Table
+from dask_sk.showing import printable
 from dask_sk.units import show_bytes, show_seconds
 
 _MOST_IN_CONFUSION = 20
@@ -158,7 +159,9 @@ def show_plan(result: results.PlanResult) -> None:
         "count tiles": ("tiles", "{:,}".format),
         "index shards": ("shards", "{:,}".format),
         "files": ("files", "{:,}".format),
-        "disk": ("disk_bytes", show_bytes),
+        "disk, at its peak": ("disk_bytes", show_bytes),
+        "disk that the store keeps": ("store_bytes", show_bytes),
+        "disk of the model": ("model_bytes", show_bytes),
         "memory a worker, to store the kernel": ("build_memory_bytes", show_bytes),
         "memory a worker, to train too": ("memory_bytes", show_bytes),
         "time to store the kernel": ("build_seconds", show_seconds),
@@ -176,7 +179,7 @@ def show_plan(result: results.PlanResult) -> None:
             say(f"As {name}, the job is refused. {form['refusal']}")
 
 
-def show_status(result: results.StatusResult) -> None:
+def _show_kernels(result: results.StatusResult) -> None:
     from dask_sk.storage.manifest import STORED_FORMS
 
     against = f" against {result['against']:,}" if result["against"] else ""
@@ -191,6 +194,13 @@ def show_status(result: results.StatusResult) -> None:
         rows.append([one["kernel"], one["ngrams"], title, *figures])
     header = ["kernel", "n", "form", "documents", "arrays", "done"]
     print_table(Table("Kernels", header, rows, labels=3))
+
+
+def show_status(result: results.StatusResult) -> None:
+    if result["documents"]:
+        _show_kernels(result)
+    for parser, count in result["parses"].items():
+        say(f"Partitions parsed by {parser}: {count:,}.")
     sizes = [[name, show_bytes(size)] for name, size in sorted(result["sections"].items())]
     sizes.append([f"all {result['files']:,} files", show_bytes(result["bytes"])])
     print_table(Table("Disk", ["part", "size"], sizes))

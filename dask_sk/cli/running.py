@@ -13,15 +13,20 @@ from typing import Any
 import typer
 
 from dask_sk.errors import CorpusWarning, DaskSKError, InputError
+from dask_sk.showing import printable, without_secrets
 
 _RESUME = "Stopped. With --store, the same command continues from here."
 
 
 def run(job: Callable, show: Callable[[Any], None], as_json: bool, output: str | None) -> None:
     """``job`` is given the terminal's `Progress`."""
+    is_closed = sys.stdout is None
+    _stand_in_for_closed_streams()
     with _exit_status():
         from dask_sk.cli.progress import Bars
 
+        if is_closed and (as_json or output == "-"):
+            raise InputError("Standard output is closed, so the result would be lost. Open it.")
         if as_json and output == "-":
             raise InputError("--json needs standard output to itself. Give --output FILE.")
         bars = Bars()
@@ -36,14 +41,22 @@ def run(job: Callable, show: Callable[[Any], None], as_json: bool, output: str |
         raise typer.Exit(2 if result.get("refusal") else 1)
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Python makes a closed one None, and the next file that was opened would get its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+            os.set_inheritable(getattr(sys, name).fileno(), True)
+
+
 @contextmanager
 def _warnings_as_messages(say: Callable[[str], None]) -> Iterator[list[str]]:
     warned: list[str] = []
 
     def show(message: Any, *_: Any, **__: Any) -> None:
-        if str(message) not in warned:
-            warned.append(str(message))
-            say(f"Warning: {message}")
+        if (text := without_secrets(message)) not in warned:
+            warned.append(text)
+            say(f"Warning: {text}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", CorpusWarning)
@@ -66,8 +79,6 @@ def _terminate(*_: Any) -> None:
 @contextmanager
 def _exit_status() -> Iterator[None]:
     """2 for a mistake in the command, 1 for a fault, and 128 plus the number of a signal."""
-    from dask_sk.cli.terminal import printable
-
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield
@@ -84,5 +95,5 @@ def _exit_status() -> Iterator[None]:
         message, status = f"Error: {str(error) or 'Out of memory.'}", 1
     finally:
         signal.signal(signal.SIGTERM, previous)
-    print(printable(message), file=sys.stderr)
+    print(printable(without_secrets(message)), file=sys.stderr)
     raise typer.Exit(status)

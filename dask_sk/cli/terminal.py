@@ -1,6 +1,5 @@
 """Printing to the terminal, where users' text is never markup or an escape code."""
 
-import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -9,22 +8,26 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from dask_sk.showing import printable
+
 if TYPE_CHECKING:
     from dask_sk.reports.tables import Table
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _PIPE_WIDTH = 200
 
 
-def printable(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """rich would exit with 1, as if the job had failed."""
+        self.quiet = True
+        raise BrokenPipeError
 
 
 def console() -> Console:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
     width = None if sys.stdout.isatty() else _PIPE_WIDTH
-    return Console(highlight=False, markup=False, emoji=False, width=width)
+    return _Console(highlight=False, markup=False, emoji=False, width=width)
 
 
 def say(line: str | Text = "") -> None:

@@ -21,7 +21,7 @@ def load_model(path: Place, embed: Place | None = None) -> Any:
 
     ``embed`` says where its encoder is, if that has moved.
     """
-    saved = SavedModel(Folder.at(path))
+    saved = SavedModel.held(Folder.at(path))
     header = saved.header = saved.header.with_encoder(checks.optional(checks.place)("embed", embed))
     kind: Any = _CLASSIFIERS.get(header.learner, StringKernelKDA)
     kind, encoder = StringKernelRidge if header.rule.task == "regress" else kind, header.encoder

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.learn.learner import Fit
 from dask_sk.units import Ngrams, show_ngrams
 
 GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
@@ -41,6 +42,17 @@ def warn_of_unseen(unseen: int, tested: int, ngrams: Ngrams, known: int | None =
         f"{unseen:,} of {tested:,} documents ({unseen / tested:.0%}) share no n-gram with training "
         f"at n = {show_ngrams(ngrams)}, so they all get the same label.{remedy}"
     )
+
+
+def check_scores(fit: Fit) -> None:
+    """The documents that project furthest apart should not score alike."""
+    ends = np.concatenate([fit.projections.argmin(axis=0), fit.projections.argmax(axis=0)])
+    if ((scores := fit.rule.scores(fit.projections[ends])) == scores[0]).all():
+        warn(
+            "The model gives every training document the same scores, so it has learnt nothing. "
+            f"Lower --alpha, which is {fit.setting.alpha:g}, or check that the texts and their "
+            "labels differ."
+        )
 
 
 def count_repeats(fingerprints: np.ndarray, training: np.ndarray) -> int:

@@ -68,6 +68,10 @@ class Learner(ABC):
     # The largest error in a score, as a share of their range, stays below this many residuals.
     error_per_residual: ClassVar[float]
 
+    def relative_passes(self, alpha: float) -> float:
+        """Roughly, over those of KDA at the default α. Only the plan asks."""
+        return (DEFAULT_ALPHA / alpha) ** 0.2
+
     @abstractmethod
     def components(self, split: Split) -> int:
         """The size of a document's projection, and the most targets of a split."""
@@ -98,6 +102,10 @@ class Fit(NamedTuple):
     rule: Rule
 
 
+def widest_block(documents: int) -> int:
+    return max(BLOCK_VALUES // documents // LANES, 1) * LANES
+
+
 def solve_splits(
     operators: Operators,
     setting: Setting,
@@ -112,7 +120,7 @@ def solve_splits(
     learner, size = LEARNERS[setting.learner](), len(splits[0].labels)
     tolerance = tolerance or (_FEW_TOLERANCE if size <= _FEW_DOCUMENTS else TOLERANCE)
     goal = tolerance / learner.error_per_residual
-    widest = max(BLOCK_VALUES // size // LANES, 1) * LANES
+    widest = widest_block(size)
     at_once = max(widest // learner.components(splits[0]), 1)
     for first in range(0, len(splits), at_once):
         batch = splits[first : first + at_once]

@@ -1,6 +1,7 @@
 """The options of each command, function and estimator. A command's docstring is its --help."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 from dask_sk.errors import InputError
 from dask_sk.options import checks, groups
@@ -34,12 +35,14 @@ class JobOptions(SessionOptions):
 
 
 class ClassifierOptions(Options):
+    has_one_kernel: ClassVar[bool] = True
+
     kernel: KernelOptions = group(KernelOptions)
     learning: LearningOptions = group(LearningOptions)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (count := len(self.kernel.kernels)) > 1:
+        if self.has_one_kernel and (count := len(self.kernel.kernels)) > 1:
             raise InputError(
                 f"A classifier has one kernel, and {count} were given. To compare them, "
                 "use `dask-sk study`."
@@ -164,22 +167,24 @@ class KernelCommand(JobOptions):
             raise InputError("A test-by-train kernel is stored as tiles. Leave out --gram.")
 
 
-class PlanCommand(JobOptions):
-    """Estimate a job's tiles, disk, files, memory and time. Nothing is written."""
+class PlanCommand(_LearningCommand):
+    """Estimate what train, or evaluate with --folds, would cost. Nothing is written."""
+
+    has_one_kernel = False
 
     against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
-    kernel: KernelOptions = group(KernelOptions)
-    reading: ReadOptions = group(ReadOptions, without=["weight_column"])
+    folds: int | None = whole(None, "Plan for so many folds, and no model.", 2, MAX_FOLDS)
 
 
 class ExportCommand(SessionOptions):
-    """Write a stored kernel for another tool."""
+    """Write a stored kernel for another tool. Only zarr, which is a folder, uses workers."""
 
-    format: str = one_of(REQUIRED, "The format", ("npy", "libsvm", "text"))
+    format: str = one_of(REQUIRED, "The format", ("npy", "libsvm", "text", "zarr"))
     output: Place | None = option(None, _OUTPUT.format("The file"), "FILE", flag_default="-")
     kernel: str | None = option(None, "By default the first that was stored.", "NAME")
     ngrams: Ngrams | None = option(None, "By default every stored n.", "RANGE", checks.ngrams)
     normalize: bool = switch(True, "Normalise the counts, which text always leaves raw.")
+    cluster: ClusterOptions = group(ClusterOptions)
 
 
 class StatusCommand(SessionOptions):

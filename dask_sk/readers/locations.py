@@ -6,14 +6,17 @@ import shutil
 import sys
 import tempfile
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from dask_sk.errors import InputError, MissingFileError
+from dask_sk.leftovers import temporary_prefix
 from dask_sk.readers.formats import in_order
 from dask_sk.readers.messages import first_line
-from dask_sk.readers.sources import Source, is_hidden, is_web, reading_errors
+from dask_sk.readers.sources import Source, is_hidden, is_web, outage, reading_errors
+from dask_sk.remote import is_outage, is_s3, open_filesystem
+from dask_sk.showing import without_secrets
 
 STANDARD_INPUT = "-"
 _WAIT = 60  # seconds, for a web server that says nothing
@@ -36,13 +39,17 @@ def locate(given: str) -> list[Location]:
         if is_web(path) and "*" not in path.partition("?")[0]:
             return [_on_the_web(filesystem, path)]
         if filesystem.exists(path):
-            return [_location(filesystem, path, given)]
+            return [_location(filesystem, path, without_secrets(given))]
         matches = in_order(filesystem.glob(path)) if glob.has_magic(given) else []
         # As in a shell, a wildcard does not match hidden files.
         typed = set(path.split("/"))
         matches = [m for m in matches if not any(map(is_hidden, set(m.split("/")) - typed))]
         if matches:
             return [_location(filesystem, match, _shown(filesystem, match)) for match in matches]
+        if is_s3(given):
+            # Of a bucket, s3fs takes any failure for absence.
+            with suppress(FileNotFoundError):
+                filesystem.info(path)
     problem = "matches no file" if glob.has_magic(given) else "does not exist"
     raise MissingFileError(f"{given} {problem}. Check the path.")
 
@@ -56,7 +63,7 @@ def _on_the_web(filesystem: Any, url: str) -> Location:
         if error.__cause__ and getattr(error.__cause__, "status", None) not in (404, 410):
             raise error.__cause__ from None
         raise MissingFileError(f"{url} does not exist. Check the address.") from None
-    return Location(Source(filesystem, url.rstrip("/"), url), url.endswith("/"))
+    return Location(Source(filesystem, url.rstrip("/"), without_secrets(url)), url.endswith("/"))
 
 
 def _location(filesystem: Any, path: str, name: str) -> Location:
@@ -64,7 +71,7 @@ def _location(filesystem: Any, path: str, name: str) -> Location:
 
 
 def _shown(filesystem: Any, path: str) -> str:
-    return filesystem.unstrip_protocol(path).removeprefix("file://")
+    return without_secrets(filesystem.unstrip_protocol(path).removeprefix("file://"))
 
 
 def _filesystem(given: str) -> tuple[Any, str]:
@@ -78,13 +85,20 @@ def _filesystem(given: str) -> tuple[Any, str]:
 
         # Reading seeks, which many servers do not allow, so a file is kept in a temporary folder.
         web = fsspec.filesystem("http", timeout=ClientTimeout(connect=_WAIT, sock_read=_WAIT))
-        return fsspec.filesystem("simplecache", fs=web, skip_instance_cache=True), given
+        kept = tempfile.mkdtemp(prefix=temporary_prefix())
+        cached = fsspec.filesystem(
+            "simplecache", fs=web, cache_storage=kept, skip_instance_cache=True
+        )
+        weakref.finalize(cached, shutil.rmtree, kept, ignore_errors=True)
+        return cached, given
     try:
-        return fsspec.core.url_to_fs(given)
+        return open_filesystem(given)
     except ImportError as error:
         remedy = "pip install s3fs" if given.startswith("s3") else first_line(error)
         raise InputError(f"{given} needs a package that is not installed: {remedy}.") from error
     except (ValueError, OSError) as error:
+        if is_outage(error):
+            raise outage(given, error) from error
         raise InputError(f"{given} cannot be opened: {first_line(error)}. Check it.") from error
 
 
@@ -98,7 +112,7 @@ class SpooledStream:
     """A stream kept in a temporary file, because finding its format needs a second look."""
 
     def __init__(self, given: str) -> None:
-        self._file = tempfile.NamedTemporaryFile(prefix="dask-sk-", suffix=".txt")  # noqa: SIM115
+        self._file = tempfile.NamedTemporaryFile(prefix=temporary_prefix(), suffix=".txt")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         is_input = given == STANDARD_INPUT
         name = "standard input" if is_input else given

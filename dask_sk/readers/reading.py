@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import count, islice
+from sys import maxsize
 from typing import get_args
 
 from dask_sk.errors import InputError
@@ -83,7 +84,7 @@ class Reading:
     def _chosen(self, sources: list[Source], request: Request) -> Iterator[Record]:
         options = self._options
         if options.sample is None:
-            return islice(_records(sources, request), options.limit)
+            return islice(_records(sources, request), min(options.limit or maxsize, maxsize))
         unreported = Request(options, self._labels, ReadReport())
         sizes = Counter(map(stratum, _records(sources, unreported)))
         request.report.note(

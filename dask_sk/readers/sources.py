@@ -15,9 +15,10 @@ from itertools import chain
 from typing import IO, Any
 from urllib.parse import urlsplit
 
-from dask_sk.errors import DaskSKError, InputError
+from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
 from dask_sk.ngrams.text import MAX_DOCUMENT_LENGTH
 from dask_sk.readers.messages import first_line, listed
+from dask_sk.remote import is_outage
 
 HEAD_CHARACTERS, _BLOCK_CHARACTERS = 1 << 18, 1 << 16
 # Room for the longest document, its quoting and its other columns.
@@ -86,6 +87,8 @@ def reading_errors(name: str) -> Iterator[None]:
             f"{name} is damaged or cut short ({first_line(error)}). Copy or download it again."
         ) from error
     except Exception as error:
+        if is_outage(error):
+            raise outage(name, error) from error
         # Theirs, such as missing credentials, share no base with the built-in errors.
         is_remote = type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp"))
         if not isinstance(error, OSError) and not is_remote:
@@ -94,6 +97,13 @@ def reading_errors(name: str) -> Iterator[None]:
             f"{name} cannot be read: {first_line(error)}. "
             "Check the path, and that you are allowed to read it."
         ) from error
+
+
+def outage(name: str, error: Exception) -> InterruptedJobError:
+    return InterruptedJobError(
+        f"{name} cannot be read: {first_line(error)}. When its server works, run the same "
+        "command again."
+    )
 
 
 @contextmanager

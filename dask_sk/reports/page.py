@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from dask_sk.paths import Place
-from dask_sk.reports.files import encoded, output_file
+from dask_sk.reports.files import output_file, write_to
 
 
 def write_page(output: Place, template: str, **values: Any) -> None:
@@ -21,7 +21,8 @@ def write_page(output: Place, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     with output_file(output) as file:
-        file.writelines(map(encoded, environment.get_template(template).generate(**values)))
+        for piece in environment.get_template(template).generate(**values):
+            write_to(file, piece)
 
 
 def svg(figure: Any) -> bytes:

@@ -3,25 +3,70 @@
 import json
 import platform
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 import dask_sk
+from dask_sk.errors import InputError
+from dask_sk.evaluation.experiments import MULTI_SOURCE, SINGLE_DOMAIN, SINGLE_SOURCE
 from dask_sk.options import faces
 from dask_sk.options.declaring import Options, flag_of
 from dask_sk.options.groups import ClusterOptions
-from dask_sk.paths import Inputs, paths_of, without_secrets
+from dask_sk.paths import Inputs, Place, paths_of
+from dask_sk.reports.destinations import check_is_unread, is_inside
 from dask_sk.reports.files import write_text
 from dask_sk.reports.page import image_source, svg, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import Repeatable
+from dask_sk.showing import without_secrets
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
 from dask_sk.units import show_ngrams
 
 _LIBRARIES = ("dask", "distributed", "numba", "numpy", "scikit-learn", "scipy", "zarr")
 _WITHOUT_EFFECT = ("output", "store", "gram", "tile_size", *ClusterOptions.declared())
+_RESULTS = "results.json"
+_OF_SUBSUMPTION_STUDY = {
+    *("results.csv", "selection.svg"),
+    *(f"{name}.tex" for name in ("accuracy", "f_measure", "features", "selection")),
+}
+
+
+def report_folder(output: Place, inputs: Sequence[Inputs], store: Place | None) -> Folder:
+    """The folder for a report's files, checked before any work."""
+    folder = Folder.at(output)
+    if store is not None and is_inside(folder, Folder.at(store)):
+        raise InputError("--output is inside --store. Give the report a folder of its own.")
+    folder.check_writable()
+    ours = {_RESULTS, "report.html", "phrases.csv", *_OF_SUBSUMPTION_STUDY}
+    ours |= _of_study([SINGLE_DOMAIN, MULTI_SOURCE, SINGLE_SOURCE], several_domains=True)
+    for name in sorted(folder.names() & ours):
+        check_is_unread(folder.child(name), paths_of(inputs))
+    return folder
+
+
+def _of_study(experiments: Iterable[str], several_domains: bool) -> set[str]:
+    tables = {f"{name}.{suffix}" for name in experiments for suffix in ("csv", "tex")}
+    figures = ["accuracy_by_alpha.svg", *["source_by_target.svg"] * several_domains]
+    return {"results.csv", *tables, *figures}
+
+
+def _files_of(result: Mapping[str, Any]) -> set[str]:
+    """Those that come and go with a report's content."""
+    if "phrases" in result:
+        return {"phrases.csv", *(_OF_SUBSUMPTION_STUDY if result["study"] else ())}
+    return _of_study((one["experiment"] for one in result["results"]), len(result["domains"]) > 1)
+
+
+def _remove_outdated(folder: Folder, result: Repeatable) -> None:
+    """What the folder's last report wrote and this one does not. Other files are the user's."""
+    if (data := folder.read(_RESULTS)) is not None:
+        with suppress(ValueError, KeyError, TypeError):
+            if "dask-sk" in (earlier := json.loads(data.tobytes()))["versions"]:
+                for name in folder.names() & _files_of(earlier) - _files_of(result):
+                    folder.remove(name)
 
 
 def record(
@@ -44,7 +89,8 @@ def write_report(
     folder: Folder, command: str, result: Repeatable, tables: dict[str, Table], **values: Any
 ) -> None:
     """``values`` go to the command's template. Its ``figures`` are saved by name too."""
-    write_text(folder.child("results.json").url, json.dumps(result, indent=1) + "\n")
+    _remove_outdated(folder, result)
+    write_text(folder.child(_RESULTS).url, json.dumps(result, indent=1) + "\n")
     for name, table in tables.items():
         table.write_latex(folder, name)
     values |= {"result": result, "tables": tables.values(), "images": {}}

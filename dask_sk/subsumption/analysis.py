@@ -1,20 +1,24 @@
 """The paper's analysis: the specific features that say more than their general ones."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dask_sk.results import Phrase, TypeCount
 from dask_sk.splits import Split
-from dask_sk.subsumption.examples import find_examples
+from dask_sk.subsumption.examples import Example
 from dask_sk.subsumption.hierarchy import NODES
-from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.selection import Selection
 from dask_sk.subsumption.traversal import best_generals
 
 
 def rank_phrases(
-    texts: list[str], source: FeatureSource, labels: list[str], split: Split, selection: Selection
+    quote: Callable[..., list[Example]], labels: list[str], split: Split, selection: Selection
 ) -> list[Phrase]:
-    """List the kept specific features, those furthest above their general ones first."""
+    """List the kept specific features, those furthest above their general ones first.
+
+    ``quote`` gives examples, from the numbers of features and of the classes that they favour.
+    """
     gain, features = selection.gain, selection.features
     best = best_generals(selection.links, gain, selection.alive)
     ranked = np.flatnonzero(selection.kept & (best >= 0))
@@ -22,7 +26,7 @@ def rank_phrases(
 
     specific, counts = features.take(ranked), selection.counts[ranked]
     favoured = (counts / split.sizes).argmax(axis=1)
-    examples = find_examples(texts, source, split.labels, specific, favoured)
+    examples = quote(ranked, favoured)
     names, general_names = specific.names(), features.take(best[ranked]).names()
     return [
         Phrase(

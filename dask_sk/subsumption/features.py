@@ -57,7 +57,7 @@ def collect_features(
     nodes, words, columns = [], [], []
     for found in source:
         groups, distinct = group_rows(found.words)
-        presence = _presence(source.tokens, found.first, groups, len(distinct))
+        presence = presence_of(source.tokens, found.first, groups, len(distinct))
         wanted = np.bincount(presence.indices, minlength=len(distinct)) >= min_df
         if found.node not in PATTERN_NODES:
             wanted &= ~is_stop[distinct].all(axis=1)
@@ -78,7 +78,7 @@ def match_features(source: FeatureSource, features: Features) -> sparse.csr_arra
         table = features.of_node(found.node)[1]
         rows = find_rows(table, found.words)
         known = rows >= 0
-        columns.append(_presence(source.tokens, found.first[known], rows[known], len(table)))
+        columns.append(presence_of(source.tokens, found.first[known], rows[known], len(table)))
     return sparse.hstack(columns, format="csr")
 
 
@@ -90,7 +90,7 @@ def renumbered(source: FeatureSource, features: Features) -> FeatureSource:
     return replace(source, tokens=Tokens(features.vocabulary, words, tokens.starts))
 
 
-def _presence(
+def presence_of(
     tokens: Tokens, positions: np.ndarray, columns: np.ndarray, width: int
 ) -> sparse.csr_array:
     """Mark each column in the document of its position. Positions must be in document order."""

@@ -18,7 +18,7 @@ class Selection:
     """Every feature that passed the cut-offs, and masks of those that survived and were kept."""
 
     features: Features
-    presence: sparse.csr_array  # (documents, features)
+    presence: sparse.csr_array  # (documents, features), or no rows where nothing needs them
     counts: np.ndarray  # (features, classes)
     gain: np.ndarray
     links: list[Links]
@@ -31,12 +31,21 @@ def select_features(
 ) -> Selection:
     """Apply the frequency cut-off and the stop list, then subsumption, then top-N selection."""
     features, presence = collect_features(source, options.min_df, stop_words)
+    return select_counted(features, presence, class_counts(presence, classes), classes, options)
+
+
+def select_counted(
+    features: Features,
+    presence: sparse.csr_array,
+    counts: np.ndarray,
+    classes: np.ndarray,
+    options: FeatureOptions,
+) -> Selection:
     if not len(features):
         raise InputError(
             f"Stop words aside, no feature occurs in {options.min_df:,} of the {len(classes):,} "
             "documents. Lower min_df (--min-df), or add documents."
         )
-    counts = class_counts(presence, classes)
     gain = information_gain(counts, np.bincount(classes))
     links = find_links(features)
     alive = survivors(links, gain, np.ones(len(features), bool), options.delta)

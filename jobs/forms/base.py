@@ -11,10 +11,11 @@ import numpy as np
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Costs, Sample
 from dask_sk.jobs.forms.indexing import CorpusIndex
+from dask_sk.jobs.forms.solving import ONE_SOLVE, Pass, Workload, with_solving
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
 from dask_sk.ngrams.weighting import Weighting
-from dask_sk.options.groups import KernelOptions
+from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
 from dask_sk.results import Work
 from dask_sk.solve.operator import Operator
 from dask_sk.splits import Split
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from dask_sk.jobs.forms.passes import StoredOperator
 
 MAX_FILES = 20_000_000
+_TOP_FILES = 4  # the manifest, and the groups of the store and its texts
+_PER_FEATURE, _PER_WEIGHT = 400e-9, 100e-9  # seconds on one core
 # One over each document's norm, and the weighting that a split learns.
 Scaling = tuple[np.ndarray, Weighting | None]
 
@@ -67,8 +70,7 @@ class StoredForm(KernelForm):
     manifest: Manifest
     rows: Partitions
     sample: Sample
-    components: int = 0  # of the job's model, if it makes one
-    solves: bool = True
+    workload: Workload = ONE_SOLVE
     embedding: costs.Embedding = costs.NO_EMBEDDING
     passes: int = 0
 
@@ -110,29 +112,46 @@ class StoredForm(KernelForm):
     @cached_property
     def index(self) -> CorpusIndex:
         job = self.session, self.options, self.manifest, self.rows, self.sample
-        return CorpusIndex(*job, self.components)
+        return CorpusIndex(*job, self.workload.weights)
 
-    def index_solving(self, building: Costs) -> Costs:
-        """These costs, with those of solving from the index."""
-        index, documents = self.index.costs, self.rows[-1].span.stop
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The documents and the characters of its rows."""
+        return self.rows[-1].span.stop, costs.characters(self.rows)
+
+    @property
+    def index_pass(self) -> Pass:
+        index = self.index.costs
         # A shard that is not kept, and its sums in every lane.
         task = 4 * index.pass_bytes * len(self.options.kernels) // index.shards
-        solving = building._replace(pass_bytes=index.pass_bytes)
-        shared = solving.on(self.session.resources, documents, task, self.index.pass_seconds)
-        return shared._replace(pass_bytes=building.pass_bytes)
+        return Pass(index.pass_bytes, task, self.index.pass_seconds)
 
-    def with_corpus(self, kernel: Costs) -> Costs:
-        """Add the texts, labels and vectors, and a model's weights, which are stored twice."""
-        sides = (*self.rows, *self.manifest.against)
-        kernel = self.embedding.added_to(kernel, self.rows, self.session.resources)
-        disk = kernel.disk + costs.characters(sides)
-        if self.components:
-            densities = self.sample.densities(self.options.kernels[0], self.options.span)
-            features = sum(each.features(costs.characters(self.rows)) for each in densities)
-            disk += int(features * (36 + 8 * self.components))
-        return kernel._replace(
-            disk=disk, files=kernel.files + (2 + 2 * self.keeps_labels) * len(sides)
+    def whole_job(self, building: Costs, one: Pass) -> Costs:
+        """From those of building the kernel on one core: with the corpus, solves and model."""
+        sides, resources = (*self.rows, *self.manifest.against), self.session.resources
+        building = building._replace(
+            disk=building.disk + costs.characters(sides),
+            files=building.files + (2 + 2 * self.keeps_labels) * len(sides) + _TOP_FILES,
+            build_seconds=building.build_seconds + costs.PER_FILE * building.files,
         )
+        job = with_solving(building, self.session, self.workload, self.sizes, one)
+        job = self.embedding.added_to(job, self.rows, resources)
+        if not (weights := self.workload.weights):
+            return job
+        densities = self.sample.densities(self.options.kernels[0], self._likely_ngrams)
+        features = sum(each.features(self.sizes[1]) for each in densities)
+        each = 4 * (weights + (self.options.weighting != "none"))
+        # They are stored by shard and then in order, before they are copied to the model.
+        seconds = features * (_PER_FEATURE + _PER_WEIGHT * weights) / resources.slots
+        return job._replace(
+            weight_bytes=int(features * (28 + 2 * each)),
+            model_bytes=int(features * (8 + each)),
+            solve_seconds=job.solve_seconds + seconds,
+        )
+
+    @property
+    def _likely_ngrams(self) -> Ngrams:
+        return DEFAULT_NGRAMS if self.options.ngrams == "auto" else self.options.span
 
     @property
     def build_memory(self) -> int:
@@ -145,14 +164,14 @@ class StoredForm(KernelForm):
 
     def refusal(self) -> str | None:
         store, limit = self.session.store, self.session.resources.memory
-        need = max(int(self.build_memory / USABLE_SHARE), self.costs.solve_memory * self.solves)
+        need = max(int(self.build_memory / USABLE_SHARE), self.costs.solve_memory)
         if need > limit:
             return (
                 f"The job needs {show_bytes(need)} of memory for each worker, and the limit is "
                 f"{show_bytes(limit)}. Raise --memory-limit, give each worker fewer threads, or "
                 f"split long documents{self.memory_remedy}."
             )
-        free, need = store.folder.free_bytes(), self.costs.disk
+        free, need = store.folder.free_bytes(), self.costs.peak_disk
         if free is not None and need > free:
             need -= store.bytes_held(self.stored) if self.manifest.kernels else 0
             if need > free:

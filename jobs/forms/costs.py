@@ -7,13 +7,11 @@ import numpy as np
 
 from dask_sk.compute.counting import TileCounter
 from dask_sk.compute.forest import BLOCK_DOCUMENTS, sizes_of
-from dask_sk.jobs.runtime.workers import WORKER_BYTES, Resources
+from dask_sk.jobs.runtime.workers import Resources
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.prefixes import prefix_trees
 from dask_sk.ngrams.text import decode, pack
 from dask_sk.registry import KERNELS
-from dask_sk.solve.operator import KEPT_VECTORS
-from dask_sk.solve.rows import row_bytes
 from dask_sk.storage.arrays import encode
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.embeddings import BLOCK_DIMENSIONS
@@ -22,10 +20,8 @@ from dask_sk.units import Ngrams, each_n
 
 # Seconds on one core.
 PER_INDEXED_CHARACTER = 30e-9
-_PER_STREAMED_BYTE, _PER_FILE, _PER_ROW = 0.6e-9, 1e-3, 60e-9
+PER_FILE = 1e-3
 _PER_ENCODED, _ENCODED_CHARACTERS = 0.3e-9, 1000  # for a character and a squared dimension
-# Seconds that more workers do not shorten.
-_PER_JOB, _PER_PASS = 5.0, 0.02
 _DOCUMENTS = 384
 _CHARACTERS = 400_000
 _LONGEST = 20_000
@@ -46,31 +42,23 @@ class Costs(NamedTuple):
     cache_bytes: int = 0  # how much of what a pass reads a worker may keep
     solve_memory: int = 0
     solve_seconds: float = 0.0
+    # Beside ``disk``, which stays in the store: the bytes of the largest checkpoints, of finished
+    # solves, of a model's weights as they are sorted, and of the model.
+    checkpoint_bytes: int = 0
+    result_bytes: int = 0
+    weight_bytes: int = 0
+    model_bytes: int = 0
+
+    @property
+    def peak_disk(self) -> int:
+        later = self.weight_bytes + self.model_bytes
+        return self.disk + self.result_bytes + max(self.checkpoint_bytes, later)
 
     def beside(self, index: "Costs") -> "Costs":
         """With those of building an index too."""
         added = ("files", "disk", "shards", "build_seconds")
         sums = {name: getattr(self, name) + getattr(index, name) for name in added}
         return self._replace(task_bytes=max(self.task_bytes, index.task_bytes), **sums)
-
-    def on(self, resources: Resources, documents: int, task: int, seconds: float) -> "Costs":
-        """Shared among workers, given a pass's bytes for one task and seconds on one core."""
-        cache = max(resources.spare(task), 0)
-        vectors = column_bytes(documents, 1, KEPT_VECTORS, resources)
-        vectors = max(min(vectors, cache // 2), column_bytes(documents, 1, 0, resources))
-        kept = min(self.pass_bytes, max(cache - vectors, 0) * resources.workers)
-        each_pass = seconds + _PER_ROW * documents + _PER_STREAMED_BYTE * (self.pass_bytes - kept)
-        passes = round(min(4 + 1.5 * documents**0.4, documents))
-        building = self.build_seconds + _PER_FILE * self.files
-        return self._replace(
-            build_seconds=_PER_JOB + building / resources.slots,
-            cache_bytes=cache,
-            solve_memory=WORKER_BYTES
-            + resources.threads * task
-            + vectors
-            + kept // resources.workers,
-            solve_seconds=passes * (each_pass / resources.slots + _PER_PASS),
-        )
 
 
 class Embedding(NamedTuple):
@@ -94,11 +82,6 @@ NO_EMBEDDING = Embedding()
 
 def characters(partitions: Partitions) -> int:
     return sum(partition.characters for partition in partitions)
-
-
-def column_bytes(documents: int, shifts: int, kept: int, resources: Resources) -> int:
-    """What a worker needs for one column of a solve: its share of the rows, and the products."""
-    return documents * (row_bytes(shifts, kept) // resources.workers + 56 * resources.threads)
 
 
 class Density(NamedTuple):

@@ -50,7 +50,7 @@ class ImplicitForm(StoredForm):
 
     @cached_property
     def costs(self) -> Costs:
-        return self.with_corpus(self.index_solving(self.index.costs))
+        return self.whole_job(self.index.costs, self.index_pass)
 
     def prepare(self) -> Work:
         return self.index.build()

@@ -96,7 +96,7 @@ class CorpusIndex:
                 self._segment_task(self._segment_bits), self._shard_task(self._shard_bits)
             ),
             pass_bytes=int(sum(passes) / len(self.options.kernels)),
-            files=2 * (2 * segments + 12 * shards),
+            files=5 * segments + 25 * shards + 3 * len(bands) + 4,
             disk=int(disk),
             shards=shards,
             build_seconds=_PER_INDEXED * characters * len(bands),

@@ -12,14 +12,14 @@ from numpy import ndarray
 
 from dask_sk.compute.sums import Sums, add_sums, units_for, values_of
 from dask_sk.errors import DamagedError
-from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.fusion import Fusion
+from dask_sk.jobs.forms.solving import Room
 from dask_sk.jobs.forms.vectors import SpreadVectors
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.team import ANYWHERE, Team
 from dask_sk.solve.iteration import Column, Iteration
-from dask_sk.solve.operator import KEPT_VECTORS, Operator, Vectors
+from dask_sk.solve.operator import Operator, Vectors
 from dask_sk.storage.checkpoints import SOLVES, Checkpoints
 from dask_sk.storage.embeddings import BLOCK_DIMENSIONS
 from dask_sk.storage.sealed import checksum
@@ -27,7 +27,6 @@ from dask_sk.storage.store import WORK, Partitions, identity
 
 # An earlier solution saves passes only if it had at least this share of the documents.
 _LEAST_EARLIER = 0.8
-_ALWAYS_FITS = 16 << 20
 
 
 class Multiplier(Protocol):
@@ -46,11 +45,8 @@ class StoredOperator(Operator):
         super().__init__(form.rows[-1].span.stop)
         self.form, self._pieces, self._name = form, pieces, repr(name)
         self._fusion: Fusion | None = None
-        self._resources, self._vector_bytes = form.session.resources, 0
-        # Vectors may take half of the room, and the kernel's pieces get whatever they leave.
-        self._room = form.costs.cache_bytes // 2
-        worth = max(self.basis_bytes, 8 * costs.characters(form.rows))
-        self.basis_bytes = min(worth, max(self._room * self._resources.workers // 4, _ALWAYS_FITS))
+        self._room = Room(form.session.resources, *form.sizes, form.costs.cache_bytes)
+        self.basis_bytes, self._vector_bytes = self._room.basis_bytes, 0
 
     def fuse(self, fusion: Fusion) -> None:
         """Give an embedding its share of the kernel, before any product. Its blocks are pieces."""
@@ -76,10 +72,8 @@ class StoredOperator(Operator):
         return self._fusion and self.team.graph.share("fusion", self._fusion)
 
     def reserve(self, columns: int, shifts: int) -> int:
-        each = costs.column_bytes(self.size, shifts, 0, self._resources)
-        width = min(columns, max(self._room // each, 1))
-        kept = KEPT_VECTORS * bool(self.kept_vectors(width))
-        self._vector_bytes = width * costs.column_bytes(self.size, shifts, kept, self._resources)
+        width = self._room.width(columns, shifts)
+        self._vector_bytes = self._room.vector_bytes(width, shifts)
         return width
 
     def multiply(self, slices: Sequence[Any], splits: ndarray) -> list[Delayed]:

@@ -13,6 +13,7 @@ from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.implicit import ImplicitOperator
 from dask_sk.jobs.forms.passes import StoredOperator
+from dask_sk.jobs.forms.solving import Pass
 from dask_sk.jobs.forms.tile_graph import compute_tiles
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.workers import Resources
@@ -85,22 +86,22 @@ class TileForm(StoredForm):
     @cached_property
     def _multiplies_by_index(self) -> bool:
         """Whether that is quicker than reading the tiles, even from memory."""
-        return self.solves and self.index.pass_seconds < _PER_CACHED_BYTE * 4 * self._entries
+        by_tiles = _PER_CACHED_BYTE * 4 * self._entries
+        return bool(self.workload.solves) and self.index.pass_seconds < by_tiles
 
     @property
     def _needs_index(self) -> bool:
-        return bool(self.components) or self._multiplies_by_index
+        return self.workload.makes_model or self._multiplies_by_index
 
     @cached_property
     def costs(self) -> Costs:
         tiles = self._tile_costs()
         if self._needs_index:
             tiles = tiles.beside(self.index.costs)
-        sides = (*self.rows, *self.manifest.against)
-        documents, largest = sum(s.documents for s in sides), max(s.documents for s in sides)
-        each_pass = _PER_CACHED_BYTE * tiles.pass_bytes
-        shared = tiles.on(self.session.resources, documents, 12 * largest**2, each_pass)
-        return self.with_corpus(self.index_solving(tiles) if self._multiplies_by_index else shared)
+        if self._multiplies_by_index:
+            return self.whole_job(tiles, self.index_pass)
+        largest, size = max(side.documents for side in self.rows), tiles.pass_bytes
+        return self.whole_job(tiles, Pass(size, 12 * largest**2, _PER_CACHED_BYTE * size))
 
     def _tile_costs(self) -> Costs:
         sides, entries = (*self.rows, *self.manifest.against), self._entries
@@ -109,6 +110,7 @@ class TileForm(StoredForm):
         reduced = [ngrams for each in self.tiled for ngrams in each.reduced]
         files = 2 * (len(sides) * 4 * ns + tiles * (ns + len(reduced)))
         disk = 4.0 * entries * len(reduced) + (files // 2 + 2 * len(sides)) * _FILE_BYTES
+        files += len(sides) * ns + len(self.rows) * (ns + len(reduced)) + 2 * ns + 7  # groups
         for density in (self.sample.density(*pair) for pair in self._counts):
             disk += density.bytes_per_count * entries + 2 * density.postings(characters)
             disk += sum(12 * density.features(side.characters) for side in sides)

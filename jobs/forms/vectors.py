@@ -42,8 +42,7 @@ class SpreadVectors(Vectors):
         return self._history.copy()
 
     def advance(self, steps: Sequence[AnyStep]) -> ndarray:
-        done = len(self._history)
-        if done in _EARLY_CHECKPOINTS or not done % _CHECKPOINT_PASSES:
+        if is_checkpoint(len(self._history)):
             checkpoint = self._save()
             # Reading it back cuts the chain of tasks, and gives rows to workers that have joined.
             if checkpoint and self.team.graph.client:
@@ -144,6 +143,10 @@ class SpreadVectors(Vectors):
         self.checkpoints.record(checkpoint, history)
         self._saved = len(history)
         return checkpoint
+
+
+def is_checkpoint(steps: int) -> bool:
+    return steps in _EARLY_CHECKPOINTS or not steps % _CHECKPOINT_PASSES
 
 
 def _cut(span: slice, total: Sums) -> Sums:

@@ -11,6 +11,7 @@ from dask_sk.errors import InputError, MissingFileError
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.ngrams.text import bounds
 from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.groups import add_missing_groups
 from dask_sk.storage.manifest import Manifest, change_manifest, find_manifest
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel
 
@@ -134,6 +135,9 @@ def ingest(session: Session, layout: Layout, kernels: Sequence[StoredKernel]) ->
     # A new store is claimed first, and an old one grows only once its new partitions are there.
     if layout.is_new:
         change_manifest(store, enter)
+    else:
+        add_missing_groups(store.folder)
+    store.folder.remove_abandoned()
     with progress.stage("partitions", sum(len(some) for _, some in layout.sources)):
         for corpus, partitions in layout.sources:
             for each in partitions:

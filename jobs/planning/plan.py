@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dask_sk.errors import PlanError
 from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.costs import NO_EMBEDDING, Embedding, Sample
+from dask_sk.jobs.forms.solving import NO_SOLVES, ONE_SOLVE, Workload
 from dask_sk.jobs.forms.tiles import choose_tile_size
 from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append
 from dask_sk.jobs.runtime.session import Session
@@ -53,16 +54,18 @@ class Plan:
 
 
 def estimate(form: StoredForm) -> Estimate:
-    costs, solves = form.costs, form.solves
+    costs = form.costs
     return {
         "tiles": costs.tiles,
         "shards": costs.shards,
         "files": costs.files,
-        "disk_bytes": costs.disk,
+        "disk_bytes": costs.peak_disk,
+        "store_bytes": costs.disk,
+        "model_bytes": costs.model_bytes,
         "build_memory_bytes": form.build_memory,
-        "memory_bytes": max(form.build_memory, costs.solve_memory * solves),
+        "memory_bytes": max(form.build_memory, costs.solve_memory),
         "build_seconds": round(costs.build_seconds, 1),
-        "total_seconds": round(costs.build_seconds + costs.solve_seconds * solves, 1),
+        "total_seconds": round(costs.build_seconds + costs.solve_seconds, 1),
         "refusal": form.refusal(),
     }
 
@@ -72,16 +75,15 @@ def plan_job(
     options: KernelOptions,
     corpus: Corpus,
     against: Corpus | None = None,
-    components: int = 0,
-    solves: bool = True,
+    workload: Workload = ONE_SOLVE,
     embedding: Embedding = NO_EMBEDDING,
 ) -> Plan:
-    """Nothing is written. ``components`` are those of the job's model, if it makes one."""
+    """Nothing is written."""
     with session.progress.stage("plan"):
         tile_size = options.tile_size or choose_tile_size(corpus.lengths, session.resources)
         layout = lay_out(session.store, corpus, against, tile_size)
         _say_if_tile_size_differs(session, options, layout)
-        job = (session, options, layout.manifest, layout.rows, Sample(corpus), components, solves)
+        job = (session, options, layout.manifest, layout.rows, Sample(corpus), workload)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
         forms = [kind(*job, embedding) for kind in kinds if not kind.objection(options)]
         reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
@@ -110,7 +112,7 @@ def plan_append(
     layout = lay_out_append(session, corpus, against)
     _say_if_tile_size_differs(session, options, layout)
     job = (session, options, layout.manifest, layout.rows, Sample(corpus))
-    form = FORMS[options.gram](*job, solves=False).after_append(adds)
+    form = FORMS[options.gram](*job, NO_SOLVES).after_append(adds)
     return Plan(layout, [form], form, "", form.refusal())
 
 

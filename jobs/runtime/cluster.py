@@ -46,9 +46,15 @@ def current_client() -> Any:
         # Waiting for tasks from inside a task would hold the thread that they need.
         distributed.get_worker()
         return None
+    client = None
     with suppress(ValueError):
-        return distributed.Client.current()
-    return None
+        client = distributed.Client.current()
+    if client and client.asynchronous:
+        raise InputError(
+            "The current dask Client is asynchronous, and dask-sk waits for its tasks. Use a "
+            "Client without asynchronous=True, or call dask-sk through asyncio.to_thread."
+        )
+    return client
 
 
 @contextmanager

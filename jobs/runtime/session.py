@@ -8,15 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from dask_sk.errors import InputError
 from dask_sk.jobs.runtime import cache, cluster, workers
+from dask_sk.jobs.runtime.blas import one_blas_thread
 from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.progress import Progress
+from dask_sk.leftovers import temporary_prefix
 from dask_sk.options.groups import ClusterOptions
 from dask_sk.paths import Place
-from dask_sk.storage.folder import Folder, storage_errors
+from dask_sk.storage.faults import storage_errors
+from dask_sk.storage.folder import Folder
 from dask_sk.storage.scratch import Scratch
 from dask_sk.storage.store import Store
 
@@ -37,8 +38,8 @@ class Session(ExitStack):
         super().__init__()
         self.named_store = None if self.place is None else Store.at(self.place)
         self._is_local = self.options.is_local if self.options.is_given else self.starts_workers
-        has_scheduler = self.options.is_remote or (not self._is_local and cluster.current_client())
-        if self.options.min_workers and not has_scheduler:
+        is_waiting = self.options.min_workers and not self.options.is_remote
+        if is_waiting and (self._is_local or not cluster.current_client()):
             raise InputError(
                 "--min-workers waits for a scheduler's workers, so it needs --scheduler or "
                 "--scheduler-file. For local ones, use --workers."
@@ -56,7 +57,9 @@ class Session(ExitStack):
         if self.named_store:
             return self.named_store
         with storage_errors(tempfile.gettempdir()):
-            folder = tempfile.TemporaryDirectory(prefix="dask-sk-", ignore_cleanup_errors=True)
+            folder = tempfile.TemporaryDirectory(
+                prefix=temporary_prefix(), ignore_cleanup_errors=True
+            )
         return Store.at(self.enter_context(folder))
 
     @cached_property
@@ -75,6 +78,18 @@ class Session(ExitStack):
     def resources(self) -> workers.Resources:
         """Local workers need not have started to be planned for."""
         return cluster.local_resources(self.options) if self._is_local else self._connect()[1]
+
+    @property
+    def is_on_threads(self) -> bool:
+        """Known without starting local workers."""
+        if self._is_local:
+            return self.prefers_threads and not self.options.is_given
+        return not self.client
+
+    @property
+    def shares_store(self) -> bool:
+        """A temporary store is out of the reach of another machine's workers."""
+        return self.named_store is not None or self._is_local or not self.client
 
     def here(self) -> "Session":
         """A part of this job that runs on this process's threads, whatever cluster there is."""
@@ -101,7 +116,7 @@ class Session(ExitStack):
 
     def _connect(self) -> tuple[Any, workers.Resources]:
         if self._connection is None:
-            if self._is_local and self.prefers_threads and not self.options.is_given:
+            if self._is_local and self.is_on_threads:
                 self._connection = self._borrow(None)[0], self.resources
             elif self._is_local or self.options.is_remote:
                 with self.progress.stage("cluster"), workers.cluster_errors():
@@ -109,8 +124,7 @@ class Session(ExitStack):
                 self.progress.say(f"Dashboard: {self.client.dashboard_link}")
             else:
                 self._connection = self._borrow(cluster.current_client())
-            # Spare BLAS threads spin between passes, on the cores that the tasks need.
-            self._running.enter_context(threadpool_limits(1, "blas"))
+            self._running.enter_context(one_blas_thread())
         return self._connection
 
     def _start(self) -> tuple[Any, workers.Resources]:

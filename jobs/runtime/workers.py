@@ -1,7 +1,10 @@
 """What is asked of the workers before any work, and what their faults mean."""
 
+import multiprocessing
+import os
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -10,15 +13,17 @@ from typing import Any, NamedTuple
 import distributed
 from dask.system import CPU_COUNT
 from distributed.client import ClosedClientError
-from distributed.comm import CommClosedError
+from distributed.comm import CommClosedError, get_address_host
 
 import dask_sk
-from dask_sk.errors import InputError, InterruptedJobError
+from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
 from dask_sk.jobs.runtime import cache
-from dask_sk.storage.folder import RESUME, Folder
+from dask_sk.leftovers import partial_name
+from dask_sk.storage.faults import RESUME
+from dask_sk.storage.folder import Folder
 
 # An idle worker with its libraries and compiled loops.
-WORKER_BYTES = 270_000_000
+WORKER_BYTES = 240_000_000
 # dask pauses a worker at 80% of its limit.
 USABLE_SHARE = 0.72
 # dask counts an unknown task as half a second, and adapts to five seconds of work a thread.
@@ -60,25 +65,40 @@ def cluster_errors() -> Iterator[None]:
 def describe(client: Any, least: int, say: Callable[[str], None]) -> Resources:
     """Wait for this many workers, and check that all have this version of dask-sk."""
     if client is None:
-        return Resources(1, CPU_COUNT, distributed.system.MEMORY_LIMIT)
+        return own_share()
 
     # Nested, so that it is sent by value and answers where dask-sk is not installed.
-    def ask(dask_worker: Any) -> tuple[str, int, int]:
+    def ask(dask_worker: Any) -> tuple[str, int, int, int]:
         try:
             from dask_sk import __version__ as version
         except ImportError:
             version = "no"
-        memory = dask_worker.memory_manager.memory_limit or distributed.system.MEMORY_LIMIT
-        return version, dask_worker.state.nthreads, memory
+        limits = dask_worker.memory_manager.memory_limit, distributed.system.MEMORY_LIMIT
+        return version, dask_worker.state.nthreads, *limits
 
     workers: dict[str, Any] = {}
     while not workers:
         _wait_for(client, least, say)
         workers = client.run(ask, on_error="ignore")
-    for address, (version, _, _) in workers.items():
+    neighbours, memories = Counter(map(get_address_host, workers)), []
+    for address, (version, _, limit, machine) in workers.items():
         check_version(f"The worker at {address}", version, dask_sk.__version__)
-    _, threads, memory = zip(*workers.values(), strict=True)
-    return Resources(len(workers), max(threads), int(min(memory)))
+        memories.append(limit or machine // neighbours[get_address_host(address)])
+    return Resources(len(workers), max(each[1] for each in workers.values()), int(min(memories)))
+
+
+def own_share() -> Resources:
+    """What a job on this process's threads may use: not all, in a dask task or under n_jobs."""
+    memory, threads = distributed.system.MEMORY_LIMIT, CPU_COUNT
+    with suppress(ValueError):
+        worker = distributed.get_worker()
+        slots, idle = worker.state.nthreads, int(WORKER_BYTES / USABLE_SHARE)
+        memory = worker.memory_manager.memory_limit or memory * min(slots, threads) // threads
+        return Resources(1, 1, min(memory, idle + (memory - idle) // slots))
+    # joblib gives each of its processes their share of the cores in this variable.
+    if multiprocessing.parent_process() and (given := os.getenv("OMP_NUM_THREADS", "")).isdecimal():
+        threads = min(int(given) or threads, threads)
+    return Resources(1, threads, memory * threads // CPU_COUNT)
 
 
 def _wait_for(client: Any, count: int, say: Callable[[str], None]) -> None:
@@ -125,24 +145,39 @@ def caching(client: Any, job: str) -> Iterator[None]:
 
 def check_they_see(client: Any, folder: Folder, key: str | None) -> None:
     """Refuse a folder whose file ``key``, or else a new file, differs on any worker."""
-    probe = key or f".probe-{uuid.uuid4().hex}"
+    probe = key or partial_name("probe")
     try:
         if not key:
             folder.write(probe, probe.encode())
         expected = _peek(folder, probe)
         with cluster_errors():
-            seen = client.run(_peek, folder, probe, on_error="return")
+            seen = client.run(_try_to_peek, folder, probe, on_error="return")
+        # A worker that died meanwhile gives an error in place of a tuple.
+        answers = {worker: each[0] for worker, each in seen.items() if isinstance(each, tuple)}
+        blind = [worker for worker, answer in answers.items() if answer != expected]
+        # The file may have been replaced meanwhile, and the storage may have failed for all.
+        if blind and _peek(folder, probe) == expected:
+            raise _cannot_see(blind[0], folder, answers[blind[0]])
     finally:
         if not key:
             folder.remove(probe)
-    for worker, answer in seen.items():
-        if answer != expected and not isinstance(answer, OSError):
-            cause = f" ({answer})" if isinstance(answer, Exception) else ""
-            raise InputError(
-                f"The worker at {worker} cannot see {folder}{cause}. Keep the store (--store) "
-                "and any model on a file system or at a URL that every worker shares, with "
-                "credentials in each one's environment."
-            )
+
+
+def _cannot_see(worker: str, folder: Folder, answer: Any) -> DaskSKError:
+    cause = f" ({answer})" if isinstance(answer, Exception) else ""
+    kind = InterruptedJobError if isinstance(answer, InterruptedJobError) else InputError
+    return kind(
+        f"The worker at {worker} cannot see {folder}{cause}. Keep the store (--store) and any "
+        "model on a file system or at a URL that every worker shares, with credentials in each "
+        "one's environment."
+    )
+
+
+def _try_to_peek(folder: Folder, key: str) -> tuple[Any]:
+    try:
+        return (_peek(folder, key),)
+    except DaskSKError as error:
+        return (error,)
 
 
 def _peek(folder: Folder, key: str) -> bytes | None:

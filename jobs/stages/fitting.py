@@ -9,11 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from dask_sk.errors import DamagedError, MissingFileError
+from dask_sk.evaluation.cautions import check_scores
 from dask_sk.evaluation.training import Trainer
 from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.costs import Embedding
 from dask_sk.jobs.forms.fusion import Fusion
 from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.jobs.planning.workload import workload_of
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.embedding import embed, store_vectors
 from dask_sk.jobs.stages.reading import TrainingSet
@@ -23,7 +25,6 @@ from dask_sk.learn.learner import Fit, Setting
 from dask_sk.options.declaring import flag_of
 from dask_sk.options.faces import ClassifierOptions
 from dask_sk.options.groups import LearningOptions
-from dask_sk.registry import LEARNERS
 from dask_sk.results import Chosen, Solved, Work
 from dask_sk.solve.operator import Operator
 from dask_sk.splits import Split
@@ -70,22 +71,17 @@ class Training:
         session: Session,
         data: TrainingSet,
         options: ClassifierOptions,
-        makes_model: bool = True,
+        folds: int = 0,
     ) -> "Training":
+        """To test on so many ``folds``, or else to make a model."""
         learning, embeddings = options.learning, None
-        learners = learning.learners(data.split.task)[: None if learning.auto else 1]
         # An encoder that cannot be used is refused before any work.
         encoder = EncoderName.find(learning.embed) if learning.embed else None
         dimensions = 0 if data.vectors is None else data.vectors.shape[1]
         dimensions = encoder.load().dimensions if encoder else dimensions
-        components = max(LEARNERS[name]().components(data.split) for name in learners) * makes_model
-        plan = plan_job(
-            session,
-            options.planned,
-            data.corpus,
-            components=components,
-            embedding=Embedding(dimensions, bool(encoder)),
-        )
+        workload = workload_of(data.split, learning, options.planned, folds, bool(dimensions))
+        embedding = Embedding(dimensions, bool(encoder))
+        plan = plan_job(session, options.planned, data.corpus, None, workload, embedding)
         work = plan.prepare(data.labels)
         if encoder:
             embeddings, work["partitions_embedded"] = embed(plan.form, encoder, dimensions)
@@ -102,7 +98,9 @@ class Training:
 
     def fit(self, setting: Setting | None = None) -> Fit:
         with self.form.session.progress.stage("solve"):
-            return self.trainer.fit(self.data.split, setting)
+            fit = self.trainer.fit(self.data.split, setting)
+        check_scores(fit)
+        return fit
 
     def with_weights(self, fit: Fit, use: Callable[[StoredWeights], T]) -> T:
         """``use`` a fit's weights while the store has them."""

@@ -1,7 +1,7 @@
 """Looking into a store: how far it has come, whether it is sound, and its kernel."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 from dask_sk.errors import DamagedError
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.results import KernelStatus, StatusResult, VerifyResult
-from dask_sk.storage.arrays import METADATA
 from dask_sk.storage.checkpoints import passes_kept
-from dask_sk.storage.manifest import MANIFEST, Manifest, read_manifest
+from dask_sk.storage.folder import METADATA
+from dask_sk.storage.groups import arrays_among
+from dask_sk.storage.manifest import Manifest, read_manifest
+from dask_sk.storage.parses import has_only_parses, needed_by_parses, parses_among
 from dask_sk.storage.store import WORK, Store
 from dask_sk.storage.view import KernelView
 from dask_sk.units import show_ngrams
@@ -23,8 +25,8 @@ _CHECKED_AT_ONCE = 32
 
 def describe(store: Store) -> StatusResult:
     """From the manifest and the listing alone."""
-    manifest, sizes = read_manifest(store), store.folder.sizes()
-    written = _arrays(sizes)
+    manifest, sizes = _manifest(store), store.folder.sizes()
+    written = arrays_among(sizes)
     sections = Counter[str]()
     for key, size in sizes.items():
         sections[key.partition("/")[0] if "/" in key else "manifest"] += size
@@ -47,7 +49,8 @@ def describe(store: Store) -> StatusResult:
         "lowercase": manifest.lowercase,
         "fold": manifest.fold,
         "kernels": kernels,
-        "complete": _expected(manifest) <= written,
+        "parses": parses_among(written),
+        "complete": _expected(manifest, written) <= written,
         "unfinished_passes": passes_kept(written),
         "files": len(sizes),
         "bytes": sum(sizes.values()),
@@ -57,10 +60,11 @@ def describe(store: Store) -> StatusResult:
 
 def check(session: Session, store: Store) -> VerifyResult:
     """Read every array. One that no job has written yet is missing, not damaged."""
-    manifest = read_manifest(store)
-    session.check_workers_see(store.folder, MANIFEST)
-    written = {key for key in _arrays(store.folder.sizes()) if not key.startswith(f"{WORK}/")}
-    keys, missing = sorted(written), sorted(_expected(manifest) - written)
+    manifest, found = _manifest(store), arrays_among(store.folder.sizes())
+    written = {key for key in found if not key.startswith(f"{WORK}/")}
+    keys, missing = sorted(written), sorted(_expected(manifest, written) - written)
+    if keys:
+        session.check_workers_see(store.folder, f"{keys[0]}/{METADATA}")
     runs = [keys[at : at + _CHECKED_AT_ONCE] for at in range(0, len(keys), _CHECKED_AT_ONCE)]
     damaged = list(chain(*session.stage("verify", partial(_damaged, store), runs)))
     return {
@@ -72,13 +76,14 @@ def check(session: Session, store: Store) -> VerifyResult:
     }
 
 
-def _arrays(files: Iterable[str]) -> set[str]:
-    return {key.removesuffix(f"/{METADATA}") for key in files if key.endswith(f"/{METADATA}")}
+def _manifest(store: Store) -> Manifest:
+    """A store of parses alone has none, and so no documents."""
+    return Manifest(False, 0, ()) if has_only_parses(store) else read_manifest(store)
 
 
-def _expected(manifest: Manifest) -> set[str]:
+def _expected(manifest: Manifest, written: set[str]) -> set[str]:
     texts = {partition.text_key for partition in (*manifest.partitions, *manifest.against)}
-    return texts.union(*(each.arrays() for each in manifest.kernels))
+    return texts.union(*(each.arrays() for each in manifest.kernels), needed_by_parses(written))
 
 
 def _damaged(store: Store, keys: Sequence[str]) -> list[str]:

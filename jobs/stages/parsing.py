@@ -1,16 +1,18 @@
 """The parsing stage: find the patterns of the documents that the store does not yet hold."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from dask_sk.errors import InputError
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ngrams.text import batches
+from dask_sk.ngrams.text import batches, pack
 from dask_sk.storage.manifest import find_manifest
-from dask_sk.storage.parses import Parses
+from dask_sk.storage.parses import ParseIndex, Parses
 from dask_sk.subsumption import parser
 
 # About a second of parsing: little is lost with a worker, and the workers finish together.
@@ -25,32 +27,60 @@ class Parsed(NamedTuple):
 
 
 def parse_corpus(session: Session, texts: Sequence[str], model: str) -> Parsed:
-    """Parse each distinct prepared text once. With nothing to parse, no worker is started."""
-    key = parser.model_key(model)
-    if store := session.named_store:
-        find_manifest(store)  # refuses a folder that holds other files
-    parses = store and Parses(store, key)
-    distinct = dict.fromkeys(texts)
-    found: dict[str, np.ndarray] = {}
-    for stored, matches in parses or ():
-        found.update(each for each in _by_document(stored, matches) if each[0] in distinct)
+    index, parsed = index_parses(session, texts, model)
+    return Parsed(index.matches(), parsed)
 
+
+def index_parses(session: Session, texts: Iterable[str], model: str) -> tuple[ParseIndex, int]:
+    """Parse each distinct prepared text that the store lacks, and say how many those were.
+
+    ``texts`` are read twice, and not held. With nothing to parse, no worker is started.
+    """
+    parses = Parses(store := session.store, parser.model_key(model))
+    find_manifest(store)  # refuses a folder that holds other files
+    store.folder.remove_abandoned()
+    numbers: dict[bytes, int] = {}
+    distinct = np.fromiter((numbers.setdefault(_digest(t), len(numbers)) for t in texts), int)
+    names, places = np.empty(len(numbers), object), np.full(len(numbers), -1)
+
+    def enter(name: str, partition: list[str]) -> None:
+        for place, number in enumerate(map(numbers.get, map(_digest, partition))):
+            if number is not None:
+                names[number], places[number] = name, place
+
+    for stored in parses:
+        enter(*stored)
+    if (is_missing := places < 0).any() and session.named_store:
+        session.check_workers_see(store.folder)
+    is_first, missing, added = np.zeros(len(distinct), bool), iter(is_missing), dict[str, int]()
+    is_first[np.unique(distinct, return_index=True)[1]] = True
     # Cut before leaving any out, so that a damaged partition is written again under its old name.
-    partitions = batches(distinct, PARTITION_DOCUMENTS, PARTITION_CHARACTERS)
-    missing = [new for whole in partitions if (new := [t for t in whole if t not in found])]
-    total = sum(map(len, missing))
-    if missing:
-        if store:
-            session.check_workers_see(store.folder)
-        # A stored partition goes to its task by name.
-        given = map(parses.add_texts, missing) if parses else missing
-        task = partial(_parse_stored, parses, model) if parses else partial(_parse, model, key)
-        with session.progress.stage("parse", total):
-            results = session.graph().map("parse", task, given)
-            for matches, partition in zip(results, missing, strict=True):
-                found.update(_by_document(partition, matches))
-                session.progress.advance(len(partition))
-    return Parsed(_joined([found[text] for text in texts]), total)
+    for whole in batches(compress(texts, is_first), PARTITION_DOCUMENTS, PARTITION_CHARACTERS):
+        if new := [text for text in whole if next(missing)]:
+            added[name := parses.add_texts(new)] = len(new)
+            enter(name, new)
+    if added:
+        _parse_partitions(session, parses, model, added)
+    return ParseIndex(parses, names[distinct], places[distinct]), sum(added.values())
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(pack([text]), digest_size=16).digest()
+
+
+def _parse_partitions(session: Session, parses: Parses, model: str, sizes: dict[str, int]) -> None:
+    """A partition goes to its task by name, if the workers are known to see the store."""
+    is_shared, graph = session.named_store is not None, session.graph()
+    with session.progress.stage("parse", sum(sizes.values())):
+        if is_shared:
+            results = graph.map("parse", partial(_parse_stored, parses, model), sizes)
+        else:
+            task = partial(_parse, model, parses.parser)
+            results = graph.map("parse", task, map(parses.texts, sizes))
+        for matches, (name, size) in zip(results, sizes.items(), strict=True):
+            if not is_shared:
+                parses.add_patterns(name, matches)
+            session.progress.advance(size)
 
 
 def _parse(model: str, key: str, texts: list[str]) -> np.ndarray:
@@ -62,18 +92,5 @@ def _parse(model: str, key: str, texts: list[str]) -> np.ndarray:
     return parser.parse(texts, model)
 
 
-def _parse_stored(parses: Parses, model: str, name: str) -> np.ndarray:
-    matches = _parse(model, parses.parser, parses.texts(name))
-    parses.add_patterns(name, matches)
-    return matches
-
-
-def _by_document(texts: list[str], matches: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    ends = np.searchsorted(matches[:, 0], np.arange(1, len(texts)))
-    return zip(texts, np.split(matches, ends), strict=True)
-
-
-def _joined(documents: list[np.ndarray]) -> np.ndarray:
-    matches = np.concatenate([np.empty((0, parser.COLUMNS), np.int32), *documents])
-    matches[:, 0] = np.repeat(np.arange(len(documents)), list(map(len, documents)))
-    return matches
+def _parse_stored(parses: Parses, model: str, name: str) -> None:
+    parses.add_patterns(name, _parse(model, parses.parser, parses.texts(name)))

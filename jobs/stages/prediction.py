@@ -1,22 +1,31 @@
 """Projecting a stream of documents with a saved model."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
+from distributed.system import MEMORY_LIMIT
 
-from dask_sk.errors import PlanError
+from dask_sk.errors import DamagedError, PlanError
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.model import BATCH_CHARACTERS, Model
 from dask_sk.ngrams.text import bounds
 from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import HEADER, SavedModel
 from dask_sk.units import show_bytes
 
 # Raw texts, or prepared ones that are packed.
 Batch = list[str] | bytes
 _TASK_BYTES = 60_000_000
+
+
+def open_model(folder: Folder) -> SavedModel:
+    """Held in the memory that local workers leave, if it fits there."""
+    return SavedModel.held(folder, MEMORY_LIMIT // 5)
 
 
 def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> Iterator[np.ndarray]:
@@ -31,7 +40,30 @@ def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> It
         )
     session.check_workers_see(model.folder, HEADER)
     graph = session.graph(spare)
-    return graph.map("predict", partial(_project, graph.cache, model), batches, ahead=4)
+    run = partial(graph.map, "predict", partial(_project, graph.cache, model), ahead=4)
+    if session.client and model.is_held:
+        return _or_else_here(run, session, model, iter(batches))
+    return run(batches)
+
+
+def _or_else_here(
+    run: Callable, session: Session, model: SavedModel, batches: Iterator[Batch]
+) -> Iterator[np.ndarray]:
+    """A worker finds no weights if the model was replaced after this process had read them."""
+    unanswered = deque[Batch]()
+
+    def noted() -> Iterator[Batch]:
+        for batch in batches:
+            unanswered.append(batch)
+            yield batch
+
+    try:
+        for projections in run(noted()):
+            unanswered.popleft()
+            yield projections
+    except DamagedError:
+        session.progress.say("The model has been replaced, so this process predicts with its copy.")
+        yield from project(session.here(), model, chain(unanswered, batches))
 
 
 def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> np.ndarray:

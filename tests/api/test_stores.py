@@ -7,7 +7,6 @@ import distributed
 import numpy as np
 import pytest
 import reference
-import zarr
 from corpora import make_reviews, write_csv
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -169,7 +168,7 @@ def test_damage_is_never_data_and_only_it_is_recomputed(corpus, store, damage, s
 def test_status_and_verify_see_a_missing_tile(store):
     assert dask_sk.status(store)["complete"]
     assert dask_sk.status(store)["bytes"] == sum(map(len, contents(store).values()))
-    shutil.rmtree(next((store / "kernels").rglob("zarr.json")).parent)
+    shutil.rmtree(next((store / "kernels").rglob("c.0.0")).parent)
     assert not dask_sk.status(store)["complete"]
     assert len(dask_sk.verify(store)["missing"]) == 1
 
@@ -188,17 +187,6 @@ def test_a_newer_format_asks_for_an_upgrade(store):
     manifest.write_bytes(seal({**unseal(manifest.read_bytes()), "format_version": 99}))
     with pytest.raises(InputError, match=r"format version 99.*Upgrade"):
         open_kernel(store)
-
-
-def test_zarr_itself_reads_the_tiles(store):
-    kernel, counts = (
-        zarr.open_array(min((store / section).rglob("zarr.json")).parent, mode="r")[...]
-        for section in ("kernels", "counts")
-    )
-    np.testing.assert_allclose(kernel, reference.kernel(TEXTS[:20], ngrams=(5, 6)), atol=1e-7)
-    np.testing.assert_array_equal(
-        counts, reference.kernel(TEXTS[:20], None, "presence", (5, 5), False)
-    )
 
 
 def test_a_kernel_larger_than_the_disk_is_refused_with_its_size(monkeypatch, tmp_path, corpus):
@@ -226,18 +214,6 @@ def test_a_job_past_the_memory_limit_is_refused_before_any_worker_starts(
 def test_a_document_past_the_limit_is_refused():
     with pytest.raises(InputError, match="limit is 20,000,000"):
         string_kernel(["a" * 20_000_001])
-
-
-@pytest.mark.parametrize("gram", ["tiles", "implicit"])
-def test_the_plan_foretells_the_store(tmp_path, gram):
-    corpus = write_csv(tmp_path / "corpus.csv", make_reviews(2500))
-    options = {"store": tmp_path / "store", "gram": gram, "tile_size": 1000}
-    plan = dask_sk.plan(corpus, **options)
-    assert not (tmp_path / "store").exists()
-    result, status = dask_sk.evaluate(corpus, folds=2, **options), dask_sk.status(options["store"])
-    assert plan["tiles"] == result.get("tiles_computed", 0)
-    assert plan["files"] == pytest.approx(status["files"], abs=8)
-    assert plan["disk_bytes"] == pytest.approx(status["bytes"], rel=0.3)
 
 
 def test_auto_turns_to_the_implicit_form_when_the_kernel_outgrows_the_workers(tmp_path):

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import signal
@@ -5,7 +6,9 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import distributed
 import numpy as np
@@ -16,7 +19,8 @@ from faults.rig import Rig
 
 import dask_sk
 from dask_sk import InputError
-from dask_sk.jobs.forms import costs
+from dask_sk.jobs.forms import base
+from dask_sk.jobs.runtime.workers import check_they_see
 
 PIECE = re.compile(r"^(kernels/.*|forests/.*/postings)/c\.0")
 
@@ -95,8 +99,8 @@ def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
 
     on_threads = model.fit(texts, labels).decision_function(texts)
     cached, cached_reads = fit_on_the_workers()
-    real = costs.Costs.on
-    monkeypatch.setattr(costs.Costs, "on", lambda *given: real(*given)._replace(cache_bytes=5000))
+    real = base.with_solving
+    monkeypatch.setattr(base, "with_solving", lambda *each: real(*each)._replace(cache_bytes=5000))
     streamed, streamed_reads = fit_on_the_workers()
     assert 2 * cached_reads < streamed_reads > 10
     np.testing.assert_array_equal(streamed, cached)
@@ -116,6 +120,50 @@ def test_workers_predict_a_stream_in_order(rig, monkeypatch, tmp_path, reviews):
 def test_a_store_that_the_workers_cannot_see_is_reported_first(rig, reviews):
     with pytest.raises(InputError, match="cannot see memory://only-here"):
         dask_sk.kernel(reviews, store="memory://only-here", scheduler_file=rig.file)
+
+
+def test_a_worker_s_missing_bucket_is_not_taken_for_its_death():
+    failure = dask_sk.MissingFileError("The bucket does not exist")
+    folder = Mock(read=Mock(side_effect=[None, failure, None]))
+    client = Mock(run=lambda function, *given, **_: {"w": _result_or_error(function, *given)})
+    with pytest.raises(InputError, match=r"at w cannot see .*bucket does not exist"):
+        check_they_see(client, folder, "model.json")
+
+
+def _result_or_error(function, *arguments):
+    try:
+        return function(*arguments)
+    except OSError as error:
+        return error
+
+
+def test_an_asynchronous_client_gets_a_message_whose_remedy_works(rig):
+    async def fit():
+        model, data = dask_sk.StringKernelKDA(), texts_and_labels(30)
+        async with distributed.Client(scheduler_file=str(rig.file), asynchronous=True):
+            with pytest.raises(InputError, match=r"asynchronous.*asyncio\.to_thread"):
+                model.fit(*data)
+            return (await asyncio.to_thread(model.fit, *data)).score(*data)
+
+    assert asyncio.run(fit()) == 1
+
+
+@pytest.mark.parametrize("on_workers", [False, True])
+def test_predict_keeps_the_model_that_it_opened(rig, monkeypatch, tmp_path, reviews, on_workers):
+    monkeypatch.setattr("dask_sk.learn.model.BATCH_DOCUMENTS", 7)
+    texts, labels = texts_and_labels(240)
+    old = dask_sk.StringKernelKDA().fit(texts, labels)
+    old.save(folder := tmp_path / "model")
+    os.mkfifo(pipe := tmp_path / "pipe")
+    where = {"scheduler_file": rig.file} if on_workers else {}
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(dask_sk.predict, folder, pipe, output=tmp_path / "o.csv", **where)
+        with pipe.open("wb") as stream:
+            dask_sk.StringKernelKDA().fit(texts[:50], labels[1:51]).save(folder)
+            stream.write(reviews.read_bytes())
+        job.result()
+    scores = [float(row["score"]) for row in read_csv(tmp_path / "o.csv")]
+    np.testing.assert_allclose(scores, old.decision_function(texts), atol=1e-12)
 
 
 def test_a_worker_on_another_version_is_reported_first(rig, monkeypatch, tmp_path, reviews):

@@ -48,7 +48,7 @@ class Job:
 
     def finished(self):
         """Each finished tile's file, which a second writing would replace."""
-        tiles = (self.store.glob(f"{part}/**/zarr.json") for part in ("counts", "kernels"))
+        tiles = (self.store.glob(f"{part}/*/*/*/*/zarr.json") for part in ("counts", "kernels"))
         return {file: file.stat().st_mtime_ns for files in tiles for file in files}
 
 
@@ -89,7 +89,7 @@ def check_resume(cli, job, stage, undisturbed, expected):
     if stage != "append":
         assert resumed["passes"] == undisturbed["passes"] - passes
         assert (passes > 0) == (stage not in ("tiles", "reduction", "index"))
-        assert not list(job.model.parent.glob(".*partial"))
+    assert not list(job.model.parent.rglob(".*partial"))
 
 
 @pytest.mark.parametrize("stage", [stage for stage in STAGES if stage != "model write"])
@@ -100,7 +100,7 @@ def test_a_killed_worker_costs_only_its_task(rig, pair, stage):
     assert status == 0, log
     assert job.contents() == expected
     # The worker dies just before a step, so each tile or shard is finished exactly once.
-    is_piece = re.compile(r"store/(counts/.*|kernels/.*|forests/.*/sizes)/zarr\.json").search
+    is_piece = re.compile(r"store/((counts|kernels)(/[^/]+){4}|forests/.*/sizes)/zarr").search
     wanted = [str(job.store.parent / file) for file in expected.keys() - before.keys()]
     assert len(pieces := sorted(filter(is_piece, wanted))) >= 2
     assert sorted(filter(is_piece, steps)) == pieces
@@ -160,7 +160,7 @@ def test_a_stalled_worker_is_passed_over_and_does_no_harm_when_it_wakes(pair, tm
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT])
 def test_a_job_continues_after_a_full_disk(cli, pair, stage, pattern, code):
     job, *twin = pair(stage)
-    left, replace = iter(range(8)), os.replace
+    left, replace = iter(range(8 if stage == "tiles" else 14)), os.replace
 
     def replace_until_full(*paths):
         if pattern in str(paths[1]) and next(left, None) is None:
@@ -178,7 +178,7 @@ def test_an_old_model_outlives_an_interrupted_replacement(rig, pair):
     job, _, _ = pair("tiles")
     dask_sk.StringKernelKDA().fit(["superb stuff", "awful stuff"], [1, 0]).save(job.model)
     rig.ready()
-    rig.arm(r"/model/weights/", 5, "client")
+    rig.arm(r"/model/.*weights/", 5, "client")
     rig.client(*job.words, *rig.address).join(200)
     rig.disarm()
     assert dask_sk.load_model(job.model).predict(["superb"]).tolist() == [1]
@@ -192,7 +192,7 @@ def test_two_jobs_on_one_store_both_come_out_right(rig, pair):
     for client in [rig.client(*words, *rig.address) for words in commands]:
         client.join(200)
         assert client.exitcode == 0, client.log.read_text()
-    for leftover in job.store.glob("work/[!s]*"), job.store.glob("work/solve-*"):
+    for leftover in job.store.glob("work/[!sz]*"), job.store.glob("work/solve-*"):
         list(map(shutil.rmtree, leftover))
     assert job.contents() == expected
     assert (other / "model.json").read_bytes() == (job.model / "model.json").read_bytes()

@@ -18,6 +18,7 @@ from dask_sk.options.groups import KernelOptions
 from dask_sk.registry import FORMS
 from dask_sk.splits import Split, number_classes
 from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.groups import arrays_among
 
 TEXTS, LABELS = texts_and_labels(48, 3)
 TEXTS[5:9] = ["", "ab", TEXTS[0], "aaaaaaaaaaaa 漢字漢字漢字"]
@@ -132,8 +133,9 @@ def test_it_is_refused_with_the_need_and_the_limit(make, monkeypatch):
 def test_a_stored_form_lists_its_arrays_and_gives_the_norms(make, session):
     form, prepare_it = make(("spectrum",))
     prepare_it()
-    arrays = {key.rpartition("/")[0] for key in files(session) if not key.startswith("partitions")}
-    assert arrays - {""} == {key for each in form.stored for key in each.arrays()}
+    found = arrays_among(session.store.folder.sizes())
+    arrays = {key for key in found if not key.startswith("partitions")}
+    assert arrays == {key for each in form.stored for key in each.arrays()}
     squares = reference.kernel(TEXTS, None, "spectrum", (4, 5), normalize=False).diagonal()
     inverse_norms, weighting = form.scaling("spectrum", (4, 5), WHOLE)
     np.testing.assert_allclose(inverse_norms**2 * squares, squares > 0)

@@ -101,7 +101,7 @@ def test_urls(read, tmp_path):
 def test_urls_that_cannot_be_opened(monkeypatch, refusal):
     assert "nowhere://a.csv" in refusal("nowhere://a.csv")
 
-    def without_s3fs(url):
+    def without_s3fs(url, **_):
         raise ImportError("Install s3fs")
 
     monkeypatch.setattr(fsspec.core, "url_to_fs", without_s3fs)

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from dask_sk.errors import MissingFileError
+from dask_sk.errors import InterruptedJobError, MissingFileError
 
 CSV = b"text,label\n" + b"good,pos\nbad,neg\n" * 50_000
 
@@ -38,12 +38,29 @@ def test_a_server_needs_neither_ranges_nor_a_length(site, path, read):
     assert read(f"{site}/{path}").report.labels == {"pos": 50_000, "neg": 50_000}
 
 
-@pytest.mark.parametrize("path", ["403/a.csv", "403/", "500/a.csv"])
+@pytest.mark.parametrize("path", ["403/a.csv", "403/"])
 def test_a_server_s_refusal_is_not_a_missing_file(site, path, refusal):
     assert f"the server answered {path[:3]}" in refusal(f"{site}/{path}")
 
 
-def test_a_missing_file_and_a_download_that_breaks_off(site, read, refusal):
+def test_a_missing_file(site, read):
     with pytest.raises(MissingFileError, match=r"a\.csv does not exist"):
         read(f"{site}/404/a.csv")
-    assert "a.csv cannot be read" in refusal(f"{site}/cut/a.csv")
+
+
+@pytest.mark.parametrize("how", ["500", "503", "429", "cut"])
+def test_a_server_s_failure_is_no_mistake_of_the_user_s(site, read, how):
+    with pytest.raises(InterruptedJobError, match=r"a\.csv cannot be read"):
+        read(f"{site}/{how}/a.csv")
+
+
+@pytest.mark.parametrize("how", ["sized", "403", "404", "500"])
+@pytest.mark.parametrize(("user", "query"), [("me:hunter2@", ""), ("", "?a=1&sig=hunter2")])
+def test_no_secret_of_a_url_is_written(cli, site, tmp_path, how, user, query):
+    url = f"{site.replace('//', '//' + user)}/{how}/a.csv{query}"
+    words = ["--no-patterns", "--sample", 20, "--output", tmp_path, "--json"]
+    ran = cli("subsume", url, *words)
+    written = ran.out + ran.err + "".join(file.read_text() for file in tmp_path.iterdir())
+    assert (ran.status == 0) == (how == "sized"), ran.err
+    assert f"{site}/{how}/a.csv" in written
+    assert "hunter2" not in written

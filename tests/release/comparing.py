@@ -6,7 +6,7 @@ import pytest
 MEASURED = {
     *("seconds", "build_seconds", "total_seconds", "versions", "passes", "residual", "reason"),
     *("files", "bytes", "sections", "disk_bytes", "memory_bytes", "build_memory_bytes"),
-    "spacy_model",
+    *("shards", "spacy_model"),
 }
 
 

@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 INSTALLED = ROOT / ".services"
+_PREFIXES = [INSTALLED / name / "bin" for name in ("programs", "s3")]
 
 
 def need(condition, what):
@@ -21,7 +22,7 @@ def need(condition, what):
 
 
 def program(name):
-    places = [*os.get_exec_path(), "/usr/sbin", str(INSTALLED / "programs" / "bin")]
+    places = [*os.get_exec_path(), "/usr/sbin", *map(str, _PREFIXES)]
     path = shutil.which(name, path=os.pathsep.join(places))
     need(path, f"the program {name}")
     return path

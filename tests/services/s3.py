@@ -1,20 +1,20 @@
-"""A real S3 server on loopback."""
+"""The Compose file's S3 server, on loopback."""
 
-import http.client
 import os
+import signal
 import socket
 import subprocess
+from contextlib import ExitStack, contextmanager
 
-from services.needs import program
+import s3fs
+import yaml
+from services.needs import DEPLOY, program
 from services.waiting import wait_for
 
 USER, PASSWORD = "dummy-access-key", "dummy-secret-key"
-SERVER_ENVIRONMENT = {
-    "MINIO_ROOT_USER": USER,
-    "MINIO_ROOT_PASSWORD": PASSWORD,
-    "MINIO_BROWSER": "off",
-    "MINIO_UPDATE": "off",
-}
+SERVER_ENVIRONMENT = {"AWS_ACCESS_KEY_ID": USER, "AWS_SECRET_ACCESS_KEY": PASSWORD}
+SERVICE = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["s3"]
+_PARTS = ("s3", "master", "volume", "filer")
 
 
 def client_environment(endpoint):
@@ -33,27 +33,47 @@ def client_environment(endpoint):
 
 class Server:
     def __init__(self, folder):
-        self._minio, self.data, self._log = program("minio"), folder / "data", folder / "log"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = f"127.0.0.1:{free.getsockname()[1]}"
+        self._weed, self.data, self._log = program("weed"), folder / "data", folder / "log"
+        self.data.mkdir()
+        flags = [f"-{part}.port{kind}" for part in _PARTS for kind in ("", ".grpc")]
+        with ExitStack() as stack:
+            free = (stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in flags)
+            self._ports = dict(zip(flags, (each.getsockname()[1] for each in free), strict=True))
+        self.address = f"127.0.0.1:{self._ports['-s3.port']}"
 
     def start(self):
-        command = [self._minio, "server", self.data, "--address", self.address]
-        environment = {**SERVER_ENVIRONMENT, "HOME": str(self.data.parent), "PATH": os.defpath}
+        # Of two equal flags, the later one counts. Each bucket takes volumes of its own.
+        ours = {**self._ports, "-dir": self.data, "-s3.ip.bind": "127.0.0.1", "-volume.max": 5000}
+        ours |= {f"-{part}.localSocket": f"{part}.sock" for part in ("s3", "filer")}
+        command = [self._weed, *SERVICE["command"], *(f"{k}={v}" for k, v in ours.items())]
+        folder = self.data.parent
+        environment = {**SERVER_ENVIRONMENT, "HOME": str(folder), "PATH": os.defpath}
         with self._log.open("a") as log:
-            self._process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+            streams = {"stdout": log, "stderr": log}
+            self._process = subprocess.Popen(command, cwd=folder, env=environment, **streams)
         wait_for(self._is_ready, self._log.read_text)
 
     def _is_ready(self):
         assert self._process.poll() is None, self._log.read_text()
-        connection = http.client.HTTPConnection(self.address, timeout=10)
         try:
-            connection.request("GET", "/minio/health/cluster")
-            return connection.getresponse().status == 200
+            socket.create_connection(("127.0.0.1", self._ports["-s3.port"])).close()
+            system = s3fs.S3FileSystem(
+                key=USER, secret=PASSWORD, endpoint_url=f"http://{self.address}"
+            )
+            system.makedirs("ready", exist_ok=True)
+            system.pipe_file("ready/file", b"x" * 10_000)
         except OSError:
             return False
+        return True
+
+    @contextmanager
+    def hanging(self):
+        """It accepts connections, and answers none."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
         finally:
-            connection.close()
+            self._process.send_signal(signal.SIGCONT)
 
     def kill(self):
         self._process.kill()

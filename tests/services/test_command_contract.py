@@ -60,7 +60,9 @@ def test_a_model_predicts_without_its_store_and_neither_holds_a_secret(cli, fold
     store, model = f"{folder}/store", f"{folder}/model"
     train = ["train", f"{folder}/in/*.csv", "--store", store, "--model", model, "--gram", gram]
     assert cli(*train, *SMALL).json["documents"] == 60
-    assert all(name.startswith("solution-") for name in folder.child("store/work").names())
+    assert all(
+        key.startswith(("solution-", "zarr.json")) for key in folder.child("store/work").sizes()
+    )
     for key in folder.sizes():
         data = folder.read(key).tobytes()
         assert USER.encode() not in data

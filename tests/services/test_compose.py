@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from services.needs import DEPLOY, program
-from services.s3 import PASSWORD, USER
+from services.s3 import PASSWORD, SERVICE, USER
 
 SETTINGS = {
     "AWS_ACCESS_KEY_ID": USER,
@@ -29,6 +29,11 @@ def test_it_is_valid_and_publishes_only_on_loopback():
     assert set(services) == {"s3", "bucket", "scheduler", "worker", "client"}
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+
+
+def test_the_s3_tests_run_on_the_version_that_it_pulls():
+    said = subprocess.run([program("weed"), "version"], capture_output=True, text=True)
+    assert SERVICE["image"].rpartition(":")[2] in said.stdout.split()
 
 
 @pytest.mark.parametrize("name", SETTINGS)

@@ -7,11 +7,14 @@ from threading import Barrier
 import numpy as np
 import pytest
 import zarr
+from corpora import texts_and_labels
 from services.s3 import PASSWORD, USER
 
+from dask_sk import StringKernelKDA, load_model
 from dask_sk.errors import DamagedError, InputError
 from dask_sk.storage.arrays import is_whole, read_array, write_array
 from dask_sk.storage.folder import Folder
+from dask_sk.storage.groups import arrays_among
 from dask_sk.storage.manifest import Manifest, change_manifest, read_manifest
 from dask_sk.storage.store import Partition, Store
 from dask_sk.storage.tiles import StoredCounts, counted
@@ -20,6 +23,22 @@ from dask_sk.storage.tiles import StoredCounts, counted
 @pytest.fixture
 def folder(place):
     return Folder.at(f"{place}/folder/")
+
+
+def test_models_that_are_saved_at_once_leave_one_that_is_whole(folder):
+    models = [StringKernelKDA().fit(*texts_and_labels(20, seed=seed % 2)) for seed in range(3)]
+    scores = [model.decision_function(["a superb story"])[0] for model in models]
+
+    def save_and_load(model):
+        together.wait(60)
+        model.save(folder.url)
+        return load_model(folder.url).decision_function(["a superb story"])[0]
+
+    together = Barrier(len(models))
+    with ThreadPoolExecutor(len(models)) as pool:
+        for _ in range(20 if folder.is_local else 3):
+            assert set(pool.map(save_and_load, models)) <= set(scores)
+    assert len(arrays_among(folder.sizes())) == 2 * 4, "a part for each n, and no other"
 
 
 def test_a_new_folder_is_empty(folder):
@@ -43,7 +62,7 @@ def test_a_folder_is_apart_from_those_with_like_names(folder, name):
         folder.write(f"{each}/file", b"x")
     assert folder.child(name).sizes() == {"file": 1}
     folder.remove(name)
-    assert folder.names() == {"run1", f"{name}2"}
+    assert set(folder.sizes()) == {"run1/file", f"{name}2/file"}
 
 
 def test_part_of_a_file_is_read_or_found_missing(folder):

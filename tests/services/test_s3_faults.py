@@ -1,14 +1,17 @@
 """What goes wrong only with S3."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import s3fs
 from services.waiting import wait_for
 
-from dask_sk import open_kernel
+from dask_sk import open_kernel, remote
 from dask_sk.errors import InterruptedJobError
 from dask_sk.storage.folder import Folder
+from dask_sk.storage.groups import arrays_among
 
 
 def commands(reviews, url):
@@ -72,7 +75,7 @@ def test_a_job_continues_after_an_outage(cli, shell, s3_server, bucket, s3_setti
     counts = Folder(f"{store}/counts")
 
     def finished_tiles():
-        return sum(key.endswith("zarr.json") for key in counts.sizes())
+        return len(arrays_among(counts.sizes()))
 
     with ThreadPoolExecutor() as pool:
         job = pool.submit(shell, *command)
@@ -95,3 +98,45 @@ def test_a_job_continues_after_an_outage(cli, shell, s3_server, bucket, s3_setti
     undisturbed = reviews.with_name("store")
     assert cli("kernel", reviews, "--store", undisturbed, *options).status == 0
     np.testing.assert_array_equal(open_kernel(store).compute(), open_kernel(undisturbed).compute())
+
+
+def test_a_hung_server_stops_a_job_within_a_minute(shell, s3_server, bucket, reviews):
+    command = ["kernel", reviews, "--store", f"{bucket}/store", "--workers", 2, "--tile-size", 20]
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(shell, *command)
+        wait_for(lambda: job.done() or Folder(f"{bucket}/store/counts").names())
+        with s3_server.hanging():
+            stopped = job.result(timeout=60)
+    assert (stopped.status, "does not answer" in stopped.err) == (1, True), stopped.err
+    assert "Traceback" not in stopped.err
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(remote, "PATIENCE", 0.6)
+    monkeypatch.setattr(remote, "_hangs", [])
+
+
+def test_an_outage_is_no_mistake_of_the_user_s(cli, s3_server, bucket, reviews, impatient):
+    reading = [["plan", f"{bucket}/reviews.csv"], ["plan", f"{bucket}/*.csv"], ["plan", bucket]]
+    with s3_server.hanging():
+        for command in [*commands(reviews, bucket), *reading]:
+            ran = cli(*command)
+            assert (ran.status, "does not answer" in ran.err) == (1, True), ran.err
+        # More than the sockets' buffers take, so that sending blocks.
+        with pytest.raises(InterruptedJobError, match="does not answer"):
+            Folder(bucket).write("large", bytes(30_000_000))
+
+
+def test_a_slow_request_may_go_on_while_the_server_answers(bucket, impatient, monkeypatch):
+    call = s3fs.S3FileSystem._call_s3
+
+    async def slowly(system, method, *more, **keywords):
+        await asyncio.sleep(2 * (method == "put_object"))
+        return await call(system, method, *more, **keywords)
+
+    monkeypatch.setattr(remote, "PATIENCE", 1.5)
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", slowly)
+    s3fs.S3FileSystem.clear_instance_cache()
+    Folder(bucket).write("file", b"whole")
+    assert Folder(bucket).read("file").tobytes() == b"whole"

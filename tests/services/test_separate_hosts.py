@@ -52,13 +52,15 @@ def give_settings(host, service, certificates):
 
 @pytest.fixture
 def cluster(tmp_path_factory, make_certificates):
-    minio, certificates = program("minio"), make_certificates()
+    weed, certificates = program("weed"), make_certificates()
     folder, private = tmp_path_factory.mktemp("hosts"), tmp_path_factory.mktemp("client")
     with ExitStack() as stack:
         hosts = {name: stack.enter_context(Host(name, folder, ADDRESSES)) for name in NAMES}
         s3, client = hosts.pop("s3"), hosts["client"]
         s3.make_switch()
-        s3.start(minio, "server", folder / "data", **SERVER_ENVIRONMENT)
+        (data := folder / "data").mkdir()
+        sockets = [f"-{part}.localSocket=/run/{part}.sock" for part in ("s3", "filer")]
+        s3.start(weed, *SERVICES["s3"]["command"], f"-dir={data}", *sockets, **SERVER_ENVIRONMENT)
         for name, host in hosts.items():
             service = name.rstrip("12")
             host.plug_into(s3)

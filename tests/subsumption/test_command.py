@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import shutil
+import tracemalloc
 from html import unescape
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from subsumption import reference, samples
 
 import dask_sk
+from dask_sk.jobs.stages import phrases
 from dask_sk.subsumption import parser
 
 TEXTS, LABELS = samples.reviews()
@@ -25,6 +28,60 @@ def corpus(tmp_path):
 @pytest.fixture
 def subsume(cli, tmp_path):
     return lambda *words: cli("subsume", *words, "--output", tmp_path / "out")
+
+
+@pytest.mark.parametrize("patterns", [False, True])
+def test_partitions_give_the_features_of_the_whole(
+    request, monkeypatch, tmp_path, corpus, patterns
+):
+    options = {"min_df": 2, "delta": 0, "patterns": patterns}
+    options |= {"spacy_model": request.getfixturevalue("spacy_model")} if patterns else {}
+    job = {"output": tmp_path / "out", "store": tmp_path / "store", "ngrams": "1-3", **options}
+    whole = dask_sk.subsume(corpus, **job)
+    monkeypatch.setattr(phrases, "PARTITION_DOCUMENTS", 7)
+    parted = dask_sk.subsume(corpus, **job)
+    assert (parted["phrases"], parted["types"]) == (whole["phrases"], whole["types"])
+    in_memory = dask_sk.SubsumptionVectorizer((1, 3), **options).fit(TEXTS, LABELS)
+    gains = dict(zip(in_memory.get_feature_names_out(), in_memory.information_gain_, strict=True))
+    assert len(gains) == parted["features_kept"]
+    assert {(one["specific"], one["gain"]) for one in parted["phrases"]} <= gains.items()
+    assert parted["phrases"]
+    assert not list(job["store"].glob(".*"))
+
+
+def test_the_client_never_holds_the_corpus(monkeypatch, tmp_path):
+    monkeypatch.setattr(phrases, "PARTITION_CHARACTERS", 100_000)
+    rows, peaks = [(text * 40, label) for text, label, _ in make_reviews(3000)], []
+    for count in (30, 600, 3000):
+        corpus = write_csv(tmp_path / "long.csv", rows[:count])
+        tracemalloc.start()
+        dask_sk.subsume(corpus, output=tmp_path / "out", patterns=False)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < corpus.stat().st_size
+
+
+def test_a_rerun_leaves_only_its_own_files_and_the_user_s(subsume, corpus, tmp_path):
+    assert subsume(corpus, "--no-patterns", "--study").status == 0
+    (tmp_path / "out/notes.tex").write_text("mine")
+    assert subsume(corpus, "--no-patterns").status == 0
+    names = {file.name for file in (tmp_path / "out").iterdir()}
+    assert names == {"notes.tex", "phrases.csv", "report.html", "results.json"}
+
+
+def test_status_and_verify_see_a_store_of_parses(subsume, cli, corpus, tmp_path, spacy_model):
+    store = tmp_path / "store"
+    assert subsume(corpus, "--store", store).status == 0
+    status = cli("status", store, "--json").json
+    assert (status["parses"], status["complete"]) == ({parser.model_key(spacy_model): 1}, True)
+    assert "Partitions parsed by en_core_web_sm" in cli("status", store).out
+    assert dask_sk.verify(store)["arrays"] == 2
+    chunk = next(store.glob("parses/*/*/c.0.0"))
+    chunk.write_bytes(b"damage")
+    assert cli("verify", store).status == 1
+    shutil.rmtree(chunk.parent)
+    assert not dask_sk.status(store)["complete"]
+    assert len(dask_sk.verify(store)["missing"]) == 1
 
 
 @pytest.mark.parametrize("class_count", [2, 3])

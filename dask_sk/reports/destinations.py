@@ -1,0 +1,76 @@
+"""Where an output may go, checked before any work: never in place of what the job reads."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from fsspec.core import strip_protocol
+
+from dask_sk.errors import InputError
+from dask_sk.paths import Place
+from dask_sk.readers.locations import STANDARD_INPUT, is_stream, locate
+from dask_sk.readers.sources import is_web
+from dask_sk.storage.folder import Folder
+
+
+def is_standard_output(output: Place | None) -> bool:
+    return output is None or os.fspath(output) == "-"
+
+
+def check_output(output: Place | None, inputs: Sequence[Place], *folders: Place | None) -> None:
+    """``folders`` are the job's model, store and encoder."""
+    if output is None or is_standard_output(output):
+        return
+    place = Folder.at(output)
+    url, _, name = place.url.rpartition("/")
+    if os.path.isdir(place.url) if place.is_local else "://" not in url:
+        raise InputError(f"--output is the folder {output}. Give the name of a file.")
+    if place.is_local and os.path.exists(place.url):
+        check_is_unread(place, inputs, *folders)
+        return
+    if not place.is_local and Folder(url).has(name):
+        check_is_unread(place, inputs, *folders)
+    Folder(os.path.dirname(os.path.realpath(place.url)) if place.is_local else url).check_writable()
+
+
+def check_is_unread(file: Folder, inputs: Sequence[Place], *folders: Place | None) -> None:
+    """Refuse an existing file that, by any name, is among these or lies in one of them."""
+    read = [url for each in inputs for url in _resolved(os.fspath(each))]
+    holders = [*read, *(Folder.at(each) for each in folders if each is not None)]
+    if any(is_inside(file, each) for each in holders) or _is_linked(file, read, inputs):
+        raise InputError(f"--output would replace {file}, which is an input. Give another.")
+
+
+def is_inside(place: Folder, holder: Folder) -> bool:
+    """Or is the holder itself."""
+    if place.is_local != holder.is_local:
+        return False
+    plain = os.path.realpath if place.is_local else strip_protocol
+    return Folder(plain(holder.url)).holds(Folder(plain(place.url)))
+
+
+def _resolved(given: str) -> list[Folder]:
+    # The last link of a chain, such as zip://a.csv::all.zip, is the file that is read.
+    given = given.rpartition("::")[2] if "://" in given else given
+    if is_stream(given) or is_web(given):
+        return []
+    sources = (location.source for location in locate(given))
+    return [Folder.at(each.filesystem.unstrip_protocol(each.path)) for each in sources]
+
+
+def _is_linked(file: Folder, read: list[Folder], inputs: Sequence[Place]) -> bool:
+    """Whether a link in a folder, or standard input, leads to it."""
+    if not file.is_local or not os.path.isfile(file.url):
+        return False
+    ours = os.stat(file.url)
+    return any(os.path.samestat(ours, each) for each in _statuses(read, inputs))
+
+
+def _statuses(read: list[Folder], inputs: Sequence[Place]) -> Iterator[os.stat_result]:
+    if STANDARD_INPUT in inputs:
+        with suppress(OSError, ValueError):
+            yield os.fstat(sys.stdin.fileno())
+    for path in (Path(each.url) for each in read if each.is_local):
+        yield from (each.stat() for each in (path, *path.rglob("*")) if each.exists())

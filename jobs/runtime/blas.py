@@ -1,0 +1,25 @@
+"""BLAS on one thread while any job runs: its spare ones spin on the cores that tasks need."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from threadpoolctl import threadpool_limits
+
+_lock, _limit, _jobs = threading.Lock(), ExitStack(), list[None]()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the process's, so the first job sets it and the last one lifts it."""
+    with _lock:
+        if not _jobs:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+        _jobs.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _jobs.pop()
+            if not _jobs:
+                _limit.close()
