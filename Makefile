@@ -13,7 +13,8 @@ test: $(VENV)/.test
 
 # A short suite, with every dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv-lowest/.test
-	.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 $(LOWEST_TESTS)
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/compiled \
+		.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 $(LOWEST_TESTS)
 
 .venv-lowest/.test: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-lowest
