@@ -17,7 +17,7 @@ import psutil
 _OWNER = r"(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-"
 _TEMPORARY = re.compile(rf"dask-sk-{_OWNER}[\w.]+")
 # The names that 0.1.0 gave have no host.
-_PARTIAL = re.compile(rf"\..+\.(?:{_OWNER})?[0-9a-f]{{1,12}}\.partial")
+_PARTIAL = re.compile(rf"\..+\.(?:{_OWNER}[0-9a-f]{{8}}|[0-9a-f]{{12}}|\d{{1,7}})\.partial")
 # Nothing tells whether a process on another machine is alive, so its files get this long.
 _IDLE_SECONDS = 7 * 24 * 3600
 

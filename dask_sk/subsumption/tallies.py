@@ -4,6 +4,7 @@ A tally is a row of int32: a feature's node and words, a class, how many documen
 have the feature, and the first of those.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -29,10 +30,10 @@ class Totals(NamedTuple):
     firsts: ndarray  # likewise
 
 
-def count_words(tokens: Tokens) -> dict[str, int]:
+def count_words(tokens: Tokens) -> Counter[str]:
     """A word that occurs too seldom is in no frequent feature, which bounds the vocabulary."""
     counts = np.bincount(tokens.words[tokens.words >= 0], minlength=len(tokens.vocabulary))
-    return dict(zip(tokens.vocabulary, counts.tolist(), strict=True))
+    return Counter(dict(zip(tokens.vocabulary, counts.tolist(), strict=True)))
 
 
 def tally(

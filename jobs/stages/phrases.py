@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -28,6 +28,13 @@ from dask_sk.units import Ngrams
 PARTITION_DOCUMENTS, PARTITION_CHARACTERS = 100_000, 2_000_000
 # Up to this many, starting workers would cost more than it saves.
 SMALL_PARTITIONS = 20
+
+
+class _Known(NamedTuple):
+    """dask sends a plain dict or tuple item by item, which for a vocabulary takes seconds."""
+
+    numbers: dict[str, int]
+    stop_words: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,7 @@ def count_corpus(
             words.update(some)
             session.progress.advance()
         vocabulary = sorted(word for word, count in words.items() if count >= options.min_df)
-        known = {word: at for at, word in enumerate(vocabulary)}, stop_list(options.stop_words)
+        known = _Known({w: at for at, w in enumerate(vocabulary)}, stop_list(options.stop_words))
         for _ in _with_shared(session, "tally", partial(_tally, len(pieces)), pieces, known):
             session.progress.advance()
         keys, totals = [piece.tallies_key for piece in pieces], []
@@ -127,11 +134,11 @@ def _with_shared(
     return graph.compute(graph.task((name, p.first), function, p, after=after) for p in pieces)
 
 
-def _count_words(piece: _Piece) -> dict[str, int]:
+def _count_words(piece: _Piece) -> Counter[str]:
     return tallies.count_words(tokenize(piece.texts()))
 
 
-def _tally(ranges: int, piece: _Piece, known: tuple) -> None:
+def _tally(ranges: int, piece: _Piece, known: _Known) -> None:
     found = tallies.tally(piece.source(piece.texts()), piece.classes, piece.first, *known)
     rows, edges = tallies.dealt(found, ranges)
     write_bundle(piece.store, piece.tallies_key, rows.ravel(), edges * tallies.WIDTH)
