@@ -122,7 +122,7 @@ def shipping():
 def emotions():
     reading = {"task": "multilabel", "text_column": "1", "label_column": "2"}
     files = [saved(n, data(f"goemotions/{n}.tsv"), **reading) for n in ("train", "test", "dev")]
-    settings = [("--auto",), ("--auto", *EMBED), ("--auto", "--auto-seconds", "480", *EMBED)]
+    settings = [("--auto",), ("--auto", *EMBED)]
     compare("GoEmotions", "multilabel", ["macro_f1", "micro_f1"], [files], [WORDS], *settings)
 
 
