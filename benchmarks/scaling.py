@@ -27,7 +27,7 @@ def planned(measured, plan):
 
 def tiles():
     columns = ("whole", "tile stage", "per pair", "solve", "passes")
-    header("reviews", *columns, "worker (plan)", "client", "disk (plan)", "planned time")
+    header("reviews", *columns, "worker (plan)", "client", "store (plan)", "planned time")
     for size in (8000, 25_000, 80_000):
         options = ("--gram", "tiles", "--limit", size, "--memory-limit", "2GB")
         plan, run, disk, _ = train(HOTELS, *options)
@@ -40,7 +40,7 @@ def tiles():
             run.json["passes"],
             planned(max(run.workers), plan["memory_bytes"]),
             gb(run.client),
-            planned(disk, plan["disk_bytes"]),
+            planned(disk, plan["store_bytes"]),
             f"{plan['total_seconds']:.0f} s",
         )
 
@@ -53,7 +53,7 @@ def implicit(
         (KOREAN, "4GB", *SHORT),
     ),
 ):
-    columns = ("whole", "index", "passes", "per pass", "worker (plan)", "client", "disk (plan)")
+    columns = ("whole", "index", "passes", "per pass", "worker (plan)", "client", "store (plan)")
     header("corpus", "documents", "limit", *columns, "model", "planned time")
     for corpus, limit, *options in jobs:
         plan, run, disk, model = train(
@@ -69,7 +69,7 @@ def implicit(
             f"{1e3 * seconds['solve'] / passes:.0f} ms",
             planned(max(run.workers), plan["memory_bytes"]),
             f"{run.client / 1e6:.0f} MB",
-            planned(disk, plan["disk_bytes"]),
+            planned(disk, plan["store_bytes"]),
             gb(model),
             f"{plan['total_seconds']:.0f} s",
         )
