@@ -74,7 +74,7 @@ def test_the_job_requeues_itself_and_continues(node, cli, reviews, tmp_path):
         return wait_for(condition, lambda: f"{node.log()}\n{messages()}")
 
     def tiles():
-        return len(list(tmp_path.glob("store/counts/**/zarr.json")))
+        return len(list(tmp_path.glob("store/counts/*/*/*/*/zarr.json")))
 
     # With its workers held still, the job is unfinished whenever the warning comes.
     until(lambda: tiles() or "Error" in messages())
