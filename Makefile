@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 LOWEST_TESTS = tests/readers tests/services/test_folder_contract.py tests/faults/test_clusters.py \
-	$(patsubst %,tests/api/test_%.py,commands embedding study zarr) tests/test_formats.py
+	$(patsubst %,tests/api/test_%.py,commands embedding frames study zarr) tests/test_formats.py
 
 .PHONY: demo test test-lowest lint
 
@@ -20,7 +20,7 @@ test-lowest: .venv-lowest/.test
 	$(PYTHON) -m venv --clear .venv-lowest
 	grep -oE '"[a-z][a-z0-9-]*(\[[a-z,]*\])?>=[0-9.]+' $< | sed -E '/setuptools/d; s/"|\[.*\]//g; s/>=/==/' > $@.txt
 	.venv-lowest/bin/pip install --quiet --disable-pip-version-check --constraint $@.txt \
-		--editable ".[embed,s3,slurm]" hypothesis onnx pandas pytest-timeout pytest-xdist xarray
+		--editable ".[embed,s3,slurm]" hypothesis onnx pandas polars pytest-timeout pytest-xdist xarray
 	touch $@
 
 lint: $(VENV)/.test

@@ -19,6 +19,8 @@ import pyarrow.parquet
 from numpy.random import default_rng
 
 RELEASE, ROOT = "09a2676", Path(__file__).parents[1]
+# A model records its date, and some benchmarks compare models byte for byte.
+os.environ["SOURCE_DATE_EPOCH"] = str(int(time.time()))
 
 
 @contextmanager

@@ -1,14 +1,28 @@
-"""Paths and URLs as users give them."""
+"""Paths, URLs and data frames as users give them."""
 
 import os
 from collections.abc import Sequence
+from typing import Any, Protocol, TypeGuard
+
+
+class Frame(Protocol):
+    """A data frame of pandas, polars, Arrow or dask."""
+
+    @property
+    def columns(self) -> Any: ...
+
 
 Place = str | os.PathLike[str]
-Inputs = Place | Sequence[Place]
+Input = Place | Frame
+Inputs = Input | Sequence[Input]
 
 
-def paths_of(inputs: Inputs | Sequence[Inputs]) -> list[Place]:
-    """Paths that were given alone or in lists."""
+def is_place(given: object) -> TypeGuard[Place]:
+    return isinstance(given, str | os.PathLike)
+
+
+def paths_of(inputs: Inputs | Sequence[Inputs]) -> list[Input]:
+    """Inputs that were given alone or in lists."""
     if isinstance(inputs, list | tuple):
         return [path for each in inputs for path in paths_of(each)]
     return [inputs]  # type: ignore[list-item]

@@ -34,13 +34,16 @@ class Chosen(TypedDict):
     embed_share: float
 
 
-class Solved(Work, Chosen):
+class Settings(Chosen):
     task: str
     kernel: str
-    residual: float
-    passes: int
     embed: NotRequired[str]
     embed_revision: NotRequired[str]
+
+
+class Solved(Work, Settings):
+    residual: float
+    passes: int
     auto_options: NotRequired[str]  # the flags that repeat the choice
 
 
@@ -92,6 +95,7 @@ class Shrinking(TypedDict):
 class TrainResult(JobResult, Solved):
     model: str
     model_bytes: int
+    replaced: bool  # whether the folder held a model
     classes: list[str]
     features: int
     features_before_pruning: int
@@ -110,8 +114,10 @@ class Measured(TypedDict, total=False):
     """`Scores`, `LabelScores` or `NumberScores`, as the task has it, and what goes with those."""
 
     test_documents: Required[int]
-    test_documents_in_training: Required[int]
+    test_documents_in_training: int  # unknown for a saved model, without its training inputs
     test_documents_unseen: Required[int]
+    interval: Required[list[float]]  # of the headline, at 95%
+    suspects: Required[list[str]]  # the ids most likely mislabelled, the likeliest first
     accuracy: float
     macro_f1: float
     classes: dict[str, ClassScores]
@@ -128,10 +134,43 @@ class Measured(TypedDict, total=False):
     grid: Grid
 
 
-class EvaluateResult(JobResult, Solved, Measured, total=False):
-    folds: list[Fold]
+class Scored(Settings, Measured, total=False):
+    model: str  # where it is a saved one
     features: int
     features_before_pruning: int
+
+
+class Changed(TypedDict):
+    id: str
+    true: str
+    first: str
+    second: str
+
+
+class Comparison(TypedDict):
+    """Of the second model with the first."""
+
+    measure: str
+    difference: float
+    interval: list[float]  # at 95%
+    test: str  # mcnemar or z, both paired
+    p_value: float
+    fixed: int  # rows that only the second gets right
+    broken: int  # rows that only the first gets right
+    changed: list[Changed]
+
+
+class EvaluateResult(JobResult, Work, Scored, total=False):
+    """Of two saved models, it has the second's figures, and both under ``models``."""
+
+    residual: float
+    passes: int
+    auto_options: str
+    folds: list[Fold]
+    models: list[Scored]
+    comparison: Comparison
+    predictions: str
+    report: str
     accuracy_before_pruning: float
     micro_f1_before_pruning: float
     rmse_before_pruning: float
@@ -143,6 +182,7 @@ class PredictResult(JobResult):
     output: str | None
     predicted: dict[str, int]  # empty for numbers
     without_label: int
+    unseen: int  # the documents with no known n-gram
 
 
 class ExplainResult(TypedDict):
@@ -152,7 +192,9 @@ class ExplainResult(TypedDict):
     task: str
     classes: list[str]
     phrases: dict[str, list[str]]
-    explanations: list[dict[str, Any]]  # each an `Explanation`, with its id
+    phrase_documents: dict[str, list[int]]  # of the class that hold each; empty for a 0.1.0 model
+    # Each an `Explanation`, with its id, true, runner_up, margin, probability and known.
+    explanations: list[dict[str, Any]]
     output: str | None
 
 
@@ -208,6 +250,7 @@ class KernelStatus(TypedDict):
 
 
 class StatusResult(TypedDict):
+    kind: str  # store
     documents: int
     against: int
     partitions: int
@@ -223,7 +266,39 @@ class StatusResult(TypedDict):
     sections: dict[str, int]
 
 
+class ModelStatus(Settings):
+    """What 0.1.0 did not record is None."""
+
+    kind: str  # model
+    model: str
+    lowercase: bool
+    fold: bool
+    calibrated: bool
+    quantised: bool
+    options: dict[str, Any]  # the others that it was trained with
+    classes: list[str]
+    class_documents: dict[str, float]  # by weight
+    documents: int
+    training_sha256: str | None  # of the prepared texts, with their labels and weights
+    features: int
+    features_before_pruning: int
+    date: str | None  # on which it was written, in UTC
+    version: str | None  # of dask-sk
+    format_version: int
+    complete: bool
+    files: int
+    bytes: int
+
+
+class ModelVerification(ModelStatus):
+    arrays: int
+    damaged: list[str]
+    missing: list[str]
+    ok: bool
+
+
 class VerifyResult(TypedDict):
+    kind: str  # store
     documents: int
     arrays: int
     damaged: list[str]

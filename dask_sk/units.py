@@ -1,4 +1,4 @@
-"""Ranges of n, sizes and times, and how people read them."""
+"""Ranges of n, numbers, sizes and times, and how people read them."""
 
 Ngrams = tuple[int, int]
 
@@ -9,6 +9,16 @@ def each_n(ngrams: Ngrams) -> range:
 
 def show_ngrams(ngrams: Ngrams) -> str:
     return f"{ngrams[0]}-{ngrams[1]}"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in 1 document, 2,000 documents or 3 classes."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def show_number(number: float) -> str:
+    """To four digits, but with all of those before the point."""
+    return f"{number:.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
 
 
 def show_bytes(size: float) -> str:

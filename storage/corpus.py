@@ -27,7 +27,7 @@ class Corpus(ExitStack):
         with ExitStack() as unfinished:
             self._file = unfinished.enter_context(tempfile.TemporaryFile())
             self._ends = unfinished.enter_context(tempfile.TemporaryFile())
-            for batch in batches((prepare(text, lowercase, fold) for text in texts), *_BATCH):
+            for batch in batches(map(self.prepare, texts), *_BATCH):
                 lines = pack(batch)
                 lengths.extend(map(len, batch))
                 breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
@@ -38,6 +38,9 @@ class Corpus(ExitStack):
                         file.flush()
             self.push(unfinished.pop_all())
         self.lengths = np.frombuffer(lengths, np.intc)
+
+    def prepare(self, text: str) -> str:
+        return prepare(text, self.lowercase, self.fold)
 
     def __len__(self) -> int:
         return len(self.lengths)

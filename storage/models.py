@@ -1,15 +1,19 @@
 """Model folders: weights under content names, and a header that is written last."""
 
 import math
+import os
 import re
 import secrets
+import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import google_crc32c
 import numpy as np
 
+import dask_sk
 from dask_sk.errors import DamagedError, InputError, MissingFileError
 from dask_sk.learn.encoder import ENCODER_BYTES
 from dask_sk.learn.model import EMBEDDING, LATER_FIELDS, Model, ModelHeader, WeightTable
@@ -31,6 +35,10 @@ _ATTEMPTS = 3
 FIRST_OPTIONS = ("class_weight", "max_features", "seed")  # those that format 1 records
 Tables = Iterable[tuple[int, WeightTable]]
 _PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
+
+
+def looks_like_model(folder: Folder) -> bool:
+    return not folder.names().isdisjoint({HEADER, "weights"})
 
 
 def check_destination(folder: Folder) -> None:
@@ -98,8 +106,11 @@ def _to_json(header: ModelHeader) -> dict[str, Any]:
     plain = header.to_plain()
     rule = {name: np.asarray(value).tolist() for name, value in plain["rule"].items()}
     # A model that needs nothing of format 2 stays open to the releases that know only format 1.
-    is_later = plain.keys() & LATER_FIELDS or header.training["options"].keys() - set(FIRST_OPTIONS)
+    is_later = plain.keys() & LATER_FIELDS or header.options.keys() - set(FIRST_OPTIONS)
     kind = {"format": _FORMAT, "format_version": 2 if is_later else 1, "hash_version": HASH_VERSION}
+    # The variable is the usual way to ask for the same bytes on any day.
+    now = datetime.fromtimestamp(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()), UTC)
+    kind |= {"date": now.date().isoformat(), "version": dask_sk.__version__}
     return kind | plain | {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
 
 
@@ -129,7 +140,8 @@ class SavedModel:
         check_version(document, "hash_version", HASH_VERSION, folder)
         self.folder, self._parts, self.header = folder, document["parts"], _from_json(document)
         self.features = sum(part["features"] for part in self._parts if part["n"] != EMBEDDING)
-        self._width = _width(self.header)
+        self._width, self.format_version = _width(self.header), document["format_version"]
+        self.date, self.version = document.get("date"), document.get("version")
         self._held: dict[int, WeightTable] = {}
 
     @classmethod
@@ -153,6 +165,12 @@ class SavedModel:
     @property
     def is_held(self) -> bool:
         return bool(self._held)
+
+    @property
+    def arrays(self) -> list[str]:
+        """The keys of those that it should have."""
+        fields = ("keys", *Quantised._fields) if self.header.is_quantised else WeightTable._fields
+        return [f"{part['key']}/{field}" for part in self._parts for field in fields]
 
     def _is_replaced(self) -> bool:
         return SavedModel(self.folder)._parts != self._parts

@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 
 from dask_sk.cli.app import app
 
+# A model records its date, and tests compare models byte for byte.
+os.environ["SOURCE_DATE_EPOCH"] = "1700000000"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

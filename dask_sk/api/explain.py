@@ -1,18 +1,24 @@
 """Showing which characters gave a document its score."""
 
+import math
+import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dask_sk.api import command
-from dask_sk.errors import InputError
+from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.evaluation.cautions import warn_of_unseen
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.reading import job_result, say_what_was_read
-from dask_sk.learn.explanation import explain_text
-from dask_sk.learn.model import Model
+from dask_sk.learn.explanation import Explainer
+from dask_sk.learn.model import Model, ModelHeader
 from dask_sk.options.faces import ExplainCommand
 from dask_sk.paths import Inputs, Place, paths_of
-from dask_sk.readers import Reading, Record
+from dask_sk.readers import Reading, ReadOptions, Record
 from dask_sk.reports.destinations import check_output
 from dask_sk.reports.explanation import write_explanation_page
+from dask_sk.reports.names import Names
 from dask_sk.results import ExplainResult
 from dask_sk.showing import without_secrets
 from dask_sk.storage.folder import Folder
@@ -37,11 +43,13 @@ def explain(
     header = saved.header = saved.header.with_encoder(options.embed)
     check_output(output, paths, model, header.encoder.name if header.encoder else None)
     classes = [str(name) for name in saved.header.classes.tolist()]
+    holders = header.training.get("phrase_documents", ())
     result: ExplainResult = {
         "documents": 0,
         "task": saved.header.rule.task,
         "classes": classes,
         "phrases": dict(zip(classes, saved.header.phrases, strict=True)),
+        "phrase_documents": dict(zip(classes, holders, strict=False)),
         "explanations": [],
         "output": None if output is None else without_secrets(output),
     }
@@ -50,18 +58,56 @@ def explain(
         reading = Reading(paths, how, "optional" if how.sample else "ignored")
         records, loaded = _records(reading), saved.load()
         say_what_was_read(session.progress, reading.report)
-        rows = (_explained(loaded, record) for record in records)
+        truths = _true_labels(session, reading, options.reading, header, len(records))
+        rows = map(partial(_explained, loaded), records, truths)
         result["explanations"] = session.progress.gather("explain", rows, len(records))
         result.update(job_result(session, reading.report))
+        unseen = sum(not one["known"] for one in result["explanations"])
+        warn_of_unseen(unseen, len(records), header.ngrams, is_fused=bool(header.dimensions))
     if output is not None:
         write_explanation_page(output, result)
     return result
 
 
-def _explained(model: Model, record: Record) -> dict[str, Any]:
-    one = explain_text(model, record.text)
-    lists = {"label": str(one.label), "contributions": one.contributions.tolist()}
-    return {"id": record.id, **one._asdict(), **lists}
+def _explained(model: Model, record: Record, true: str | None) -> dict[str, Any]:
+    explainer, rule = Explainer(model, record.text), model.header.rule
+    one, projection = explainer.explanation(), explainer.projection
+    (runner_up,), (margin,) = (each.tolist() for each in rule.runners_up(projection))
+    has_rival, odds = not math.isnan(runner_up), None
+    if rule.sharpness is not None:
+        odds = float(rule.probabilities(projection)[0, rule.scores(projection).argmax()])
+    return {
+        "id": record.id,
+        **one._asdict(),
+        "label": str(one.label),
+        "contributions": one.contributions.tolist(),
+        "true": true,
+        "runner_up": str(Names.of(model.header).one(runner_up)) if has_rival else None,
+        "margin": margin if math.isfinite(margin) else None,
+        "probability": odds,
+        "known": float(explainer.known[0]),
+    }
+
+
+def _true_labels(
+    session: Session, reading: Reading, how: ReadOptions, header: ModelHeader, count: int
+) -> list[str | None]:
+    """From a reading of their own, since no fault in the labels should stop an explanation."""
+    names, labels = Names.of(header), []
+    try:
+        if not how.sample and not how.rating_column:
+            separator = header.separator if names.task == "multilabel" else None
+            how = replace(how, task=names.task, label_separator=separator)
+        how = replace(how, keep_neutral=bool(how.rating_column)) if not how.sample else how
+        with warnings.catch_warnings(action="ignore", category=CorpusWarning):
+            labels = [names.read(each.label) for each in reading.asking(how, "optional")]
+    except InputError as error:
+        session.progress.say(f"No true label is shown. {error}")
+    if len(labels) == count:
+        return labels
+    if any(labels):
+        session.progress.say("No true label is shown, since some rows are empty. Delete those.")
+    return [None] * count
 
 
 def _records(reading: Reading) -> list[Record]:

@@ -25,7 +25,7 @@ from dask_sk.storage.labels import read_labels
 from dask_sk.storage.manifest import MANIFEST
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
-from dask_sk.units import show_ngrams
+from dask_sk.units import counted, show_ngrams
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
@@ -107,5 +107,5 @@ def _libsvm_labels(view: KernelView, progress: Progress) -> tuple[list[int], dic
         progress.say(f"Labels: {', '.join(f'{at} is {name!r}' for name, at in numbers.items())}.")
     spare = max(numbers.values()) + 1 if 0 in numbers.values() else 0
     if unlabelled := rows.count(None):
-        progress.say(f"{unlabelled:,} documents came without a label, and are given {spare}.")
+        progress.say(f"{counted(unlabelled, 'document')} came without a label, written as {spare}.")
     return [spare if label is None else numbers[label] for label in rows], numbers

@@ -25,7 +25,7 @@ from dask_sk.results import KernelResult
 from dask_sk.storage.manifest import find_manifest
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
-from dask_sk.units import Ngrams, show_ngrams
+from dask_sk.units import Ngrams, counted, show_ngrams
 
 
 @command(KernelCommand)
@@ -53,8 +53,8 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
     unlabelled = rows.labels.count(None)
     if 0 < unlabelled < len(rows.labels) and not columns:
         session.progress.say(
-            f"The kernel includes {unlabelled:,} documents without a label. train and evaluate "
-            "skip those, so they will need a store of their own."
+            f"The kernel includes {counted(unlabelled, 'document')} without a label. train and "
+            "evaluate skip those, so they will need a store of their own."
         )
     size = plan.layout.rows[-1].span.stop
     return {

@@ -6,7 +6,6 @@ from itertools import chain, islice
 
 from dask_sk.api import command
 from dask_sk.evaluation import cautions
-from dask_sk.evaluation.answers import find_unseen
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.prediction import open_model, project
 from dask_sk.jobs.stages.reading import job_result, say_what_was_read
@@ -36,7 +35,7 @@ def predict(
     """
     saved, output = open_model(Folder.at(model)), options.output
     header = saved.header = saved.header.with_encoder(options.embed)
-    table, unseen, ids = Predictions(header, options.top, options.min_probability), 0, deque[str]()
+    table, unseen, ids = Predictions(header, options), 0, deque[str]()
     check_output(output, paths_of(inputs), model, header.encoder.name if header.encoder else None)
     with table_file(output) as write_rows:
         reading = Reading(paths_of(inputs), options.reading, "ignored")
@@ -46,18 +45,20 @@ def predict(
         projected = project(session.here() if is_small else session, saved, chain(first, stream))
         write_rows([["id", *table.names]])
         with session.progress.stage("predict"):
-            for projections in projected:
-                labels, *numbers = table.columns(projections)
+            for batch in projected:
+                labels, *numbers = table.columns(batch)
                 write_rows(zip([ids.popleft() for _ in labels], labels, *numbers, strict=True))
-                unseen += int(find_unseen(projections).sum())
+                unseen += int((batch.known == 0).sum())
                 session.progress.advance(len(labels))
         say_what_was_read(session.progress, reading.report)
-        cautions.warn_of_unseen(unseen, reading.report.documents, header.ngrams)
+        documents, is_fused = reading.report.documents, bool(header.dimensions)
+        cautions.warn_of_unseen(unseen, documents, header.ngrams, is_fused=is_fused)
     return {
         **job_result(session, reading.report),
         "output": None if output is None else without_secrets(output),
         "predicted": table.counts,
         "without_label": table.without_label,
+        "unseen": unseen,
     }
 
 

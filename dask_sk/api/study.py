@@ -91,7 +91,8 @@ def _domains(data: Documents) -> dict[str, np.ndarray]:
     if not any(data.domains):
         return {"all": np.arange(len(data.domains))}
     if missing := data.domains.count(None):
-        raise InputError(f"{missing:,} documents have no domain. Give every document one, or none.")
+        have = "1 document has" if missing == 1 else f"{missing:,} documents have"
+        raise InputError(f"{have} no domain. Give every document one, or none.")
     spellings: dict[str, str] = {}
     given = dict.fromkeys(filter(None, data.domains))
     names = {each: spellings.setdefault(spelling_key(each), each) for each in given}

@@ -1,4 +1,4 @@
-"""Training a model from files."""
+"""Training a model from files or data frames."""
 
 from dask_sk.api import command
 from dask_sk.errors import InputError
@@ -12,7 +12,7 @@ from dask_sk.paths import Inputs
 from dask_sk.reports.destinations import is_inside
 from dask_sk.results import TrainResult
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.models import check_destination
+from dask_sk.storage.models import HEADER, check_destination
 
 
 @command(TrainCommand)
@@ -22,10 +22,14 @@ def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResu
     if store and (is_inside(folder, store.folder) or is_inside(store.folder, folder)):
         raise InputError("--model and --store need separate folders, neither inside the other.")
     check_destination(folder)
+    if replaces := folder.has(HEADER):
+        session.progress.say(
+            f"{folder} holds a model, which this one will replace once it is whole."
+        )
     read = read_documents(session, options, inputs, "required")
     data = read.training_set()
     check_lengths(options.planned.span, data.corpus.lengths)
-    training = Training.prepare(session, data, options)
+    training = Training.prepare(session, data, options, appends=options.append)
     fit = training.fit()
     # First, so that a job that fails here has not replaced a model.
     cost = cost_of_shrinking(training, fit.setting) if learning.max_size else None
@@ -34,6 +38,7 @@ def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResu
         **job_result(session, read.report),
         "model": str(folder),
         "model_bytes": sum(folder.sizes().values()),
+        "replaced": replaces,
         "classes": [] if data.split.task == "regress" else data.classes.tolist(),
         "features": saved.features,
         "features_before_pruning": saved.header.training["features"],

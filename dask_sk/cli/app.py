@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import dask_sk
-from dask_sk.cli import results
+from dask_sk.cli import evaluation, inspection, results
 from dask_sk.cli.flags import argument, flag
 from dask_sk.cli.running import run
 from dask_sk.options import faces
@@ -28,6 +28,7 @@ _INPUTS = argument("inputs", list[str], "INPUT", "Files, folders, patterns or UR
 _TO_EXPLAIN = argument("inputs", list[str] | None, "INPUT", "The documents to explain.", None)
 _MODEL = argument("model", str, "MODEL", "A folder that train wrote.")
 _STORE = argument("store", str, "STORE", "A store's folder or URL.")
+_EITHER = argument("store", str, "STORE|MODEL", "A store's or a model's folder or URL.")
 _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
 _ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
 _CLUSTER = ClusterOptions.declared()
@@ -82,15 +83,15 @@ def _add(name: str, show: Callable, *arguments: inspect.Parameter, unused: Any =
     app.command(name, help=kind.__doc__)(invoke)
 
 
-_add("demo", results.show_evaluation)
+_add("demo", evaluation.show_evaluation)
 _add("train", results.show_training, _INPUTS, unused=[_ID, _DOMAIN])
 _add("predict", results.show_prediction, _MODEL, _INPUTS, unused=[_DOMAIN, _GROUP])
-_add("evaluate", results.show_evaluation, _INPUTS, unused=[_ID, _DOMAIN])
+_add("evaluate", evaluation.show_evaluation, _INPUTS, unused=[_DOMAIN])
 _add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN, unused=[_DOMAIN, _GROUP, *_CLUSTER])
 _add("study", results.show_study, _INPUTS, unused=[_ID])
 _add("subsume", results.show_subsumption, _INPUTS, unused=[_ID, _DOMAIN])
 _add("kernel", results.show_kernel, _INPUTS, unused=[_ID, _DOMAIN, _GROUP])
 _add("export", results.show_export, _STORE)
 _add("plan", results.show_plan, _INPUTS, unused=[_ID, _DOMAIN, _GROUP])
-_add("status", results.show_status, _STORE)
-_add("verify", results.show_verification, _STORE)
+_add("status", inspection.show_status, _EITHER)
+_add("verify", inspection.show_verification, _EITHER)

@@ -3,9 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from rich import progress as bars
 from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
 
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.showing import printable, without_secrets
@@ -14,50 +17,75 @@ from dask_sk.units import show_seconds
 _LOG_SECONDS = 60
 
 
+@dataclass
+class _Stage:
+    name: str
+    total: int | None
+    done: int = 0
+    counts_passes: bool = False
+    foreseen: float | None = None  # the seconds that are left
+    start: float = field(default_factory=time.perf_counter)
+
+    @property
+    def spent(self) -> float:
+        return time.perf_counter() - self.start
+
+    @property
+    def left(self) -> float | None:
+        if self.total and self.done:
+            return self.spent * max(self.total / self.done - 1, 0)
+        return self.foreseen
+
+    def __str__(self) -> str:
+        count = "pass " * self.counts_passes + f"{self.done:,}"
+        parts = [f"{count} of {self.total:,}" if self.total else count] * bool(self.done)
+        parts.append(show_seconds(self.spent))
+        parts += [] if self.left is None else [f"about {show_seconds(self.left)} left"]
+        return ", ".join(parts)
+
+    def __rich__(self) -> Table:
+        total = None if self.left is None else self.spent + self.left
+        line = Table.grid(padding=(0, 1))
+        line.add_row(f"  {self.name}", ProgressBar(total, self.spent, width=24), str(self))
+        return line
+
+
 class Bars(Progress):
     def __init__(self) -> None:
         super().__init__()
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)
-        self._running: list[tuple[bars.Progress, bars.Task]] = []
+        self._running: list[_Stage] = []
         self._logged = time.monotonic()
 
     @contextmanager
     def stage(self, name: str, total: int | None = None) -> Iterator[None]:
-        display = bars.Progress(
-            bars.TextColumn("{task.description}"),
-            bars.BarColumn(),
-            bars.MofNCompleteColumn(),
-            bars.TimeElapsedColumn(),
-            bars.TimeRemainingColumn(),
-            console=self._console,
-            transient=True,
-            redirect_stdout=False,
-            refresh_per_second=4,
-        )
-        display.add_task(name, total=total)
+        stage = _Stage(name, total)
+        display = Live(stage, console=self._console, transient=True, redirect_stdout=False)
         drawn = self._console.is_interactive and not self._running
-        self._running.append((display, display.tasks[0]))
-        start = time.perf_counter()
+        self._running.append(stage)
         try:
             if drawn:
-                display.start()
+                display.start(refresh=True)
             with super().stage(name, total):
                 yield
         finally:
             self._running.pop()
             if drawn:
                 display.stop()
-        self.say(f"  {name:<20}{show_seconds(time.perf_counter() - start):>10}")
+        self.say(f"  {name:<20}{show_seconds(stage.spent):>10}")
 
     def advance(self, units: int = 1) -> None:
         if not self._running:
             return
-        display, task = self._running[-1]
-        display.advance(task.id, units)
+        stage = self._running[-1]
+        stage.done += units
         # A log file gets no bar, but should show that a long stage is alive.
         if not self._console.is_interactive and time.monotonic() > self._logged + _LOG_SECONDS:
-            total = "" if task.total is None else f" of {task.total:,.0f}"
-            self.say(f"  {task.description}: {task.completed:,.0f}{total}")
+            self.say(f"  {stage.name}: {stage}")
+
+    def foresee(self, seconds: float | None) -> None:
+        for stage in self._running[-1:]:
+            stage.counts_passes, stage.foreseen = True, seconds
 
     def say(self, message: str) -> None:
         self._console.print(printable(without_secrets(message)), soft_wrap=True)

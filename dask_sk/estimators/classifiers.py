@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from dask_sk.estimators.base import Estimator, parameters
-from dask_sk.estimators.inputs import checked_classes
+from dask_sk.estimators.inputs import checked_classes, in_memory
 from dask_sk.estimators.texts import TextEstimator
 from dask_sk.learn.rule import Rule
 from dask_sk.ngrams.text import checked_texts
@@ -33,6 +33,9 @@ class Classifier(ClassifierMixin, Estimator):
     def _scores(self, projections: np.ndarray) -> np.ndarray:
         return (self._rule.reported if self._rule.is_binary else self._rule.scores)(projections)
 
+    def _probabilities(self, projections: np.ndarray) -> np.ndarray:
+        return self._rule.probabilities(projections)
+
     def _is_calibrated(self) -> bool:
         if not (self._rule.sharpness is not None if hasattr(self, "_rule") else self.calibrate):
             raise AttributeError("predict_proba needs a model trained with calibrate=True.")
@@ -50,25 +53,28 @@ class Projector(TransformerMixin):
 
 
 class _TextClassifier(Classifier, TextEstimator):
-    def predict(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
-        """Each text's class or, for several labels, an indicator matrix."""
-        return self._labels(self._project(X, vectors))
+    def predict(self, X: Iterable[str], vectors: Any = None) -> Any:
+        """Each text's class or, for several labels, an indicator matrix.
 
-    def decision_function(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
+        Like the other methods, it gives an array, or for a dask Series a lazy one with its index.
+        """
+        return self._answer(X, vectors, Classifier._labels, "label")
+
+    def decision_function(self, X: Iterable[str], vectors: Any = None) -> Any:
         """For two classes one score, positive for ``classes_[1]``; otherwise one for each."""
-        return self._scores(self._project(X, vectors))
+        return self._answer(X, vectors, Classifier._scores, "score")
 
     @available_if(Classifier._is_calibrated)
-    def predict_proba(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
+    def predict_proba(self, X: Iterable[str], vectors: Any = None) -> Any:
         """The (documents, classes) probabilities, calibrated on out-of-fold scores."""
-        projections = self._project(X, vectors)
-        return self._rule.probabilities(projections)
+        return self._answer(X, vectors, Classifier._probabilities, "probability")
 
     def score(
         self, X: Iterable[str], y: Any, sample_weight: Any = None, vectors: Any = None
     ) -> float:
         """The accuracy. With several labels, all of a text's must be right."""
-        return accuracy_score(y, self.predict(X, vectors), sample_weight=sample_weight)
+        said, weights = self.predict(checked_texts(X), vectors), in_memory(sample_weight, "weights")
+        return accuracy_score(in_memory(y), said, sample_weight=weights)
 
 
 @parameters(TextClassifierParameters, "kernel", "ngram_range", "alpha", "store")
@@ -91,7 +97,7 @@ class StringKernelKDA(Projector, _TextClassifier):
 
     @property
     def rule_(self) -> str:
-        return self._model.header.training["options"].get("rule", "nearest")
+        return self._model.header.options.get("rule", "nearest")
 
     def _targets(self, y: Any, documents: int) -> tuple[np.ndarray, Split]:
         classes, labels = checked_classes(y, documents)

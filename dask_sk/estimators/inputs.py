@@ -9,15 +9,27 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from dask_sk.errors import InputError
+from dask_sk.frames import is_partitioned, wrapped
 from dask_sk.learn.encoder import unit_rows
 from dask_sk.splits import MAX_WEIGHT, SIDES, Split, number_classes
+from dask_sk.units import counted
 
 _MOST_DIMENSIONS = 16_384
 
 
-def lasting(y: Any) -> Any:
-    """Labels that come from a generator, as texts may, in a list."""
-    return list(y) if isinstance(y, Iterator) else y
+def in_memory(values: Any, name: str = "y") -> Any:
+    """A generator's values in a list, and a data frame or its column as NumPy can take it."""
+    if isinstance(values, Iterator):
+        return list(values)
+    found = wrapped(values.compute() if is_partitioned(values) else values)
+    if found is None or not hasattr(found, "is_null"):
+        return values if found is None else found
+    if name == "y" and len(missing := found.is_null().to_numpy().nonzero()[0]):
+        raise InputError(
+            f"y has missing labels: {len(missing):,}, the first in row {missing[0]}. Drop those "
+            "rows, or give the whole frame to dask_sk.train, which skips them."
+        )
+    return found.to_numpy()
 
 
 def _column(y: Any, documents: int, remedy: str = "") -> np.ndarray:
@@ -34,8 +46,9 @@ def _column(y: Any, documents: int, remedy: str = "") -> np.ndarray:
         ) from None
     if shape not in ((documents,), (documents, 1)):
         raise InputError(
-            f"There are {documents:,} documents and {np.prod(shape, dtype=int):,} labels, of the "
-            f"shape {shape}. Give one label for each document.{remedy * (len(shape) == 2)}"
+            f"fit was given {counted(documents, 'document')} and "
+            f"{counted(np.prod(shape, dtype=int), 'label')}, of the shape {shape}. "
+            f"Give one label for each document.{remedy * (len(shape) == 2)}"
         )
     return column_or_1d(y, warn=True)
 
@@ -81,7 +94,7 @@ def checked_numbers(y: Any, documents: int) -> tuple[np.ndarray, Split]:
 def checked_weights(weights: Any, documents: int) -> np.ndarray | None:
     if weights is None:
         return None
-    weights = _finite(weights, "sample_weight")
+    weights = _finite(in_memory(weights, "sample_weight"), "sample_weight")
     weights = weights if weights.ndim else np.full(documents, weights)
     if weights.shape != (documents,):
         raise InputError(
@@ -93,7 +106,7 @@ def checked_weights(weights: Any, documents: int) -> np.ndarray | None:
 
 
 def checked_groups(groups: Any, documents: int) -> list[Any] | None:
-    if groups is not None and len(groups) != documents:
+    if (groups := in_memory(groups, "groups")) is not None and len(groups) != documents:
         raise InputError(f"There are {documents:,} documents and {len(groups):,} groups.")
     return None if groups is None else list(groups)
 

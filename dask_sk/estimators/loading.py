@@ -31,7 +31,7 @@ def load_model(path: Place, embed: Place | None = None) -> Any:
         "lowercase": header.lowercase,
         "fold": header.fold,
         "embed": encoder and encoder.place,
-        **header.training["options"],
+        **header.options,
     }
     known = {name: value for name, value in given.items() if name in kind._kind.declared()}
     return kind(header.kernel, header.ngrams, header.alpha, **known)._holding(saved.load())

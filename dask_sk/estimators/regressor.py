@@ -8,8 +8,9 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from dask_sk.estimators.base import parameters
-from dask_sk.estimators.inputs import checked_numbers
+from dask_sk.estimators.inputs import checked_numbers, in_memory
 from dask_sk.estimators.texts import TextEstimator
+from dask_sk.ngrams.text import checked_texts
 from dask_sk.options.faces import RegressorParameters
 from dask_sk.splits import Split
 
@@ -31,13 +32,16 @@ class StringKernelRidge(RegressorMixin, TextEstimator):
     def _targets(self, y: Any, documents: int) -> tuple[np.ndarray, Split]:
         return checked_numbers(y, documents)
 
-    def predict(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
-        """Each text's number."""
-        projections = self._project(X, vectors)
+    def predict(self, X: Iterable[str], vectors: Any = None) -> Any:
+        """Each text's number: an array, or for a dask Series a lazy one with its index."""
+        return self._answer(X, vectors, StringKernelRidge._numbers, "score")
+
+    def _numbers(self, projections: np.ndarray) -> np.ndarray:
         return self._rule.decide(projections)
 
     def score(
         self, X: Iterable[str], y: Any, sample_weight: Any = None, vectors: Any = None
     ) -> float:
         """The coefficient of determination, R²."""
-        return r2_score(y, self.predict(X, vectors), sample_weight=sample_weight)
+        said, weights = self.predict(checked_texts(X), vectors), in_memory(sample_weight, "weights")
+        return r2_score(in_memory(y), said, sample_weight=weights)

@@ -1,7 +1,9 @@
 """What the estimators that are fitted on strings share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,11 +14,12 @@ from dask_sk.errors import InputError
 from dask_sk.estimators import inputs
 from dask_sk.estimators.base import Estimator
 from dask_sk.evaluation import cautions
-from dask_sk.evaluation.answers import find_unseen
+from dask_sk.frames import is_partitioned
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.fitting import Training
+from dask_sk.jobs.stages.lazy import map_texts
 from dask_sk.jobs.stages.reading import TrainingSet
-from dask_sk.learn.explanation import Explanation, FusedExplanation, explain_text
+from dask_sk.learn.explanation import Explainer, Explanation, FusedExplanation
 from dask_sk.learn.model import Model
 from dask_sk.learn.rule import Rule
 from dask_sk.ngrams.text import checked_texts
@@ -52,7 +55,7 @@ class TextEstimator(Estimator):
         options = self._options()
         learning = replace(options.learning, learner=self._learner)
         with Corpus(checked_texts(X), options.kernel.lowercase, options.kernel.fold) as corpus:
-            classes, split = self._targets(inputs.lasting(y), count := len(corpus))
+            classes, split = self._targets(inputs.in_memory(y), count := len(corpus))
             learning.check(split.task, vectors is not None)
             split = split.weighted(inputs.checked_weights(sample_weight, count))
             groups, vectors = (
@@ -87,7 +90,7 @@ class TextEstimator(Estimator):
 
     @property
     def embed_share_(self) -> float:
-        return self._model.header.training["options"].get("embed_share", 0.0)
+        return self._model.header.options.get("embed_share", 0.0)
 
     def _checked(self, X: Iterable[str], vectors: Any) -> tuple[Iterable[str], np.ndarray | None]:
         check_is_fitted(self)
@@ -102,10 +105,21 @@ class TextEstimator(Estimator):
 
     def _project(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
         given = self._checked(X, vectors)
-        projections = self._model.project(*given)
-        unseen = int(find_unseen(projections).sum())
-        cautions.warn_of_unseen(unseen, len(projections), self.ngram_range_, known=1)
+        projections, known = self._model.project(*given)
+        unseen, is_fused = int(np.sum(known == 0)), bool(self._model.header.dimensions)
+        cautions.warn_of_unseen(unseen, len(known), self.ngram_range_, 1, is_fused)
         return projections
+
+    def _answer(self, X: Any, vectors: Any, read: Callable, name: str) -> Any:
+        """``read(self, projections)``. For a dask Series it is lazy: a Series with this ``name``,
+        or a frame with a column for each class."""
+        check_is_fitted(self)
+        if not is_partitioned(X) or vectors is not None:
+            return read(self, self._project(X, vectors))
+        # As it is now, whatever it is fitted on before the answers are computed.
+        return map_texts(
+            X, partial(_read_texts, copy(self), read), name, self._model.header.classes
+        )
 
     def explain(
         self, X: Iterable[str], vectors: Any = None
@@ -113,7 +127,7 @@ class TextEstimator(Estimator):
         """For each text, its ``label`` and ``score``, and what each character adds to the score."""
         texts, vectors = self._checked(X, vectors)
         return [
-            explain_text(self._model, text, None if vectors is None else vectors[at])
+            Explainer(self._model, text, None if vectors is None else vectors[at]).explanation()
             for at, text in enumerate(texts)
         ]
 
@@ -126,3 +140,7 @@ class TextEstimator(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+def _read_texts(estimator: TextEstimator, read: Callable, texts: Any) -> np.ndarray:
+    return read(estimator, estimator._project(texts))

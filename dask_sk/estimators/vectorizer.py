@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dask_sk.estimators.base import Estimator, parameters
-from dask_sk.estimators.inputs import checked_classes, lasting
+from dask_sk.estimators.inputs import checked_classes, in_memory
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.parsing import parse_corpus
 from dask_sk.ngrams.text import checked_texts, prepare
@@ -51,7 +51,7 @@ class SubsumptionVectorizer(TransformerMixin, Estimator):
         """`fit`, then `transform` the same texts without reading them again."""
         options, texts = self._options().features, _prepared(X)
         stop_words = stop_list(options.stop_words)
-        _, labels = checked_classes(lasting(y), len(texts))
+        _, labels = checked_classes(in_memory(y), len(texts))
         matches = self._matches(texts, self.store) if options.patterns else None
         source = FeatureSource(tokenize(texts), options.ngrams, matches)
         selection = select_features(source, labels, options, stop_words)

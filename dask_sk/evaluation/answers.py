@@ -1,12 +1,16 @@
 """What a model says of documents that it did not learn from."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
 from dask_sk.evaluation.training import Trainer
 from dask_sk.learn.learner import Fit
+from dask_sk.learn.model import Projected
 from dask_sk.learn.rule import Rule
+from dask_sk.registry import TASKS
 from dask_sk.splits import Split
 
 _NONE = np.empty(0)
@@ -15,32 +19,56 @@ _NONE = np.empty(0)
 class Answers(NamedTuple):
     """An entry for each document. Without calibrated classes, the confidences are NaN."""
 
-    predicted: np.ndarray
-    unseen: np.ndarray  # whether it shares no n-gram with training
-    likeliest: np.ndarray
-    confidence: np.ndarray
+    predicted: ndarray
+    unseen: ndarray  # whether it shares no n-gram with training
+    likeliest: ndarray
+    confidence: ndarray
+    runner_up: ndarray
+    margin: ndarray
+    # As in `Mistakes`.
+    missed: ndarray
+    given: ndarray
+    suspicion: ndarray
+
+    @property
+    def is_wrong(self) -> ndarray:
+        return self.missed != self.given
 
 
-def find_unseen(projections: np.ndarray) -> np.ndarray:
+def find_unseen(projections: ndarray) -> ndarray:
     return np.count_nonzero(projections, axis=1) == 0
 
 
-def answer(rule: Rule, projections: np.ndarray) -> Answers:
-    predicted, unseen = rule.decide(projections), find_unseen(projections)
-    if rule.sharpness is None or rule.task != "classify":
-        return Answers(
-            predicted, unseen, np.zeros(len(predicted), int), np.full(len(predicted), np.nan)
-        )
-    odds = rule.probabilities(projections)
-    return Answers(predicted, unseen, odds.argmax(axis=1), odds.max(axis=1))
+def answer(rule: Rule, projected: Projected, truth: ndarray, among: Any = slice(None)) -> Answers:
+    """Of the documents ``among`` these. All of them show what a score usually is."""
+    mistakes = TASKS[rule.task].mistakes(rule, projected.projections, truth, among)
+    projections, unseen = projected.projections[among], projected.known[among] == 0
+    likeliest, confidence = np.zeros(len(unseen), int), np.full(len(unseen), np.nan)
+    if rule.sharpness is not None and rule.task == "classify":
+        odds = rule.probabilities(projections)
+        likeliest, confidence = odds.argmax(axis=1), odds.max(axis=1)
+    # A model that knows nothing of a text has no ground to doubt its label.
+    mistakes.suspicion[unseen] = -np.inf
+    said = rule.decide(projections), unseen, likeliest, confidence, *rule.runners_up(projections)
+    return Answers(*said, *mistakes)
 
 
-def cross_validate(trainer: Trainer, whole: Split, folds: np.ndarray) -> tuple[Answers, list[Fit]]:
-    """Answer each fold by a model of the others, whose fit is given without its vectors."""
-    rest = (np.empty(len(folds), kind) for kind in (bool, int, float))
-    answers, chosen = Answers(np.empty_like(whole.truth), *rest), {}
+def cross_validate(
+    trainer: Trainer,
+    whole: Split,
+    folds: ndarray,
+    see: Callable[[ndarray, Fit, Answers], None] = lambda *_: None,
+) -> tuple[Answers, list[Fit]]:
+    """Answer each fold by a model of the others, whose fit is given without its vectors.
+
+    ``see`` gets each fold's mask, whole fit and answers.
+    """
+    columns, chosen = list[ndarray](), {}
     for fold, fit in trainer.fit_each([whole.without(folds == k) for k in range(folds.max() + 1)]):
         held, chosen[fold] = folds == fold, fit._replace(coefficients=_NONE, projections=_NONE)
-        for column, part in zip(answers, answer(fit.rule, fit.projections[held]), strict=True):
+        projected = Projected(fit.projections, ~find_unseen(fit.projections))
+        see(held, fit, ours := answer(fit.rule, projected, whole.truth, held))
+        columns = columns or [np.empty((len(folds), *c.shape[1:]), c.dtype) for c in ours]
+        for column, part in zip(columns, ours, strict=True):
             column[held] = part
-    return answers, [chosen[fold] for fold in sorted(chosen)]
+    return Answers(*columns), [chosen[fold] for fold in sorted(chosen)]

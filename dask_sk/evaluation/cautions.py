@@ -6,7 +6,7 @@ import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
 from dask_sk.learn.learner import Fit
-from dask_sk.units import Ngrams, show_ngrams
+from dask_sk.units import Ngrams, counted, show_ngrams
 
 GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
 _NOTABLE_SHARE = 0.05
@@ -22,25 +22,31 @@ def check_lengths(ngrams: Ngrams, training: np.ndarray, *others: np.ndarray) -> 
         remedy = "Lower --ngrams." if training.max() else "Check the text column."
         raise InputError(
             f"Every document is shorter than the n-gram range {show_ngrams(ngrams)}: the longest "
-            f"has {training.max()} characters. {remedy}"
+            f"has {counted(training.max(), 'character')}. {remedy}"
         )
     lengths = np.concatenate([training, *others])
     if short := np.count_nonzero(lengths < ngrams[0]):
+        effect = "they have no n-gram, and their rows of the kernel are"
+        effect = "it has no n-gram, and its row of the kernel is" if short == 1 else effect
         warn(
-            f"{short:,} of {len(lengths):,} documents are empty or shorter than {ngrams[0]} "
-            "characters, so they have no n-gram, and their rows of the kernel are zero."
+            f"{short:,} of {len(lengths):,} documents {'is' if short == 1 else 'are'} empty or "
+            f"shorter than {counted(ngrams[0], 'character')}, so {effect} zero."
         )
 
 
-def warn_of_unseen(unseen: int, tested: int, ngrams: Ngrams, known: int | None = None) -> None:
+def warn_of_unseen(
+    unseen: int, tested: int, ngrams: Ngrams, known: int | None = None, is_fused: bool = False
+) -> None:
     """Where `check_lengths` has counted ``known`` of them, only a notable share is news."""
     notable = unseen >= _NOTABLE_SHARE * tested
     if not unseen or (known is not None and (unseen <= known or not notable)):
         return
     remedy = " Try --ngrams 1-3, or auto." if notable and ngrams[0] > 1 else ""
+    effect = "its answer is only a guess" if unseen == 1 else "they all get the same label"
     warn(
-        f"{unseen:,} of {tested:,} documents ({unseen / tested:.0%}) share no n-gram with training "
-        f"at n = {show_ngrams(ngrams)}, so they all get the same label.{remedy}"
+        f"{unseen:,} of {counted(tested, 'document')} ({unseen / tested:.0%}) "
+        f"{'shares' if unseen == 1 else 'share'} no n-gram with training at n = "
+        f"{show_ngrams(ngrams)}, so {'the encoder alone answers' if is_fused else effect}.{remedy}"
     )
 
 
@@ -69,6 +75,6 @@ def count_fold_repeats(fingerprints: np.ndarray, folds: np.ndarray) -> int:
 def warn_of_repeats(repeats: int, tested: int, where: str = "", remedy: str = "") -> None:
     if repeats:
         warn(
-            f"{repeats:,} of {tested:,} test documents ({repeats / tested:.1%}){where} also occur "
-            f"in training, which flatters the accuracy.{remedy}"
+            f"{repeats:,} of {counted(tested, 'test document')} ({repeats / tested:.1%}){where} "
+            f"also occur{'s' * (repeats == 1)} in training, which flatters the accuracy.{remedy}"
         )

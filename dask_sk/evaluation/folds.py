@@ -7,6 +7,7 @@ import numpy as np
 
 from dask_sk.errors import InputError
 from dask_sk.splits import Split
+from dask_sk.units import counted
 
 INNER_FOLDS = 5
 
@@ -43,8 +44,9 @@ def outer_folds(labels: np.ndarray, groups: np.ndarray | None, folds: int, seed:
     """Each document's cross-validation fold; without groups, as scikit-learn's shuffled ones."""
     available = np.bincount(labels).max() if groups is None else len(np.unique(groups))
     if available < folds:
-        what = "documents in the largest class" if groups is None else "groups"
-        raise InputError(f"There are {folds} folds but only {available} {what}. Lower --folds.")
+        what = counted(available, "document" if groups is None else "group")
+        where = " in the largest class" * (groups is None)
+        raise InputError(f"There are {folds} folds but only {what}{where}. Lower --folds.")
     if groups is not None:
         return grouped_folds(labels, groups, folds, seed)
     from sklearn.model_selection import StratifiedKFold
@@ -60,7 +62,7 @@ def plain_folds(strata: np.ndarray, groups: np.ndarray | None, folds: int, seed:
     """As `outer_folds`, where a stratum may have fewer documents than there are folds."""
     if groups is None and len(strata) < folds:
         raise InputError(
-            f"There are {folds} folds but only {len(strata)} documents. Lower --folds."
+            f"There are {folds} folds but only {counted(len(strata), 'document')}. Lower --folds."
         )
     return outer_folds(strata, np.arange(len(strata)) if groups is None else groups, folds, seed)
 

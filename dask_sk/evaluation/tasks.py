@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from dask_sk.evaluation import merits, metrics
+from dask_sk.evaluation import intervals, merits, metrics, mistakes
 from dask_sk.evaluation.folds import outer_folds, plain_folds
+from dask_sk.evaluation.mistakes import Mistakes
 from dask_sk.options.groups import LearningOptions
 
 
@@ -15,6 +16,8 @@ class Task(NamedTuple):
     merit: merits.Merit
     summarise: Callable[..., Mapping[str, Any]]  # from the truth, the answers and the classes
     headline: str  # the key of that summary which stands for it
+    estimate: Callable[..., intervals.Estimate]  # of that, from the truth and the answers
+    mistakes: Callable[..., Mistakes]
     # The function of `calibration` that out-of-fold scores go to, if these options need them.
     adjuster: Callable[[LearningOptions], str | None]
 
@@ -23,14 +26,30 @@ def _of_classes(options: LearningOptions) -> str | None:
     return "adjust_classes" if options.class_weight or options.calibrate else None
 
 
-CLASSIFY = Task(outer_folds, merits.brier, metrics.summarise, "accuracy", _of_classes)
+CLASSIFY = Task(
+    outer_folds,
+    merits.brier,
+    metrics.summarise,
+    "accuracy",
+    intervals.of_accuracy,
+    mistakes.of_classes,
+    _of_classes,
+)
 REGRESS = Task(
-    plain_folds, merits.less_squared_error, metrics.summarise_numbers, "rmse", lambda _: None
+    plain_folds,
+    merits.less_squared_error,
+    metrics.summarise_numbers,
+    "rmse",
+    intervals.of_rmse,
+    mistakes.of_numbers,
+    lambda _: None,
 )
 MULTILABEL = Task(
     plain_folds,
     merits.average_precision,
     metrics.summarise_labels,
     "micro_f1",
+    intervals.of_micro_f1,
+    mistakes.of_labels,
     lambda _: "adjust_labels",
 )

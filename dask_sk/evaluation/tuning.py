@@ -31,7 +31,7 @@ ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 _FIRST_SHARE, _FIRST_ALPHA, _FIRST_NGRAMS = 0.2, 0.5, (2, 5)
 # Ranking settings needs fewer digits than a model does.
-_TOLERANCE = 4e-2
+TRIAL_TOLERANCE = 4e-2
 # A search holds out further folds until it has so many documents, while their columns are few.
 _ENOUGH_DOCUMENTS, _FEW_COLUMNS = 4000, 16
 # A setting must be better by this share of the merit's size, since less is only noise.
@@ -127,7 +127,7 @@ class Tuner:
     ) -> Iterator[tuple[int, Setting, float]]:
         """For each α, the merit of each split on the documents in its mask, learnt without them."""
         inner = [split.without(held) for split, held in tests]
-        for at, fit in solve_splits(self.operators, setting, inner, alphas, _TOLERANCE):
+        for at, fit in solve_splits(self.operators, setting, inner, alphas, TRIAL_TOLERANCE):
             split, held = tests[at]
             scores, weights = fit.rule.scores(fit.projections[held]), split.shares[held] * 1.0
             yield at, fit.setting, merit(scores, split.truth[held], weights)

@@ -3,6 +3,7 @@
 Splits are solved side by side, as columns of the same passes.
 """
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -102,6 +103,10 @@ class Fit(NamedTuple):
     rule: Rule
 
 
+def default_tolerance(documents: int) -> float:
+    return _FEW_TOLERANCE if documents <= _FEW_DOCUMENTS else TOLERANCE
+
+
 def widest_block(documents: int) -> int:
     return max(BLOCK_VALUES // documents // LANES, 1) * LANES
 
@@ -118,14 +123,14 @@ def solve_splits(
     Scores are right to ``tolerance`` times their range.
     """
     learner, size = LEARNERS[setting.learner](), len(splits[0].labels)
-    tolerance = tolerance or (_FEW_TOLERANCE if size <= _FEW_DOCUMENTS else TOLERANCE)
+    tolerance = tolerance or default_tolerance(size)
     goal = tolerance / learner.error_per_residual
     widest = widest_block(size)
     at_once = max(widest // learner.components(splits[0]), 1)
     for first in range(0, len(splits), at_once):
         batch = splits[first : first + at_once]
         operator, targets = operators(setting, batch), [learner.targets(split) for split in batch]
-        columns = []
+        columns, operator.depth = [], -math.log(tolerance)
         for at, (split, some) in enumerate(zip(batch, targets, strict=True)):
             weights = split.known_weights
             columns += [Column(at, split.training, y, goal, weights) for y in some]

@@ -56,6 +56,11 @@ class ModelHeader:
         """Those of its tables."""
         return [EMBEDDING] * bool(self.dimensions) + list(each_n(self.ngrams))
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of its training that no field has."""
+        return self.training["options"]
+
     def prepare(self, text: str) -> str:
         return prepare(text, self.lowercase, self.fold)
 
@@ -92,6 +97,15 @@ class WeightTable(NamedTuple):
     values: np.ndarray  # float32 (features, components); a weighted model adds the scale, last
 
 
+class Projected(NamedTuple):
+    projections: np.ndarray  # (documents, components)
+    known: np.ndarray  # the share of each one's distinct n-grams that the model has
+
+    @classmethod
+    def joined(cls, parts: Iterable["Projected"]) -> "Projected":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 @dataclass(frozen=True)
 class Model:
     header: ModelHeader
@@ -115,18 +129,19 @@ class Model:
     def encoder(self) -> Encoder | None:
         return self.header.encoder.load() if self.header.encoder else None
 
-    def project(self, texts: Iterable[str], vectors: np.ndarray | None = None) -> np.ndarray:
-        """The (documents, components) projections of raw texts, with any unit vectors of theirs."""
-        parts, done = [np.empty((0, self.header.rule.prototypes.shape[1]))], 0
+    def project(self, texts: Iterable[str], vectors: np.ndarray | None = None) -> Projected:
+        """Of raw texts, with any unit vectors of theirs."""
+        none = Projected(np.empty((0, self.header.rule.prototypes.shape[1])), np.empty(0))
+        parts, done = [none], 0
         for batch in batches(texts, BATCH_DOCUMENTS, BATCH_CHARACTERS):
             lines = pack(self.header.prepare(text) for text in batch)
             ours, done = slice(done, done + len(batch)), done + len(batch)
             parts.append(self.project_packed(lines, None if vectors is None else vectors[ours]))
-        return np.concatenate(parts)
+        return Projected.joined(parts)
 
-    def project_packed(self, lines: bytes, vectors: np.ndarray | None = None) -> np.ndarray:
-        sums, norms = self.measure(decode(lines))
-        return sums / norms[:, None] + self.embedded(lines, vectors)
+    def project_packed(self, lines: bytes, vectors: np.ndarray | None = None) -> Projected:
+        sums, norms, known = self.measure(decode(lines))
+        return Projected(sums / norms[:, None] + self.embedded(lines, vectors), known)
 
     def embedded(self, lines: bytes, vectors: np.ndarray | None) -> np.ndarray | float:
         """What the documents' embeddings add to their projections."""
@@ -142,15 +157,16 @@ class Model:
         components = self.header.rule.prototypes.shape[1]
         return vectors.astype(float) @ self.tables[EMBEDDING].values[:, :components]
 
-    def measure(self, documents: CodePoints) -> tuple[np.ndarray, np.ndarray]:
-        """Each document's sums of weights, and its norm (1 if it has no n-gram)."""
+    def measure(self, documents: CodePoints) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each document's sums of weights, its norm (1 if it has no n-gram), and `known`."""
         count, components = len(documents.lengths), self.header.rule.prototypes.shape[1]
-        sums, squares = totals = np.zeros((count, components)), np.zeros(count)
+        totals = np.zeros((count, components)), np.zeros(count), np.zeros((2, count))
+        sums, squares, (known, ngrams) = totals
         kernel = KERNELS[self.header.kernel].valuation(documents.starts)
         for n, places in self._directories.items():
             weights = (*self.tables[n], places, self.header.unseen_scale)
             _add(documents, kernel, n, weights, totals)
-        return sums, np.sqrt(np.where(squares > 0, squares, 1.0))
+        return sums, np.sqrt(np.where(squares > 0, squares, 1.0)), known / np.maximum(ngrams, 1)
 
     def weights_of(self, n: int, keys: np.ndarray) -> np.ndarray:
         """The (keys, components) weights of some features; zero for those not in the model."""
@@ -164,14 +180,19 @@ class Model:
 @compiled
 def _add(documents: CodePoints, kernel: Valuation, n: int, weights: Any, totals: Any) -> None:
     (codes, starts), (keys, values, places, unseen_scale) = documents, weights
-    (sums, squares), buffers = totals, make_buffers(starts)
+    (sums, squares, tallies), buffers = totals, make_buffers(starts)
     wanted, counts = buffers[:2]
     which, where = np.empty(len(wanted), np.uint32), np.empty(len(wanted), np.uint32)
     components, width = sums.shape[1], values.shape[1]
     for document in range(len(starts) - 1):
         text = codes[starts[document] : starts[document + 1] - 1]
-        features = document_features(text, kernel, n, buffers)
+        features, distinct = document_features(text, kernel, n, buffers)
         found = find(wanted[:features], keys, places, which, where)
+        known = found
+        while known and which[known - 1] >= distinct:
+            known -= 1
+        tallies[0, document] += known
+        tallies[1, document] += distinct
         unseen = seen = 0.0
         for i in range(features):
             unseen += np.float64(counts[i]) ** 2

@@ -42,6 +42,15 @@ class Rule:
         scores = self.scores(projections)
         return scores[:, 1] - scores[:, 0] if self.is_binary else scores.max(axis=1)
 
+    def runners_up(self, projections: ndarray) -> tuple[ndarray, ndarray]:
+        """Each document's next best answer, or NaN for none, and its margin: how far a score
+        must move for the answer to change."""
+        scores, rows = self.scores(projections), np.arange(len(projections))
+        best = scores.max(axis=1)
+        scores[rows, scores.argmax(axis=1)] = -np.inf
+        second = scores.max(axis=1)
+        return np.where(second > -np.inf, scores.argmax(axis=1), np.nan), best - second
+
     def reported_line(self, winner: int) -> tuple[ndarray, float]:
         """The direction and offset whose linear score `reported` gives where ``winner`` wins."""
         if self.is_binary:
@@ -76,6 +85,13 @@ class LabelRule(Rule):
     def decide(self, projections: ndarray) -> ndarray:
         return self.scores(projections) > 0
 
+    def runners_up(self, projections: ndarray) -> tuple[ndarray, ndarray]:
+        """The best label that is not given, and the least distance of any from its threshold."""
+        scores = self.scores(projections)
+        left = np.where(scores > 0, -np.inf, scores)
+        best = np.where((scores > 0).all(axis=1), np.nan, left.argmax(axis=1))
+        return best, np.abs(scores).min(axis=1)
+
     def probabilities(self, projections: ndarray) -> ndarray:
         return np.exp(-np.logaddexp(0, -self.sharpness * self.scores(projections)))
 
@@ -94,6 +110,16 @@ class NumberRule(Rule):
 
     def decide(self, projections: ndarray) -> ndarray:
         return self.reported(projections)
+
+    def runners_up(self, projections: ndarray) -> tuple[ndarray, ndarray]:
+        """The second nearest grade, and how much further away it is."""
+        numbers = self.reported(projections)
+        if self.grades is None or self.grades[0] == self.grades[1]:
+            return np.full(len(numbers), np.nan), np.full(len(numbers), np.nan)
+        grades = self.graded(numbers)
+        is_below = (grades == self.grades[1]) | (numbers < grades) & (grades > self.grades[0])
+        others = np.where(is_below, grades - 1.0, grades + 1.0)
+        return others, np.abs(numbers - others) - np.abs(numbers - grades)
 
     def graded(self, answers: ndarray) -> ndarray:
         """The nearest whole numbers in the targets' range, if the targets were whole."""

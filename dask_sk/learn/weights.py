@@ -14,32 +14,40 @@ _CANDIDATES = 400
 
 
 def feature_type(width: int) -> np.dtype:
-    """A feature's key, weights, first holder, and total of values in training."""
-    held = [("holder", np.uint32), ("total", np.uint32)]
-    return np.dtype([("key", uint64), ("values", np.float32, (width,)), *held])
+    """A feature's key, weights, and total of values in training."""
+    return np.dtype([("key", uint64), ("values", np.float32, (width,)), ("total", np.uint32)])
 
 
 def feature_weights(
-    forest: Forest, found: Vocabulary, coefficients: ndarray, weighting: Weighting | None
+    forest: Forest,
+    found: Vocabulary,
+    coefficients: ndarray,
+    weighting: Weighting | None,
+    among: ndarray | None = None,
 ) -> ndarray:
     """A shard's features, for (components, documents) coefficients already divided by the norms.
 
-    The values are a weight for each component, and then a weighted model's scale.
+    The values are a weight for each component, and then a weighted model's scale. ``among`` has
+    the places of the only features to give.
     """
+    nodes: ndarray | slice = slice(1, None)
+    if among is not None:
+        nodes = np.cumsum(found.is_shared)[among[found.is_shared[among]]]
+        found = Vocabulary(*(each[among] for each in found))
     features = np.empty(len(found.keys), feature_type(len(coefficients) + bool(weighting)))
-    features["key"], features["holder"], features["total"] = found.keys, found.holder, found.total
+    features["key"], features["total"] = found.keys, found.total
     values, shared = features["values"], np.flatnonzero(found.is_shared)
     factors = np.where(found.is_shared, 1.0, found.total)
     if weighting:
         scales = weighting.unshared_scales[found.holder]
-        scales[shared] = weighting.scales(forest)[1:]
+        scales[shared] = weighting.scales(forest)[nodes]
         # One factor of the scale belongs to the training documents, and one to the new one.
         values[:, -1], factors = scales, factors * scales**2
     for group in lane_groups(len(coefficients)):
         totals = from_lanes(collect(forest, in_lanes(coefficients[group])), group)
         for component, of_nodes in enumerate(totals, group.start):
             sums = coefficients[component][found.holder]
-            sums[shared] = of_nodes[1:]
+            sums[shared] = of_nodes[nodes]
             values[:, component] = sums * factors
     return features
 
@@ -65,14 +73,14 @@ def importance_of(features: ndarray, components: int) -> ndarray:
 
 
 def strongest(features: ndarray, importance: ndarray, directions: ndarray) -> ndarray:
-    """The best of these for each class: rows of class, strength's bits, key and document."""
+    """The best of these for each class: rows of class, strength's bits and key."""
     count = min(_CANDIDATES * len(directions), len(features))
     if not count:
-        return np.empty((0, 4), uint64)
+        return np.empty((0, 3), uint64)
     best = features[np.argpartition(importance, -count)[-count:]]
     pulls = best["values"][:, : directions.shape[1]] @ directions.T
     strengths = pulls.max(axis=1) * np.sqrt(best["total"])
-    columns = [pulls.argmax(axis=1), strengths.view(uint64), best["key"], best["holder"]]
+    columns = [pulls.argmax(axis=1), strengths.view(uint64), best["key"]]
     return np.column_stack([column.astype(uint64) for column in columns])[strengths > 0]
 
 

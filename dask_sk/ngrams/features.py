@@ -95,10 +95,15 @@ def _count_distinct(keys: ndarray, count: int, values: ndarray, table: ndarray) 
 
 
 @compiled
-def document_features(codes: ndarray, kernel: Valuation, n: int, buffers: Buffers) -> int:
-    """Write one document's features of length ``n`` to the keys and values; return how many."""
+def document_features(
+    codes: ndarray, kernel: Valuation, n: int, buffers: Buffers
+) -> tuple[int, int]:
+    """Write one document's features of length ``n`` to the keys and values.
+
+    It returns how many there are, and how many distinct n-grams, which come first.
+    """
     (by_count, by_minimum), (keys, values, table) = kernel, buffers
-    count = _count_distinct(keys, hash_ngrams(codes, n, keys), values, table)
+    distinct = count = _count_distinct(keys, hash_ngrams(codes, n, keys), values, table)
     for i in range(count):
         values[i] = by_count[values[i] - np.uint32(1)]
     if by_minimum:
@@ -107,7 +112,7 @@ def document_features(codes: ndarray, kernel: Valuation, n: int, buffers: Buffer
                 keys[count] = occurrence_key(keys[i], uint64(earlier))
                 count += 1
         values[:count] = 1
-    return count
+    return count, distinct
 
 
 @compiled

@@ -49,7 +49,7 @@ def _emit(part: CodePoints, kernel: Valuation, n: int, out: _Found) -> uint64:
     for document in range(len(starts) - 1):
         text = codes[starts[document] : starts[document + 1] - 1]
         before, squares = count, uint64(0)
-        for i in range(document_features(text, kernel, n, buffers)):
+        for i in range(document_features(text, kernel, n, buffers)[0]):
             squares += uint64(values[i]) * uint64(values[i])
             for _ in range(values[i]):
                 keys[count] = found[i]

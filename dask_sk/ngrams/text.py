@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dask_sk.errors import InputError
+from dask_sk.frames import column_names, pieces, wrapped
 
 MAX_DOCUMENT_LENGTH = 20_000_000
 # Past this a partition ends early, so that long documents shrink only their own tiles.
@@ -33,7 +34,12 @@ class CodePoints(NamedTuple):
 
 
 def checked_texts(texts: Any, name: str = "X") -> Iterator[str]:
-    """The strings of a list, an array, a Series or any other iterable."""
+    """The strings of any iterable, or of a data frame's column, where a missing one is blank."""
+    if wrapped(texts) is not None:
+        if (names := column_names(texts)) is not None and len(names) != 1:
+            raise InputError(f"{name} is a {type(texts).__name__}. Give one column of texts.")
+        runs = pieces(texts, names)
+        texts = ("" if text is None else text for (run,) in runs for text in run)
     if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
         texts = np.asarray(texts)[:, 0]
     is_flat = isinstance(texts, Iterable) and getattr(texts, "ndim", 1) == 1

@@ -1,13 +1,22 @@
 """The options of each command, function and estimator. A command's docstring is its --help."""
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dask_sk.errors import InputError
 from dask_sk.options import checks, groups
-from dask_sk.options.declaring import REQUIRED, Options, group, one_of, option, switch, whole
+from dask_sk.options.declaring import (
+    REQUIRED,
+    Options,
+    flag_of,
+    group,
+    one_of,
+    option,
+    switch,
+    whole,
+)
 from dask_sk.options.groups import ClusterOptions, KernelOptions, LearningOptions, ReadOptions
-from dask_sk.paths import Inputs, Place
+from dask_sk.paths import Inputs, Place, is_place, paths_of
 from dask_sk.registry import FORMS
 from dask_sk.units import Ngrams
 
@@ -18,6 +27,15 @@ _REPORT = "The folder for the report and the tables."
 _AGAINST = "The training corpus, for a test-by-train kernel."
 _ENCODER = "Where the model's encoder is now, if it has moved."
 _OUTPUT = "{}, or - for standard output."
+
+
+def _inputs(help: str, metavar: str) -> Any:
+    """As a list, since a data frame cannot say whether it is true."""
+
+    def check(_: str, given: Any) -> list[Any]:
+        return [] if isinstance(given, str) and not given else paths_of(given)
+
+    return option(None, help, metavar, check, list[str])
 
 
 class SessionOptions(Options):
@@ -77,16 +95,51 @@ class TrainCommand(_LearningCommand):
     """Train a model on labelled documents, and save it."""
 
     model: Place = option(REQUIRED, "The folder or URL for the model.", "DIR")
+    append: bool = switch(False, "Reuse the store's work on the first inputs, and add the rest.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.append and self.store is None:
+            raise InputError(
+                "--append reuses the work in a store, which a model does not hold. Give the "
+                "--store of the earlier run, or leave out --append to train afresh."
+            )
 
 
 class EvaluateCommand(_LearningCommand):
-    """Measure a model, by stratified cross-validation or on a test corpus."""
+    """Measure a model by stratified cross-validation or on a test corpus, or score saved ones."""
 
-    test: Inputs | None = option(None, "Test on this, not by folds.", "INPUT", flag_type=list[str])
+    test: Inputs | None = _inputs("Test on this, not by folds.", "INPUT")
+    model: Any = _inputs("Score this saved model on INPUT. Give two to compare them.", "DIR")
+    predictions: Place | None = option(
+        None, "Write each row's true label, answer, runner-up and margin, as .csv or .tsv.", "FILE"
+    )
+    report: Place | None = option(None, "Write an HTML page on the errors.", "FILE")
     folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
     plot: Place | None = option(
         None, "Draw predicted against true numbers, as .svg, .png or .pdf.", "FILE"
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        learning = self.learning
+        if self.model:
+            self._check_models()
+        elif (learning.max_features or learning.max_size) and not self.test:
+            flag = "--max-features" if learning.max_features else "--max-size"
+            raise InputError(f"{flag} prunes one model, so measuring it needs --test.")
+
+    def _check_models(self) -> None:
+        if len(self.model) > 2 or not all(map(is_place, self.model)):
+            raise InputError("--model takes a saved model's folder, or two to compare them.")
+        ours = {"folds": self.folds, **self.kernel.as_keywords(), **self.learning.as_keywords()}
+        usual = {"folds": None, **KernelOptions().as_keywords(), **LearningOptions().as_keywords()}
+        for name in (name for name in usual if name not in ("seed", "embed")):
+            if ours[name] != usual[name]:
+                raise InputError(
+                    f"--model scores a model as it was trained, so {flag_of(name)} has no use. "
+                    "Leave out one of them."
+                )
 
 
 class PredictCommand(JobOptions):
@@ -98,6 +151,7 @@ class PredictCommand(JobOptions):
     store: None = None
     output: Place | None = option(None, _OUTPUT.format("A .csv or .tsv"), "FILE", flag_default="-")
     top: int | None = whole(None, "Add the N best labels, each with its score.")
+    details: bool = switch(False, "Add the runner-up, its margin, and the share of known n-grams.")
     min_probability: float | None = groups.up_to(None, "Give no label below this.", 1, "0.8")
     embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
 
@@ -153,7 +207,7 @@ class KernelCommand(JobOptions):
     """Compute a corpus's kernel in a store, as tiles or an index. Finished pieces are reused."""
 
     store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
-    against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
+    against: Inputs | None = _inputs(_AGAINST, "OTHER")
     append: bool = switch(False, "Add these documents to the store's kernels.")
     kernels: tuple[str, ...] | None = groups.kernel_names(None, "Repeat it for several.")
     ngrams: Ngrams | None = option(None, "The default is 5-8.", "RANGE", checks.ngrams)
@@ -172,7 +226,7 @@ class PlanCommand(_LearningCommand):
 
     has_one_kernel = False
 
-    against: Inputs | None = option(None, _AGAINST, "OTHER", flag_type=list[str])
+    against: Inputs | None = _inputs(_AGAINST, "OTHER")
     folds: int | None = whole(None, "Plan for so many folds, and no model.", 2, MAX_FOLDS)
 
 
@@ -188,11 +242,11 @@ class ExportCommand(SessionOptions):
 
 
 class StatusCommand(SessionOptions):
-    """Show how far a store has come, and its sizes."""
+    """Show what a model is, or how far a store has come, and their sizes."""
 
 
 class VerifyCommand(SessionOptions):
-    """Read all of a store, and exit with 1 if any of it is damaged or missing."""
+    """Read all of a store or a model, and exit with 1 if any of it is damaged or missing."""
 
     cluster: ClusterOptions = group(ClusterOptions)
 

@@ -4,14 +4,14 @@ import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import repeat, takewhile
+from itertools import takewhile
 from typing import IO, Any
 
 from dask_sk.errors import DaskSKError, InputError
-from dask_sk.readers.cells import cell_labels, cell_text
+from dask_sk.readers.batches import batch_rows
 from dask_sk.readers.columns import Columns, choose_columns, name_key, usual_labels
 from dask_sk.readers.doubts import Doubt
-from dask_sk.readers.messages import first_line, listed, quoted
+from dask_sk.readers.messages import first_line, listed
 from dask_sk.readers.nested import ABSENT, flattened, paths_found, reach
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
@@ -112,23 +112,11 @@ def _rows(schema: Any, batches: Batches, source: Source, request: Request) -> It
     columns = _choose(names, list(folders), source, request)
     used = {at: columns.names[at] for at in columns.used}
     roots = {at: _root(name, inner) for at, name in used.items() if name not in folders}
-    lists, encoding = columns.list_column(request), request.options.encoding or "utf-8-sig"
     for batch in batches(list(dict.fromkeys(roots.values()))):
-        cells: dict[int, list] = {
-            at: [folders[name]] * len(batch) for at, name in used.items() if at not in roots
-        }
+        values = {at: [folders[name]] * len(batch) for at, name in used.items() if at not in roots}
         for at, root in roots.items():
-            where = f"{source.name}, column {quoted(used[at])},"
-            convert = cell_labels if at == lists else cell_text
-            cells[at] = [
-                value
-                if type(value) is str
-                else convert(value.decode(encoding) if type(value) is bytes else value, where)
-                for value in _values(batch.column(root).to_pylist(), root, used[at])
-            ]
-        for row in _picked(cells, columns):
-            request.position.number += 1
-            yield row
+            values[at] = _values(batch.column(root).to_pylist(), root, used[at])
+        yield from batch_rows(values, columns, source.name, request)
 
 
 def _example(kind: Any) -> Any:
@@ -176,14 +164,6 @@ def _choose(names: list[str], folders: list[str], source: Source, request: Reque
         request.doubts.add(Doubt.SEVERAL_LABELS, source.name, choice)
         request = replace(request, options=replace(options, label_column=names[own[0]]))
     return choose_columns(names + folders, source.name, request)
-
-
-def _picked(cells: dict[int, list], columns: Columns) -> Iterator[Row]:
-    texts = map(" ".join, zip(*(cells[at] for at in columns.text), strict=True))
-    others = (columns.label, columns.id, columns.domain, columns.group, columns.weight)
-    labels, *rest = (repeat(None) if at is None else cells[at] for at in others)
-    flags = [zip(repeat(name), cells[at]) for name, at in columns.indicators]
-    return zip(texts, zip(*flags, strict=True) if flags else labels, *rest, strict=False)
 
 
 PARQUET = Format(read_parquet, (".parquet", ".pq"), (b"PAR1",))

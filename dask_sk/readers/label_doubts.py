@@ -18,7 +18,7 @@ _SEPARATOR, _JOINER = re.compile(r"[,;|]"), re.compile(r"[/+\s]+")
 def check_classes(report: ReadReport, options: ReadOptions, is_unexplained: bool) -> None:
     """Without ``is_unexplained``, a warning has already given the cause of any odd labels."""
     labels = report.labels
-    if report.documents == options.limit and len(labels) == 1:
+    if 1 < report.documents == options.limit and len(labels) == 1:
         report.note(
             f"The first {report.documents:,} documents have one label. If the input is "
             "sorted by label, use --sample in place of --limit."

@@ -6,12 +6,12 @@ from typing import Any
 
 from dask_sk.errors import InputError
 from dask_sk.options.groups import ReadOptions
+from dask_sk.readers.frames import format_of
 from dask_sk.readers.label_lists import label_names
 from dask_sk.readers.messages import quoted
 from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.records import Cell, Request
 from dask_sk.readers.sources import Source
-from dask_sk.registry import READERS
 
 NEUTRAL = "neutral"
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
@@ -49,7 +49,7 @@ class SourceLabels(dict[Cell | None, Any]):
 
     def __init__(self, source: Source, labeller: Labeller, request: Request) -> None:
         self._source, self._labeller, self._request = source, labeller, request
-        has_columns = READERS[str(source.format)].has_columns
+        has_columns = format_of(source).has_columns
         self.are_ratings = has_columns and labeller.rating_column is not None
 
     def __missing__(self, cell: Cell | None) -> Any:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from dask_sk.errors import InputError
 from dask_sk.readers.doubts import Doubt
 from dask_sk.readers.formats import SUFFIX_FORMATS, find_format, in_order
+from dask_sk.readers.frames import FrameSource
 from dask_sk.readers.locations import Location
 from dask_sk.readers.messages import listed
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
@@ -29,14 +30,16 @@ _SPARK_FILE = re.compile(r"(^|/)_[^/=]*(/|$)")
 
 def plan_sources(locations: Sequence[Location], request: Request) -> list[Source]:
     """Every file to read, in order, each with its format."""
-    files = iter(_loose_files([at.source for at in locations if not at.is_folder], request))
+    loose = (at.source for at in locations if not at.is_folder)
+    files = iter(_loose_files([f for f in loose if not isinstance(f, FrameSource)], request))
     several_folders = sum(at.is_folder for at in locations) > 1
     sources: list[Source] = []
     for location in locations:
         if location.is_folder:
             sources += _folder(location.source, several_folders, request)
         else:
-            sources.append(next(files))
+            is_frame = isinstance(location.source, FrameSource)
+            sources.append(location.source if is_frame else next(files))
     return sources
 
 

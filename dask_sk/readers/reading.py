@@ -3,16 +3,18 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from itertools import count, islice
 from sys import maxsize
-from typing import get_args
+from typing import Any, get_args
 
 from dask_sk.errors import InputError
 from dask_sk.options.declaring import takes
 from dask_sk.options.groups import ReadOptions
-from dask_sk.paths import Place
+from dask_sk.paths import Input, is_place, paths_of
 from dask_sk.readers.doubts import Doubt, warn
+from dask_sk.readers.frames import FrameSource, format_of
 from dask_sk.readers.label_doubts import check_classes
 from dask_sk.readers.label_lists import check_separator
 from dask_sk.readers.labels import NEUTRAL, Labeller, SourceLabels
@@ -23,8 +25,8 @@ from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.records import LabelMode, ReadReport, Record, Request, WeightedRecord
 from dask_sk.readers.sampling import sampled, stratum
 from dask_sk.readers.sources import Source
-from dask_sk.registry import READERS
 from dask_sk.splits import MAX_WEIGHT
+from dask_sk.units import counted
 
 _NO_LABEL = "rows without a label"
 _NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
@@ -38,13 +40,20 @@ class Reading:
     and none has a label. `report` is complete once an iteration has ended.
     """
 
-    def __init__(self, paths: Sequence[Place], options: ReadOptions, labels: LabelMode) -> None:
+    def __init__(self, paths: Sequence[Input], options: ReadOptions, labels: LabelMode) -> None:
         if labels not in get_args(LabelMode):
             raise InputError(f"labels is {labels!r}. Choose from {get_args(LabelMode)}.")
-        self._paths, self._options, self._labels = _as_strings(paths), options, labels
-        self._found = {path: locate(path) for path in self._paths if not is_stream(path)}
+        self._inputs, self._options, self._labels = _checked(paths), options, labels
+        named = (each for each in self._inputs if isinstance(each, str))
+        self._found = {path: locate(path) for path in named if not is_stream(path)}
         self._streams: dict[str, SpooledStream] = {}
         self.report = ReadReport()
+
+    def asking(self, options: ReadOptions, labels: LabelMode) -> "Reading":
+        """The same inputs read another way, though they may be streams."""
+        other = copy(self)
+        other._options, other._labels = options, labels
+        return other
 
     def __iter__(self) -> Iterator[Record]:
         report = self.report = ReadReport()
@@ -63,9 +72,10 @@ class Reading:
             column.check()
         request.doubts.warn()
         if not report.documents:
-            raise _no_documents(", ".join(self._paths[:5]), report.skipped)
+            names = (each if isinstance(each, str) else each.name for each in self._inputs[:5])
+            raise _no_documents(", ".join(names), report.skipped)
         if empty:
-            report.note(f"{empty:,} documents have none of the labels, and are kept as such.")
+            report.note(f"Documents with none of the labels, which are kept as such: {empty:,}.")
         if (
             options.task == "multilabel"
             and not options.label_separator
@@ -75,11 +85,13 @@ class Reading:
         check_classes(report, options, Doubt.GLUED_LABEL not in request.doubts)
 
     def _locations(self) -> list[Location]:
-        for path in self._paths:
-            if path not in self._found:
-                self._streams[path] = SpooledStream(path)
-                self._found[path] = [self._streams[path].location]
-        return [location for path in self._paths for location in self._found[path]]
+        found = []
+        for each in self._inputs:
+            if isinstance(each, str) and each not in self._found:
+                self._streams[each] = SpooledStream(each)
+                self._found[each] = [self._streams[each].location]
+            found += self._found[each] if isinstance(each, str) else [Location(each, False)]
+        return found
 
     def _chosen(self, sources: list[Source], request: Request) -> Iterator[Record]:
         options = self._options
@@ -88,21 +100,18 @@ class Reading:
         unreported = Request(options, self._labels, ReadReport())
         sizes = Counter(map(stratum, _records(sources, unreported)))
         request.report.note(
-            f"Sampled {min(options.sample, sizes.total()):,} of {sizes.total():,} documents "
-            f"with the seed {options.seed}."
+            f"Sampled {min(options.sample, sizes.total()):,} of "
+            f"{counted(sizes.total(), 'document')} with the seed {options.seed}."
         )
         return sampled(_records(sources, request), sizes, options.sample, options.seed)
 
 
-def _as_strings(paths: Sequence[Place]) -> list[str]:
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
-    if not paths:
+def _checked(inputs: Any) -> list[str | FrameSource]:
+    if not (inputs := paths_of(inputs)):
         raise InputError("No input was given. Give a file, a folder or a pattern.")
-    for path in paths:
-        if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-            raise InputError(f"An input must be a path, not {path!r:.60}.")
-    return [os.fspath(path) for path in paths]
+    if any(is_place(each) and not os.fspath(each) for each in inputs):
+        raise InputError("An input must be a path, not ''.")
+    return [os.fspath(each) if is_place(each) else FrameSource.of(each) for each in inputs]
 
 
 def _records(sources: list[Source], request: Request) -> Iterator[Record]:
@@ -134,20 +143,23 @@ def _source_records(
     position.unit, position.number = "row", 0
     if needs_label and source.format == "documents" and labels[None] is None:
         skip(_NO_LABEL)
+        next(numbers)
         return
     drops_neutral = labels.are_ratings and not request.options.keep_neutral
     is_weighted = bool(request.options.weight_column)
     # Faster than the constructor, and there is a record for every row.
     make: Callable = partial(tuple.__new__, WeightedRecord if is_weighted else Record)
-    for row in READERS[str(source.format)].read(source, request):
+    for row in format_of(source).read(source, request):
         text, cell, id_, domain, group = row[:5]
         label = labels[cell]
+        # A skipped row keeps its number, so that an id names the same row here as in `predict`.
+        number = next(numbers) if needs_label else None
         if label is None and needs_label:
             skip(_NO_LABEL)
         elif drops_neutral and label == NEUTRAL:
             skip(_NEUTRAL)
         else:
-            number = next(numbers)
+            number = next(numbers) if number is None else number
             id_ = (source.id or str(number)) if id_ is None else id_
             domain = source.domain if domain is None else domain.strip() or None
             record = make((text, label, id_, domain, group.strip() or None if group else None))
@@ -181,8 +193,8 @@ def _no_documents(name: str, skipped: dict[str, int]) -> InputError:
 
 
 @takes(ReadOptions)
-def read_corpus(options: ReadOptions, *paths: Place) -> Iterator[Record]:
-    """Stream the documents of files, folders, patterns or URLs.
+def read_corpus(options: ReadOptions, *paths: Input) -> Iterator[Record]:
+    """Stream the documents of files, folders, patterns, URLs or data frames.
 
     Each record has `text`, `label` (None where there is none), `id`, `domain` and `group`.
     By the ``task``, the label is a text, a number or a tuple. ``weight_column`` adds `weight`.

@@ -9,7 +9,7 @@ from pathlib import Path
 from fsspec.core import strip_protocol
 
 from dask_sk.errors import InputError
-from dask_sk.paths import Place
+from dask_sk.paths import Input, Place, is_place
 from dask_sk.readers.locations import STANDARD_INPUT, is_stream, locate
 from dask_sk.readers.sources import is_web
 from dask_sk.storage.folder import Folder
@@ -19,28 +19,33 @@ def is_standard_output(output: Place | None) -> bool:
     return output is None or os.fspath(output) == "-"
 
 
-def check_output(output: Place | None, inputs: Sequence[Place], *folders: Place | None) -> None:
+def check_output(
+    output: Place | None, inputs: Sequence[Input], *folders: Place | None, flag: str = "--output"
+) -> None:
     """``folders`` are the job's model, store and encoder."""
     if output is None or is_standard_output(output):
         return
     place = Folder.at(output)
     url, _, name = place.url.rpartition("/")
     if os.path.isdir(place.url) if place.is_local else "://" not in url:
-        raise InputError(f"--output is the folder {output}. Give the name of a file.")
+        raise InputError(f"{flag} is the folder {output}. Give the name of a file.")
     if place.is_local and os.path.exists(place.url):
-        check_is_unread(place, inputs, *folders)
+        check_is_unread(place, inputs, *folders, flag=flag)
         return
     if not place.is_local and Folder(url).has(name):
-        check_is_unread(place, inputs, *folders)
+        check_is_unread(place, inputs, *folders, flag=flag)
     Folder(os.path.dirname(os.path.realpath(place.url)) if place.is_local else url).check_writable()
 
 
-def check_is_unread(file: Folder, inputs: Sequence[Place], *folders: Place | None) -> None:
+def check_is_unread(
+    file: Folder, given: Sequence[Input], *folders: Place | None, flag: str = "--output"
+) -> None:
     """Refuse an existing file that, by any name, is among these or lies in one of them."""
+    inputs = list(filter(is_place, given))
     read = [url for each in inputs for url in _resolved(os.fspath(each))]
     holders = [*read, *(Folder.at(each) for each in folders if each is not None)]
     if any(is_inside(file, each) for each in holders) or _is_linked(file, read, inputs):
-        raise InputError(f"--output would replace {file}, which is an input. Give another.")
+        raise InputError(f"{flag} would replace {file}, which is an input. Give another.")
 
 
 def is_inside(place: Folder, holder: Folder) -> bool:

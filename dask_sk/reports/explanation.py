@@ -1,7 +1,7 @@
 """Documents coloured by their characters' contributions."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Collection, Iterator
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from dask_sk.paths import Place
 from dask_sk.reports.page import write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import ExplainResult
+from dask_sk.units import show_number
 
 LEVELS = 4
 # Orange and blue stay apart for colour-blind readers.
@@ -40,22 +41,44 @@ def parts(one: dict[str, Any]) -> str:
     return f"score {one['score']:+.4g} = {terms}"
 
 
-def runs(explanation: dict[str, Any]) -> Iterator[tuple[int, str]]:
+def verdict(one: dict[str, Any]) -> str:
+    """What it has of the true label, the probability and the runner-up."""
+    said = [] if one["true"] is None else [f"true: {one['true'] or 'no label'}"]
+    if one["probability"] is not None:
+        said.append(f"probability {one['probability']:.1%}")
+    if one["runner_up"] is not None:
+        said.append(f"runner-up: {one['runner_up']}")
+    if one["margin"] is not None:
+        said.append(f"margin {show_number(one['margin'])}")
+    return ", ".join([*said, f"{one['known']:.0%} of n-grams known"])
+
+
+def runs(text: str, contributions: Any) -> Iterator[tuple[int, str]]:
     """Stretches of the text with one level each, relative to the document's strongest character."""
-    contributions = np.array(explanation["contributions"])
-    if not len(contributions):
+    if not len(contributions := np.array(contributions)):
         return
     levels = np.rint(LEVELS * contributions / (np.abs(contributions).max() or 1)).astype(int)
     for start, stop in pairwise([0, *(np.flatnonzero(np.diff(levels)) + 1), len(levels)]):
-        yield int(levels[start]), explanation["text"][start:stop]
+        yield int(levels[start]), text[start:stop]
 
 
-def phrase_table(result: ExplainResult) -> Table:
-    rows = [[label, " · ".join(phrases)] for label, phrases in result["phrases"].items()]
-    return Table("Strongest phrases", ["class", "phrases, strongest first"], rows, labels=2)
+def phrase_table(result: ExplainResult, among: Collection[str], most: int | None = None) -> Table:
+    """For the classes ``among`` these."""
+    rows = []
+    for label in (each for each in result["classes"] if each in among):
+        counts = [f"\xa0({count:,})" for count in result["phrase_documents"].get(label, ())]
+        pairs = zip_longest(result["phrases"][label], counts, fillvalue="")
+        rows.append([label, " · ".join(list(map("".join, pairs))[:most])])
+    note = "In brackets, how many of the class's training rows contain the phrase."
+    header = ["class", "phrases, strongest first"]
+    return Table("Strongest phrases", header, rows, note * bool(result["phrase_documents"]), 2)
 
 
 def write_explanation_page(output: Place, result: ExplainResult) -> None:
     key = {"legend": legend(result), "colours": colours(), "top": LEVELS}
-    documents = {"explanations": result["explanations"], "runs": runs, "parts": parts}
-    write_page(output, "explanation.html", phrases=phrase_table(result), **key, **documents)
+    helpers = {"runs": runs, "parts": parts, "verdict": verdict}
+    values = {
+        "explanations": result["explanations"],
+        "phrases": phrase_table(result, result["classes"]),
+    }
+    write_page(output, "explanation.html", **values, **key, **helpers)

@@ -31,10 +31,10 @@ def alpha_figure(result: StudyResult) -> Figure:
             panels.setdefault((one["experiment"], one["target"]), []).append(one)
     across = min(len(result["domains"]), _ACROSS)
     down = -(-len(panels) // across)
-    figure = Figure(figsize=(max(2.8 * across, 6), 2.5 * down + 0.7), layout="constrained")
+    figure = Figure(figsize=(max(2.8 * across, 6), 2.7 * down + 0.7), layout="constrained")
     for number, ((experiment, target), methods) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(down, across, number, xscale="log", xlabel="α")
-        axes.set_title(f"{_name(target)}, {experiment.replace('_', '-')}", fontsize=10)
+        axes.set_title(f"{_name(target)}\n{experiment.replace('_', '-')}", fontsize=9)
         for one in methods:
             if one["method"] == BASELINE:
                 axes.axhline(100 * one["accuracy"], color="grey", linestyle="--", label=BASELINE)

@@ -18,6 +18,7 @@ from dask_sk.showing import printable
 from dask_sk.storage.faults import storage_errors
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.replacing import replacing
+from dask_sk.units import show_number
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -49,18 +50,23 @@ def output_file(output: Place | None) -> Iterator[IO[bytes]]:
                 yield whole
 
 
+def check_table_name(output: Place | None, flag: str = "--output") -> None:
+    if output is not None and Path(output).suffix.lower() in _NOT_DELIMITED:
+        raise InputError(f"{flag} is {output}, but the table is text. End it in .csv or .tsv.")
+
+
 @contextmanager
 def table_file(output: Place | None) -> Iterator[Callable[[Iterable[Iterable[Any]]], None]]:
     """A function that adds rows to a CSV file, or to a TSV file if it is named so."""
+    check_table_name(output)
     suffix = "" if output is None else Path(output).suffix.lower()
-    if suffix in _NOT_DELIMITED:
-        raise InputError(f"--output is {output}, but the table is text. End it in .csv or .tsv.")
     with output_file(output) as file:
+        shown = _for_people if file.isatty() else as_text
 
         def write_rows(rows: Iterable[Iterable[Any]]) -> None:
             text = io.StringIO()
             writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writerows(map(as_text, row) for row in rows)
+            writer.writerows(map(shown, row) for row in rows)
             write_to(file, text.getvalue())
 
         yield write_rows
@@ -83,6 +89,10 @@ def write_to(file: IO[bytes], text: str) -> None:
     if file.isatty():
         text = printable(text.replace("\r\n", "\n"), but="\t")
     file.write(text.encode("utf-8", "backslashreplace"))
+
+
+def _for_people(cell: Any) -> Any:
+    return show_number(cell) if isinstance(cell, float) else as_text(cell)
 
 
 def as_text(cell: Any) -> Any:

@@ -1,6 +1,7 @@
 """Predicted against true numbers."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from dask_sk.paths import Place
 from dask_sk.reports.files import output_file
 from dask_sk.reports.tables import Table
 from dask_sk.results import Grid
+from dask_sk.units import counted
 
 _FORMATS = ("svg", "png", "pdf")
 _MOST_POINTS = 5000
@@ -27,10 +29,15 @@ def check_plot(output: Place, task: str) -> None:
 
 
 def write_plot(output: Place, truth: np.ndarray, predicted: np.ndarray) -> None:
+    with output_file(output) as file:
+        scatter(truth, predicted).savefig(file, format=_format(output), dpi=150)
+
+
+def scatter(truth: np.ndarray, predicted: np.ndarray) -> Any:
     """Whole numbers are spread a little sideways, so that their points can be told apart."""
     from matplotlib.figure import Figure
 
-    chance, title = np.random.default_rng(0), f"{len(truth):,} documents"
+    chance, title = np.random.default_rng(0), counted(len(truth), "document")
     shown = chance.permutation(len(truth))[:_MOST_POINTS]
     spread = chance.uniform(-0.2, 0.2, len(shown)) * (truth == truth.round()).all()
     figure = Figure(figsize=(4.8, 4.8), layout="constrained")
@@ -40,8 +47,7 @@ def write_plot(output: Place, truth: np.ndarray, predicted: np.ndarray) -> None:
     axes.scatter(truth[shown] + spread, predicted[shown], s=10, alpha=opacity, linewidths=0)
     axes.axline((truth.mean(), truth.mean()), slope=1, color="grey", linestyle="--")
     axes.grid(alpha=0.25)
-    with output_file(output) as file:
-        figure.savefig(file, format=_format(output), dpi=150)
+    return figure
 
 
 def grid_table(grid: Grid) -> Table:

@@ -6,15 +6,18 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.errors import InputError
-from dask_sk.learn.model import ModelHeader
+from dask_sk.learn.model import ModelHeader, Projected
 from dask_sk.learn.rule import NumberRule
+from dask_sk.options.faces import PredictCommand
+from dask_sk.reports.names import Names, or_blank
 
 
 class Predictions:
     """It also counts the labels that it has given."""
 
-    def __init__(self, header: ModelHeader, top: int | None, least: float | None) -> None:
-        self._rule, self._separator, self._least = header.rule, header.separator, least
+    def __init__(self, header: ModelHeader, options: PredictCommand) -> None:
+        top, least, self._details = options.top, options.min_probability, options.details
+        self._rule, self._names, self._least = header.rule, Names.of(header), least
         if header.rule.task == "regress" and (top or least is not None):
             raise InputError("The model predicts numbers: leave out --top and --min-probability.")
         if least is not None and header.rule.sharpness is None:
@@ -34,13 +37,21 @@ class Predictions:
             *(f"p_{name}" for name in classes if rule.sharpness is not None),
             *(f"score_{name}" for name in classes if rule.task == "multilabel"),
             *(f"top_{rank + 1}{kind}" for rank in range(self._top) for kind in ("", "_score")),
+            *("runner_up", "margin", "known") * self._details,
         ]
 
     @property
     def counts(self) -> dict[str, int]:
         return dict(zip(map(str, self._classes.tolist()), self._counts.tolist(), strict=True))
 
-    def columns(self, projections: ndarray) -> list[list[Any]]:
+    def columns(self, projected: Projected) -> list[list[Any]]:
+        columns = self._answers(projected.projections)
+        if self._details:
+            runners_up, margins = self._rule.runners_up(projected.projections)
+            columns += [self._names(runners_up), or_blank(margins), projected.known.tolist()]
+        return columns
+
+    def _answers(self, projections: ndarray) -> list[list[Any]]:
         rule, reported = self._rule, self._rule.reported(projections)
         if isinstance(rule, NumberRule):
             return [rule.graded(reported).tolist(), reported.tolist()]
@@ -54,7 +65,7 @@ class Predictions:
         for best in np.argsort(-scores, kind="stable").T[: self._top] if self._top else ():
             numbers += [self._classes[best], scores[np.arange(len(best)), best]]
         if decided.ndim > 1:
-            labels = [self._separator.join(map(str, self._classes[row])) for row in given]
+            labels = self._names(given)
         else:
             labels = np.where(given.any(axis=1), self._classes[decided].astype(object), "").tolist()
         return [labels, *(each.tolist() for each in numbers)]

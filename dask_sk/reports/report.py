@@ -14,7 +14,7 @@ from dask_sk.evaluation.experiments import MULTI_SOURCE, SINGLE_DOMAIN, SINGLE_S
 from dask_sk.options import faces
 from dask_sk.options.declaring import Options, flag_of
 from dask_sk.options.groups import ClusterOptions
-from dask_sk.paths import Inputs, Place, paths_of
+from dask_sk.paths import Inputs, Place, is_place, paths_of
 from dask_sk.reports.destinations import check_is_unread, is_inside
 from dask_sk.reports.files import write_text
 from dask_sk.reports.page import image_source, svg, write_page
@@ -77,8 +77,9 @@ def record(
         settings["ngrams"] = show_ngrams(settings["ngrams"])
     settings |= {name: list(each) for name, each in settings.items() if isinstance(each, tuple)}
     ours = {"dask-sk": dask_sk.__version__, "python": platform.python_version()}
+    names = [without_secrets(each) if is_place(each) else "FRAME" for each in paths_of(inputs)]
     return {
-        "settings": {"inputs": list(map(without_secrets, paths_of(inputs))), **settings},
+        "settings": {"inputs": names, **settings},
         "corpus_sha256": corpus.digest(0, len(corpus)),
         "versions": ours | {name: version(name) for name in (*_LIBRARIES, *libraries)},
         "output": str(folder),

@@ -25,7 +25,11 @@ _LONG_COLUMNS = (*_KEYS, "test_documents", "accuracy", "macro_f1", *_MARKS)
 def study_tables(result: StudyResult, marks: bool = True) -> dict[str, Table]:
     """A table for each experiment: a row for each target, and a column for each method."""
     marks = marks and BASELINE in result["methods"]
-    note = f"Differs from {BASELINE} at p < {_LEVEL}: * by the χ² test, † by McNemar's."
+    note = (
+        f"A mark means that an accuracy differs from that of {BASELINE} in its row, up or down, at "
+        f"p < {_LEVEL}. * is the paper's χ² test, of the two totals. † is McNemar's paired test, "
+        "of the documents that only one of the two gets right, which finds smaller differences."
+    )
     tables = {}
     for experiment, title in _TITLES.items():
         cells: dict[str, list[StudyRow]] = {}

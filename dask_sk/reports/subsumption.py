@@ -24,9 +24,22 @@ _STUDY_COLUMNS = (
 )
 
 
+def _remedy(settings: dict[str, Any]) -> str:
+    """For a run that found no phrase: a setting that still has room to change."""
+    if settings["ngrams"] == "1-1":
+        return "Single words are not phrases; try --ngrams 1-2."
+    if not settings["ngrams"].startswith("1-"):
+        return f"A phrase is compared with its words; try --ngrams 1-{settings['ngrams'][-1]}."
+    if settings["delta"]:
+        return "Gains are smaller in short documents; try a lower --delta."
+    if settings["min_df"] > 1:
+        return f"Only phrases in {settings['min_df']:,} documents count; try a lower --min-df."
+    return "Single words say all that these documents show; try more documents."
+
+
 def summary(result: SubsumeResult) -> str:
     delta, phrases = result["settings"]["delta"], len(result["phrases"])
-    remedy = "" if phrases else " Gains are smaller in short documents; try a lower --delta."
+    remedy = "" if phrases else f" {_remedy(result['settings'])}"
     return (
         f"Kept {result['features_kept']:,} of {result['features']:,} features. Phrases that beat "
         f"their general features by more than {delta:g} bits: {phrases:,}.{remedy}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from dask_sk.reports.files import write_text
 from dask_sk.storage.folder import Folder
+from dask_sk.units import counted
 
 _TEXT_SIGNS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
 _TEXT_SIGNS |= {"<": "less", ">": "greater", "|": "bar"}
@@ -28,6 +29,13 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     note: str = ""
     labels: int = 1
+
+    def cut(self, most: int, noun: str) -> "Table":
+        """With no more rows than this, and a note of the others."""
+        if (left := len(self.rows) - most) <= 0:
+            return self
+        note = f"And {counted(left, f'other {noun}')}, which --json gives."
+        return self._replace(rows=self.rows[:most], note=note)
 
     def write_latex(self, folder: Folder, name: str) -> None:
         head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))

@@ -48,6 +48,10 @@ class _Search:
     def is_done(self) -> bool:
         return not self._going.any()
 
+    @property
+    def excess(self) -> ndarray:
+        return self.residuals / self._goals
+
     def observe(self, sums: ndarray) -> None:
         curvatures, slopes = sums[:, :3].copy(), sums[:, 3].copy()
         curvatures[:, 2, 2] += self._alphas

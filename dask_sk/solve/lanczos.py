@@ -30,7 +30,7 @@ class _Tridiagonal:
     """
 
     def __init__(self, column: Column, shifts: Sequence[complex]) -> None:
-        self._shifts, self._goal = np.array(shifts, complex), column.goal
+        self._shifts, self.goal = np.array(shifts, complex), column.goal
         self._rows = len(column.values) if column.weights is None else column.weights.sum()
         self._squares = list[float]()
         self._pivots = self._plain = np.ones_like(self._shifts)
@@ -50,7 +50,7 @@ class _Tridiagonal:
         beside = length if len(self._squares) > 1 else 0.0
         self._plain = self._plain * length / (-self._pivots if beside else 1)
         updates[:, 0] = self._smooth(np.abs(self._plain))
-        if not self.residual > self._goal or len(self._squares) >= MAX_PASSES:
+        if not self.residual > self.goal or len(self._squares) >= MAX_PASSES:
             self.step = Step(None, updates)
             return
         diagonal, weights = self._orthogonalise(gram, length, beside)
@@ -88,6 +88,10 @@ class _Recurrence(list[_Tridiagonal]):
     @property
     def is_done(self) -> bool:
         return not any(each.step.multiplies for each in self)
+
+    @property
+    def excess(self) -> ndarray:
+        return np.array([each.residual / (each.goal or np.inf) for each in self])
 
     def observe(self, sums: ndarray) -> None:
         for each, gram in zip(self, sums, strict=True):

@@ -29,6 +29,7 @@ class Operator(ABC):
 
     basis_bytes = 64 << 20  # the most that is worth reading on every pass
     deadline = math.inf  # by `time.monotonic`
+    depth = 1.0  # the work of solving a column: the factors of e by which its error must fall
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -49,6 +50,10 @@ class Operator(ABC):
 
     def vectors(self, columns: Sequence[Column], iteration: Iteration) -> "Vectors":
         return Vectors(self, columns, iteration)
+
+    def note_progress(self, columns: float) -> None:
+        """A step has brought the solve so many columns' worth nearer to its end."""
+        return
 
     def remember(self, name: str, arrays: Sequence[ndarray]) -> None:
         """Keep some vectors for when documents have been added, if there is anywhere to."""
@@ -98,6 +103,10 @@ class Recurrence(Protocol):
     @property
     def is_done(self) -> bool: ...
 
+    @property
+    def excess(self) -> ndarray:
+        """Each column's residual, as a multiple of its goal."""
+
     def observe(self, sums: ndarray) -> None:
         """Work out the next steps from what `Vectors.advance` gave."""
 
@@ -115,12 +124,18 @@ def iterate(vectors: Vectors, start: Callable[[], R]) -> tuple[R, list[ndarray]]
 
 
 def _iterate(vectors: Vectors, recurrence: R) -> tuple[R, list[ndarray]]:
-    history = iter(vectors.begin())
+    history, first, done = iter(vectors.begin()), None, 0.0
     while not recurrence.is_done:
         if time.monotonic() > vectors.operator.deadline:
             raise OutOfTime
         sums = next(history, None)
         recurrence.observe(vectors.advance(recurrence.steps) if sums is None else sums)
+        # A residual falls by about the same factor in every pass.
+        left = np.log(np.nan_to_num(recurrence.excess).clip(1))
+        first = np.maximum(left, 1e-9) if first is None else first
+        gained = max(len(left) - float(np.sum(np.minimum(left / first, 1))) - done, 0)
+        vectors.operator.note_progress(gained)
+        done += gained
     return recurrence, vectors.solutions(recurrence.steps)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Costs, Sample
+from dask_sk.jobs.forms.forecast import Forecast
 from dask_sk.jobs.forms.indexing import CorpusIndex
 from dask_sk.jobs.forms.solving import ONE_SOLVE, Pass, Workload, with_solving
 from dask_sk.jobs.runtime.session import Session
@@ -114,6 +115,10 @@ class StoredForm(KernelForm):
         job = self.session, self.options, self.manifest, self.rows, self.sample
         return CorpusIndex(*job, self.workload.weights)
 
+    @cached_property
+    def forecast(self) -> Forecast:
+        return Forecast(self.workload)
+
     @property
     def sizes(self) -> tuple[int, int]:
         """The documents and the characters of its rows."""
@@ -144,7 +149,7 @@ class StoredForm(KernelForm):
         # They are stored by shard and then in order, before they are copied to the model.
         seconds = features * (_PER_FEATURE + _PER_WEIGHT * weights) / resources.slots
         return job._replace(
-            weight_bytes=int(features * (28 + 2 * each)),
+            weight_bytes=int(features * (24 + 2 * each)),
             model_bytes=int(features * (8 + each)),
             solve_seconds=job.solve_seconds + seconds,
         )

@@ -1,5 +1,6 @@
 """An Operator whose products are sums over stored pieces, which the workers share."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
@@ -84,6 +85,10 @@ class StoredOperator(Operator):
         self.form.session.progress.advance()
         # Each slice's owner fetches every part, which beyond two costs more than adding them first.
         return self.team.on_pieces("multiply", task, after, add_sums, most=2)
+
+    def note_progress(self, columns: float) -> None:
+        left = self.form.forecast.note(columns * self.depth, is_search=self.deadline < math.inf)
+        self.form.session.progress.foresee(left)
 
     def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
         self.team.muster()

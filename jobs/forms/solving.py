@@ -31,6 +31,7 @@ class Solves(NamedTuple):
     shifts: int = 1
     effort: float = 1.0  # their passes, over those of KDA by default
     is_lanczos: bool = True
+    depth: float = 1.0  # as `Operator.depth`
 
 
 class Workload(NamedTuple):
@@ -38,6 +39,7 @@ class Workload(NamedTuple):
     components: int = 0  # of a split's projections
     makes_model: bool = False
     search: tuple[float, Solves] | None = None  # the most seconds for --auto, and one trial
+    explains: bool = False  # some documents, from the index, without a whole model
 
     @property
     def weights(self) -> int:
@@ -140,7 +142,7 @@ class _Block:
     @property
     def checkpoint_bytes(self) -> int:
         """Of the last two, since one is written before the other is deleted."""
-        _, shifts, _, is_lanczos = self._solves
+        _, shifts, _, is_lanczos, _ = self._solves
         steps = [step for step in range(1, round(self._passes)) if is_checkpoint(step)][-2:]
         bases = (min(step, self._room.kept(self._width)) for step in steps)
         vectors = sum(4 + 6 * shifts + basis if is_lanczos else 7 for basis in bases)

@@ -91,7 +91,7 @@ class TileForm(StoredForm):
 
     @property
     def _needs_index(self) -> bool:
-        return self.workload.makes_model or self._multiplies_by_index
+        return self.workload.makes_model or self.workload.explains or self._multiplies_by_index
 
     @cached_property
     def costs(self) -> Costs:

@@ -14,6 +14,7 @@ from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.groups import add_missing_groups
 from dask_sk.storage.manifest import Manifest, change_manifest, find_manifest
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel
+from dask_sk.units import counted
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,23 @@ def lay_out_append(session: Session, corpus: Corpus, against: Corpus | None) -> 
     grown = replace(manifest, partitions=manifest.partitions + new)
     sources = [(corpus, held + new), (against, manifest.against)]
     return Layout(grown, grown.partitions, sources, False)
+
+
+def lay_out_longer(session: Session, corpus: Corpus) -> Layout:
+    """For a corpus that is the store's, followed by any new documents."""
+    if (manifest := find_manifest(store := session.store)) is None:
+        raise MissingFileError(f"There is no store at {store}. Leave out --append the first time.")
+    _check_kind(store, manifest, corpus, None)
+    rows = _leading(manifest.partitions, len(corpus))
+    if _holds(rows, corpus, len(corpus)):
+        return Layout(manifest, rows, [(corpus, rows)], False)
+    if not _holds(manifest.partitions, corpus, manifest.documents):
+        raise InputError(
+            f"The input does not start with the {counted(manifest.documents, 'document')} of "
+            f"{store}. With --append, give the old inputs first, in their order and with their "
+            "texts unchanged, and then the new ones. Otherwise use a new store."
+        )
+    return lay_out_append(session, corpus, None)
 
 
 def cut(corpus: Corpus, size: int, start: int = 0, after: Partition | None = None) -> Partitions:
@@ -116,12 +134,12 @@ def _check_kind(store: Store, manifest: Manifest, corpus: Corpus, against: Corpu
 
 
 def _another_corpus(store: Store, stored: int, given: int) -> InputError:
-    how = f"it holds {stored:,} documents, and the input has {given:,}"
+    how = f"it holds {counted(stored, 'document')}, and the input has {given:,}"
     if stored == given:
         how = f"both have {given:,} documents, but some differ or are in another order"
     return InputError(
         f"{store} was made from another corpus, or the input was edited since: {how}. "
-        "Use a new store, or add documents with `dask-sk kernel --append`."
+        "Use a new store, or add documents with `train --append` or `kernel --append`."
     )
 
 

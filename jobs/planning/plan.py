@@ -8,7 +8,7 @@ from dask_sk.jobs.forms.base import StoredForm
 from dask_sk.jobs.forms.costs import NO_EMBEDDING, Embedding, Sample
 from dask_sk.jobs.forms.solving import NO_SOLVES, ONE_SOLVE, Workload
 from dask_sk.jobs.forms.tiles import choose_tile_size
-from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append
+from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append, lay_out_longer
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.options.groups import KernelOptions
 from dask_sk.registry import FORMS
@@ -77,11 +77,15 @@ def plan_job(
     against: Corpus | None = None,
     workload: Workload = ONE_SOLVE,
     embedding: Embedding = NO_EMBEDDING,
+    appends: bool = False,
 ) -> Plan:
-    """Nothing is written."""
+    """Nothing is written. If it ``appends``, the corpus may go on past the store's."""
     with session.progress.stage("plan"):
         tile_size = options.tile_size or choose_tile_size(corpus.lengths, session.resources)
-        layout = lay_out(session.store, corpus, against, tile_size)
+        if appends:
+            layout = lay_out_longer(session, corpus)
+        else:
+            layout = lay_out(session.store, corpus, against, tile_size)
         _say_if_tile_size_differs(session, options, layout)
         job = (session, options, layout.manifest, layout.rows, Sample(corpus), workload)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]

@@ -1,10 +1,13 @@
 """What a job's options will ask of the solver."""
 
+import math
+
 import numpy as np
 
 from dask_sk.evaluation.folds import INNER_FOLDS
-from dask_sk.evaluation.tuning import ALPHAS, SHARES
+from dask_sk.evaluation.tuning import ALPHAS, SHARES, TRIAL_TOLERANCE
 from dask_sk.jobs.forms.solving import Solves, Workload
+from dask_sk.learn.learner import default_tolerance
 from dask_sk.learn.shifted import ShiftedLearner
 from dask_sk.options.groups import DEFAULT_ALPHA, TUNED_NGRAMS, KernelOptions, LearningOptions
 from dask_sk.registry import LEARNERS, TASKS
@@ -36,12 +39,14 @@ def workload_of(
     learner = LEARNERS[learning.learners(split.task)[-1 if learning.auto else 0]]()
     alpha = DEFAULT_ALPHA if learning.alpha == "auto" else learning.alpha
     splits = folds or 1 + bool(learning.max_size)
+    tolerance = learning.tolerance or default_tolerance(len(split.labels))
 
     def solves(count: int, alphas: int, effort: float) -> Solves:
         # One run of Lanczos serves every α, where the SVM needs columns for each.
         shifts = alphas if (is_lanczos := isinstance(learner, ShiftedLearner)) else 1
         columns = count * learner.components(split) * alphas // shifts
-        return Solves(columns, shifts, effort * learner.relative_passes(alpha), is_lanczos)
+        depth = -math.log(tolerance if effort == 1 else TRIAL_TOLERANCE)
+        return Solves(columns, shifts, effort * learner.relative_passes(alpha), is_lanczos, depth)
 
     inner = 1 + INNER_FOLDS * bool(TASKS[split.task].adjuster(learning))
     all_solves = [solves(splits * inner, len(ALPHAS) if each_alpha else 1, 1.0)]

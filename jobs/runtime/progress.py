@@ -41,6 +41,9 @@ class Progress:
     def advance(self, units: int = 1) -> None:
         """Some of the current stage's work is done."""
 
+    def foresee(self, seconds: float | None) -> None:
+        """How long the current stage, whose units are passes, has to go, if that can be told."""
+
     def say(self, message: str) -> None:
         """Something that the user should know."""
         logging.getLogger("dask_sk").info(message)

@@ -19,13 +19,15 @@ from dask_sk.jobs.planning.workload import workload_of
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.embedding import embed, store_vectors
 from dask_sk.jobs.stages.reading import TrainingSet
-from dask_sk.jobs.stages.weights import StoredWeights, weigh
+from dask_sk.jobs.stages.weighing import Weigher
+from dask_sk.jobs.stages.weights import StoredWeights
 from dask_sk.learn.encoder import EncoderName
 from dask_sk.learn.learner import Fit, Setting
+from dask_sk.learn.model import ModelHeader
 from dask_sk.options.declaring import flag_of
 from dask_sk.options.faces import ClassifierOptions
 from dask_sk.options.groups import LearningOptions
-from dask_sk.results import Chosen, Solved, Work
+from dask_sk.results import Chosen, Settings, Solved, Work
 from dask_sk.solve.operator import Operator
 from dask_sk.splits import Split
 from dask_sk.storage.embeddings import Embeddings
@@ -72,16 +74,21 @@ class Training:
         data: TrainingSet,
         options: ClassifierOptions,
         folds: int = 0,
+        explains: bool = False,
+        appends: bool = False,
     ) -> "Training":
-        """To test on so many ``folds``, or else to make a model."""
+        """To test on so many ``folds``, and perhaps explain their answers, or else to make a model.
+
+        If it ``appends``, the store has only the corpus's first documents.
+        """
         learning, embeddings = options.learning, None
         # An encoder that cannot be used is refused before any work.
         encoder = EncoderName.find(learning.embed) if learning.embed else None
         dimensions = 0 if data.vectors is None else data.vectors.shape[1]
         dimensions = encoder.load().dimensions if encoder else dimensions
         workload = workload_of(data.split, learning, options.planned, folds, bool(dimensions))
-        embedding = Embedding(dimensions, bool(encoder))
-        plan = plan_job(session, options.planned, data.corpus, None, workload, embedding)
+        needs = workload._replace(explains=explains), Embedding(dimensions, bool(encoder))
+        plan = plan_job(session, options.planned, data.corpus, None, *needs, appends)
         work = plan.prepare(data.labels)
         if encoder:
             embeddings, work["partitions_embedded"] = embed(plan.form, encoder, dimensions)
@@ -102,16 +109,18 @@ class Training:
         check_scores(fit)
         return fit
 
-    def with_weights(self, fit: Fit, use: Callable[[StoredWeights], T]) -> T:
-        """``use`` a fit's weights while the store has them."""
+    def weigher(self, fit: Fit) -> Weigher:
         share = fit.setting.share
         fusion = Fusion(self.embeddings, share) if self.embeddings and share else None
-        given = self.form, self.data, fit, self.options, fusion, self.encoder
+        return Weigher(self.form, self.data, fit, self.options, fusion, self.encoder)
+
+    def with_weights(self, fit: Fit, use: Callable[[StoredWeights], T]) -> T:
+        """``use`` a fit's weights while the store has them."""
         # An identical job deletes the weights as it ends, so they may have to be made again.
         for _ in range(_ATTEMPTS - 1):
             with suppress(DamagedError, MissingFileError):
-                return use(weigh(*given))
-        return use(weigh(*given))
+                return use(self.weigher(fit).in_store())
+        return use(self.weigher(fit).in_store())
 
     def describe(self, fits: Sequence[Fit]) -> Solved:
         """The settings that were used. Of tuned ones that differ between folds, the commonest."""
@@ -130,8 +139,7 @@ class Training:
             "passes": self.form.passes,
         }
         if self.encoder:
-            solved["embed"] = self.encoder.name
-            solved["embed_revision"] = self.encoder.revision or self.encoder.digest
+            _name_encoder(solved, self.encoder)
         if self.options.auto:
             unsaid = ["embed_share"] * (not self.encoder) + ["rule"] * (
                 usual.rule == Setting().rule
@@ -139,6 +147,19 @@ class Training:
             chosen = (pair for pair in as_chosen(usual).items() if pair[0] not in unsaid)
             solved["auto_options"] = " ".join(f"{flag_of(name)} {value}" for name, value in chosen)
         return solved
+
+
+def settings_of(header: ModelHeader) -> Settings:
+    share, rule = header.options.get("embed_share", 0.0), header.options.get("rule", Setting().rule)
+    setting = Setting(header.ngrams, header.weighting, share, header.learner, rule, header.alpha)
+    settings: Settings = {"task": header.rule.task, "kernel": header.kernel, **as_chosen(setting)}
+    if header.encoder:
+        _name_encoder(settings, header.encoder)
+    return settings
+
+
+def _name_encoder(settings: Settings, encoder: EncoderName) -> None:
+    settings["embed"], settings["embed_revision"] = encoder.name, encoder.revision or encoder.digest
 
 
 def as_chosen(setting: Setting) -> Chosen:

@@ -1,4 +1,4 @@
-"""Looking into a store: how far it has come, whether it is sound, and its kernel."""
+"""Looking into a store or a model: what it holds, whether it is sound, and a store's kernel."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,11 +10,13 @@ import numpy as np
 
 from dask_sk.errors import DamagedError
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.results import KernelStatus, StatusResult, VerifyResult
+from dask_sk.jobs.stages.fitting import settings_of
+from dask_sk.results import KernelStatus, ModelStatus, ModelVerification, StatusResult, VerifyResult
 from dask_sk.storage.checkpoints import passes_kept
 from dask_sk.storage.folder import METADATA
 from dask_sk.storage.groups import arrays_among
 from dask_sk.storage.manifest import Manifest, read_manifest
+from dask_sk.storage.models import SavedModel
 from dask_sk.storage.parses import has_only_parses, needed_by_parses, parses_among
 from dask_sk.storage.store import WORK, Store
 from dask_sk.storage.view import KernelView
@@ -42,6 +44,7 @@ def describe(store: Store) -> StatusResult:
         for each in manifest.kernels
     ]
     return {
+        "kind": "store",
         "documents": manifest.documents,
         "against": sum(partition.documents for partition in manifest.against),
         "partitions": len(manifest.partitions),
@@ -68,7 +71,52 @@ def check(session: Session, store: Store) -> VerifyResult:
     runs = [keys[at : at + _CHECKED_AT_ONCE] for at in range(0, len(keys), _CHECKED_AT_ONCE)]
     damaged = list(chain(*session.stage("verify", partial(_damaged, store), runs)))
     return {
+        "kind": "store",
         "documents": manifest.documents,
+        "arrays": len(keys),
+        "damaged": damaged,
+        "missing": missing,
+        "ok": not damaged and not missing,
+    }
+
+
+def describe_model(model: SavedModel) -> ModelStatus:
+    """From its header and the listing alone."""
+    header, sizes, training = model.header, model.folder.sizes(), model.header.training
+    classes = [] if header.rule.task == "regress" else list(map(str, header.classes.tolist()))
+    settings = settings_of(header)
+    return {
+        "kind": "model",
+        "model": str(model.folder),
+        **settings,
+        "lowercase": header.lowercase,
+        "fold": header.fold,
+        "calibrated": header.rule.sharpness is not None,
+        "quantised": header.is_quantised,
+        "options": {name: value for name, value in header.options.items() if name not in settings},
+        "classes": classes,
+        "class_documents": dict(zip(classes, training["documents"], strict=False)),
+        "documents": training.get("rows") or round(sum(training["documents"])),
+        "training_sha256": training.get("sha256"),
+        "features": model.features,
+        "features_before_pruning": training["features"],
+        "date": model.date,
+        "version": model.version,
+        "format_version": model.format_version,
+        "complete": arrays_among(sizes).issuperset(model.arrays),
+        "files": len(sizes),
+        "bytes": sum(sizes.values()),
+    }
+
+
+def check_model(session: Session, model: SavedModel) -> ModelVerification:
+    """In this process, which is where a model is most often used."""
+    written = arrays_among(model.folder.sizes())
+    keys, missing = ([k for k in model.arrays if (k in written) == is_] for is_ in (True, False))
+    task, runs = partial(_damaged, Store(model.folder)), [[key] for key in keys]
+    damaged = list(chain(*session.here().stage("verify", task, runs)))
+    return {
+        **describe_model(model),
         "arrays": len(keys),
         "damaged": damaged,
         "missing": missing,

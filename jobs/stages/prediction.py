@@ -4,15 +4,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
+from typing import Any
 
-import numpy as np
 from distributed.system import MEMORY_LIMIT
 
 from dask_sk.errors import DamagedError, PlanError
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.learn.model import BATCH_CHARACTERS, Model
-from dask_sk.ngrams.text import bounds
+from dask_sk.learn.model import BATCH_CHARACTERS, Model, Projected
+from dask_sk.ngrams.text import bounds, unpack
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import HEADER, SavedModel
@@ -28,7 +28,7 @@ def open_model(folder: Folder) -> SavedModel:
     return SavedModel.held(folder, MEMORY_LIMIT // 5)
 
 
-def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> Iterator[np.ndarray]:
+def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> Iterator[Projected]:
     """Each batch's projections, in order. Each worker loads the model once."""
     if session.client and model.memory > session.resources.spare(_TASK_BYTES):
         session.progress.say("The model is too large for the workers, so this process predicts.")
@@ -48,7 +48,7 @@ def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> It
 
 def _or_else_here(
     run: Callable, session: Session, model: SavedModel, batches: Iterator[Batch]
-) -> Iterator[np.ndarray]:
+) -> Iterator[Projected]:
     """A worker finds no weights if the model was replaced after this process had read them."""
     unanswered = deque[Batch]()
 
@@ -66,14 +66,18 @@ def _or_else_here(
         yield from project(session.here(), model, chain(unanswered, batches))
 
 
-def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> np.ndarray:
-    spans = bounds(corpus.lengths, model.header.batch_documents, characters=BATCH_CHARACTERS)
-    batches, parts = (corpus.read(*span) for span in spans), []
+def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> Projected:
+    """The corpus is prepared as the model's was, or else keeps its letter case."""
+    header, parts = model.header, []
+    spans = bounds(corpus.lengths, header.batch_documents, characters=BATCH_CHARACTERS)
+    batches: Iterator[Any] = (corpus.read(*span) for span in spans)
+    if (corpus.lowercase, corpus.fold) != (header.lowercase, header.fold):
+        batches = map(unpack, batches)
     with session.progress.stage("predict", len(corpus)):
         for part in project(session, model, batches):
             parts.append(part)
-            session.progress.advance(len(part))
-    return np.concatenate(parts)
+            session.progress.advance(len(part.known))
+    return Projected.joined(parts)
 
 
 def _load(saved: SavedModel) -> Model:
@@ -83,6 +87,6 @@ def _load(saved: SavedModel) -> Model:
     return model
 
 
-def _project(cache: Cache, saved: SavedModel, batch: Batch) -> np.ndarray:
+def _project(cache: Cache, saved: SavedModel, batch: Batch) -> Projected:
     model = cache.once("model", partial(_load, saved), saved.memory)
     return model.project_packed(batch) if isinstance(batch, bytes) else model.project(batch)

@@ -21,8 +21,10 @@ from dask_sk.registry import TASKS
 from dask_sk.results import JobResult
 from dask_sk.splits import SIDES, Split, check_class_count, number_classes
 from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.strings import Strings
+from dask_sk.units import counted
 
-_LABELS_SHOWN = 12
+_LABELS_SHOWN = 6
 
 
 class Repeating(Sequence[Any]):
@@ -81,6 +83,8 @@ class Documents:
     report: ReadReport
     options: ReadOptions
     weights: np.ndarray | None
+    ids: Strings  # where they were asked for
+    as_typed: Corpus  # in their own letter case, where that was asked for
 
     @property
     def exported(self) -> Sequence[str | None]:
@@ -124,18 +128,26 @@ class Documents:
 
 
 def read_documents(
-    session: Session, options: JobOptions, inputs: Any, mode: LabelMode, whole: bool = False
+    session: Session,
+    options: JobOptions,
+    inputs: Any,
+    mode: LabelMode,
+    whole: bool = False,
+    keeps_ids: bool = False,
+    keeps_case: bool = False,
 ) -> Documents:
     """``whole`` is for a second corpus, to which limits, samples and weights do not apply."""
     how, weights = options.reading, array("d")
     how = replace(how, limit=None, sample=None, weight_column=None) if whole else how
     reading = Reading(paths_of(inputs), how, mode)
-    labels, domains = Repeating(), Repeating()
+    labels, domains, ids = Repeating(), Repeating(), Strings()
     groups: list[str | None] | None = [] if how.group_column else None
 
     def texts() -> Iterator[str]:
         for record in reading:
-            text, label, _, domain, group = record
+            text, label, id_, domain, group = record
+            if keeps_ids:
+                ids.append(id_)
             if isinstance(record, WeightedRecord):
                 weights.append(record.weight)
             labels.append(label)
@@ -147,26 +159,32 @@ def read_documents(
             yield text
 
     with session.progress.stage("read"):
-        corpus = session.enter_context(
-            Corpus(texts(), options.kernel.lowercase, options.kernel.fold)
-        )
+        prepared = options.kernel.lowercase, options.kernel.fold
+        first = (False, False) if keeps_case else prepared
+        corpus = as_typed = session.enter_context(Corpus(texts(), *first))
+        if first != prepared:
+            corpus = session.enter_context(Corpus(as_typed, *prepared))
     say_what_was_read(session.progress, reading.report)
-    return Documents(
-        corpus, labels, domains, groups, reading.report, how, np.array(weights) if weights else None
-    )
+    more = np.array(weights) if weights else None, ids, as_typed
+    return Documents(corpus, labels, domains, groups, reading.report, how, *more)
 
 
 def say_what_was_read(progress: Progress, report: ReadReport) -> None:
-    labels = sorted(report.labels.items())
-    shown = [f"{quoted(label)} {count:,}" for label, count in labels[:_LABELS_SHOWN]]
-    if len(labels) > len(shown):
-        shown.append(f"and {len(labels) - len(shown):,} more labels")
-    by_label = f": {', '.join(shown)}" if shown else ""
-    progress.say(f"Read {report.documents:,} documents{by_label}.")
+    labels = [f"{quoted(label)} {count:,}" for label, count in sorted(report.labels.items())]
+    by_label = f": {', '.join(labels)}" if labels else ""
+    if len(labels) > _LABELS_SHOWN:
+        least, most = min(report.labels.values()), max(report.labels.values())
+        sizes = f"{least:,} to " * (least < most) + counted(most, "document")
+        by_label = f", with {len(labels):,} labels of {sizes} each"
+    progress.say(f"Read {counted(report.documents, 'document')}{by_label}.")
     for reason, rows in report.skipped.items():
-        progress.say(f"Skipped {rows:,} {reason}.")
+        progress.say(f"Skipped {rows:,} {reason if rows > 1 else _singular(reason)}.")
     for note in report.notes:
         progress.say(note)
+
+
+def _singular(reason: str) -> str:
+    return reason.replace("rows", "row").replace("headers", "header")
 
 
 def job_result(session: Session, report: ReadReport) -> JobResult:

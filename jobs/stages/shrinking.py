@@ -34,4 +34,5 @@ def _project_shrunk(training: Training, held: np.ndarray, weights: StoredWeights
     corpus = training.data.corpus
     texts = map(corpus.text, np.flatnonzero(held).tolist())
     with Corpus(texts, corpus.lowercase, corpus.fold) as tested:
-        return project_corpus(weights.session, weights.shrunk(training.options).save(), tested)
+        model = weights.shrunk(training.options).save()
+        return project_corpus(weights.session, model, tested).projections

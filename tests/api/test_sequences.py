@@ -84,16 +84,22 @@ class Stores(RuleBasedStateMachine):
 
     @precondition(lambda self: not self.against)
     @rule(batches=st.integers(1, 3), is_tiled=st.booleans(), ngrams=RANGES, life=LIVES)
-    def train(self, batches, is_tiled, ngrams, life):
+    def train(self, batches, is_tiled, ngrams, life, append=False):
         batches, model = min(batches, self.batches), self.folder / "model"
         options = {"model": model, "gram": "tiles" if is_tiled else "implicit", "ngrams": ngrams}
-        self.run(dask_sk.train, self.files[:batches], life=life, **options)
+        self.run(dask_sk.train, self.files[:batches], life=life, append=append, **options)
         self.ask(batches, "presence", ngrams) if is_tiled else None
         texts, new = texts_of(batches), [row[0] for row in OTHER]
         labels = [row[1] for batch in BATCHES[:batches] for row in batch]
         square, across = (reference.kernel(each, texts, ngrams=ngrams) for each in (texts, new))
         scores = dask_sk.load_model(model).decision_function(new)
         np.testing.assert_allclose(scores, reference.decisions(square, labels, across), atol=1e-4)
+
+    @precondition(lambda self: not self.against and self.batches < len(BATCHES))
+    @rule(is_tiled=st.booleans(), ngrams=RANGES, life=LIVES)
+    def train_on_more(self, is_tiled, ngrams, life):
+        self.batches += 1
+        self.train(self.batches, is_tiled, ngrams, life, append=True)
 
     @rule(number=st.integers(0, 1000), is_deleted=st.booleans())
     def damage(self, number, is_deleted):
@@ -116,7 +122,7 @@ class Stores(RuleBasedStateMachine):
         expected = self.expected(said["kernel"], (ends[0], ends[-1]))
         values = zarr.open(output)[...] if is_zarr else np.load(output)
         np.testing.assert_allclose(values, expected, atol=1e-7)
-        assert len(values) == len(texts_of(self.batches))
+        assert len(values) == len(texts_of(max(self.asked.values())))
 
     @invariant()
     def is_sound(self):

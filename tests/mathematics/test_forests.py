@@ -63,13 +63,16 @@ def test_the_weights_are_those_of_a_flat_index(kernel, texts, low, documents):
     for n in range(low, low + 3):
         keys, starts, postings, _ = build_index(coded(texts), kernel, n)
         for key, holders in zip(keys.tolist(), np.split(postings, starts[1:-1]), strict=False):
-            expected[key] = [*coefficients[:, holders].sum(axis=1), holders[0], len(holders), n]
+            expected[key] = [*coefficients[:, holders].sum(axis=1), len(holders), n]
     for trees, found in shards(texts, kernel, (low, low + 2), documents, 2):
         for one, n in zip(
             feature_weights(trees, found, coefficients, None), found.levels, strict=True
         ):
-            actual = [*one["values"], one["holder"], one["total"], n]
+            actual = [*one["values"], one["total"], n]
             np.testing.assert_allclose(actual, expected.pop(int(one["key"])), rtol=1e-6)
+        among = np.arange(len(found.keys))[::3]
+        whole = feature_weights(trees, found, coefficients, None)
+        assert (feature_weights(trees, found, coefficients, None, among) == whole[among]).all()
     assert not expected
 
 

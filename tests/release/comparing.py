@@ -8,6 +8,8 @@ MEASURED = {
     *("files", "bytes", "sections", "disk_bytes", "memory_bytes", "build_memory_bytes"),
     *("shards", "spacy_model"),
 }
+# 0.1.0 widened a class's n-grams in documents of other classes, which was wrong.
+CORRECTED = {".phrases.mixed", ".phrases.neg", ".phrases.pos"}
 
 
 def assert_holds(actual, recorded, path="", exact=True):
@@ -15,7 +17,8 @@ def assert_holds(actual, recorded, path="", exact=True):
     if isinstance(recorded, dict):
         for key, value in recorded.items():
             assert key in actual, f"{path}.{key} is gone"
-            assert_holds(actual[key], value, f"{path}.{key}", exact and key not in MEASURED)
+            is_fixed = key not in MEASURED and f"{path}.{key}" not in CORRECTED
+            assert_holds(actual[key], value, f"{path}.{key}", exact and is_fixed)
     elif isinstance(recorded, list):
         assert len(actual) >= len(recorded), path
         assert bool(actual) == bool(recorded), path

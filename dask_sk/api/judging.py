@@ -1,0 +1,111 @@
+"""What `evaluate` makes of a model's answers: its figures, its rows, and a comparison."""
+
+import numpy as np
+
+from dask_sk.evaluation import cautions, intervals
+from dask_sk.evaluation.metrics import calibration_error, quadratic_kappa
+from dask_sk.evaluation.mistakes import suspects
+from dask_sk.jobs.stages.testing import Tested
+from dask_sk.options import checks
+from dask_sk.paths import Place
+from dask_sk.registry import TASKS
+from dask_sk.reports.files import table_file
+from dask_sk.reports.names import Names, or_blank
+from dask_sk.results import Comparison, Measured, Scored
+
+MOST_SUSPECTS = 1000
+_ROWS_AT_ONCE = 1 << 14
+
+
+def names_of(tested: Tested) -> Names:
+    separator = tested.documents.options.label_separator or ","
+    return Names(tested.settings["task"], tested.classes, separator)
+
+
+def labels_of(tested: Tested, rows: np.ndarray) -> list:
+    """The answers, as `predict` writes them."""
+    is_number = tested.settings["task"] == "regress"
+    return names_of(tested)((tested.answers.given if is_number else tested.answers.predicted)[rows])
+
+
+def score(tested: Tested) -> Scored:
+    truth, answers, name = tested.truth, tested.answers, tested.settings["task"]
+    result: Measured = TASKS[name].summarise(truth, answers.predicted, tested.classes)
+    result["interval"] = _estimate(tested).interval
+    if name == "classify":
+        result["majority_baseline"] = float(np.mean(tested.usual == truth))
+    if name == "regress":
+        result["mean_baseline"] = float(np.sqrt(np.mean((tested.usual - truth) ** 2)))
+    if tested.grades is not None and (truth == truth.round()).all():
+        result["qwk"] = quadratic_kappa(truth, np.rint(answers.predicted.clip(*tested.grades)))
+    if not np.isnan(answers.confidence).all():
+        right = answers.likeliest == truth
+        result["calibration_error"] = calibration_error(answers.confidence, right)
+    result["test_documents_unseen"] = unseen = int(answers.unseen.sum())
+    ngrams = checks.ngrams("ngrams", tested.settings["ngrams"])
+    # Training has counted the documents that are too short, but a saved model has not.
+    lengths = tested.documents.corpus.lengths
+    short = None if "model" in tested.more else int(np.sum(lengths < ngrams[0]))
+    cautions.warn_of_unseen(unseen, len(truth), ngrams, short, tested.settings["embed_share"] > 0)
+    if (repeats := tested.repeats) is not None:
+        remedy = "" if tested.folds is None else cautions.GROUPING_REMEDY
+        cautions.warn_of_repeats(repeats, len(truth), remedy=remedy)
+        result["test_documents_in_training"] = repeats
+    result["suspects"] = tested.documents.ids.take(suspects(answers.suspicion, MOST_SUSPECTS))
+    return {**result, **tested.settings, **tested.more}  # type: ignore[typeddict-item]
+
+
+def _estimate(tested: Tested) -> intervals.Estimate:
+    return TASKS[tested.settings["task"]].estimate(tested.truth, tested.answers.predicted)
+
+
+def changed_rows(first: Tested, second: Tested) -> np.ndarray:
+    """Those whose answers differ. The models need not number their classes alike."""
+    rows = np.arange(len(first.truth))
+    pairs = zip(labels_of(first, rows), labels_of(second, rows), strict=True)
+    if first.settings["task"] == "multilabel":
+        separator = names_of(first).separator
+        return np.flatnonzero([{*a.split(separator)} != {*b.split(separator)} for a, b in pairs])
+    return np.flatnonzero([ours != theirs for ours, theirs in pairs])
+
+
+def compare(first: Tested, second: Tested) -> Comparison:
+    found, rows = (
+        intervals.difference(_estimate(first), _estimate(second)),
+        changed_rows(first, second),
+    )
+    was_wrong, is_wrong = first.answers.is_wrong, second.answers.is_wrong
+    columns = names_of(second)(second.truth[rows]), labels_of(first, rows), labels_of(second, rows)
+    return {
+        "measure": TASKS[first.settings["task"]].headline,
+        "difference": found.value,
+        "interval": found.interval,
+        "test": found.test,
+        "p_value": found.p_value,
+        "fixed": int(np.sum(was_wrong & ~is_wrong)),
+        "broken": int(np.sum(is_wrong & ~was_wrong)),
+        "changed": [
+            {"id": id_, "true": str(true), "first": str(old), "second": str(new)}
+            for id_, true, old, new in zip(second.documents.ids.take(rows), *columns, strict=True)
+        ],
+    }
+
+
+def write_predictions(output: Place, tested: Tested, first: Tested | None) -> None:
+    """With the number itself for a regression, and the answer of any ``first`` model."""
+    answers, names, count = tested.answers, names_of(tested), len(tested.truth)
+    with table_file(output) as write_rows:
+        for start in range(0, count, _ROWS_AT_ONCE):
+            rows = np.arange(start, min(start + _ROWS_AT_ONCE, count))
+            columns = {
+                "id": tested.documents.ids.take(rows),
+                "true": names(tested.truth[rows]),
+                "label": labels_of(tested, rows),
+                "runner_up": names(answers.runner_up[rows]),
+                "margin": or_blank(answers.margin[rows]),
+            }
+            if names.task == "regress":
+                columns["score"] = answers.predicted[rows].tolist()
+            if first:
+                columns["first_label"] = labels_of(first, rows)
+            write_rows([*[columns] * (not start), *zip(*columns.values(), strict=True)])

@@ -1,0 +1,86 @@
+"""An evaluation, as people read it."""
+
+from rich.text import Text
+
+from dask_sk.cli.results import say_settings
+from dask_sk.cli.terminal import print_table, say
+from dask_sk.reports import measures
+from dask_sk.reports.tables import Table
+from dask_sk.results import EvaluateResult
+
+_MOST_CLASSES, _MOST_ROWS = 20, 10
+
+
+def show_evaluation(result: EvaluateResult) -> None:
+    if "comparison" in result:
+        _show_comparison(result)
+    else:
+        _show_one(result)
+    for name in ("plot", "predictions", "report"):
+        if place := result.get(name):
+            say(f"{name.capitalize()}: {place}")
+
+
+def _show_one(result: EvaluateResult) -> None:
+    if "credit" in result:
+        say(result["credit"])
+    say(measures.how_tested(result))
+    say_settings(result)
+    if "grid" in result:
+        from dask_sk.reports.plot import grid_table
+
+        print_table(grid_table(result["grid"]))
+    else:
+        _print_classes(result)
+    say()
+    say(Text(measures.headline(result), "bold"))
+    say(measures.interval(result))
+    for name, value in measures.other_measures(result).items():
+        say(f"{name}: {value}")
+
+
+def _print_classes(result: EvaluateResult) -> None:
+    classes, header = result["classes"], ["class", "precision", "recall", "F1", "documents"]
+    rows = {
+        name: [
+            name,
+            *(f"{x:.3f}" for x in (one["precision"], one["recall"], one["f1"])),
+            f"{one['support']:,}",
+        ]
+        for name, one in classes.items()
+    }
+    if len(classes) <= _MOST_CLASSES:
+        print_table(Table("By class", header, list(rows.values())))
+        if "confusion" in result:
+            pairs = zip(classes, result["confusion"], strict=True)
+            counts = [[name, *(f"{count:,}" for count in row)] for name, row in pairs]
+            print_table(Table("Confusion matrix", ["true \\ predicted", *classes], counts))
+        return
+    worst = sorted(classes, key=lambda name: (not classes[name]["support"], classes[name]["f1"]))
+    table = Table("The worst classes", header, [rows[name] for name in worst])
+    print_table(table.cut(_MOST_ROWS, "class"))
+    cells = zip(classes, result.get("confusion", ()), strict=False)
+    errors = [
+        (n, a, b) for a, row in cells for b, n in zip(classes, row, strict=True) if n and a != b
+    ]
+    if errors:
+        counts = [[a, b, f"{n:,}"] for n, a, b in sorted(errors, key=lambda error: -error[0])]
+        table = Table(
+            "The most confused pairs", ["true", "predicted", "documents"], counts, labels=2
+        )
+        print_table(table.cut(_MOST_ROWS, "pair"))
+
+
+def _show_comparison(result: EvaluateResult) -> None:
+    for title, one in zip(("First", "Second"), result["models"], strict=True):
+        say(f"{title}: {measures.how_tested(one)}")
+        say(f"  {measures.settings(one)}")
+        say(f"  {measures.headline(one)} ({measures.interval(one)})")
+    if changed := result["comparison"]["changed"]:
+        rows = [[one["id"], one["true"], one["first"], one["second"]] for one in changed]
+        table = Table("Changed answers", ["id", "true", "first", "second"], rows, labels=4)
+        print_table(table.cut(_MOST_ROWS, "row"))
+    say()
+    difference, *rest = measures.verdict(result["comparison"])
+    say(Text(difference, "bold"))
+    say("\n".join(rest))

@@ -1,0 +1,72 @@
+"""How far a headline figure, or the difference between two, could be off by the luck of the test.
+
+Each figure is a smooth function of means over the documents, so its error is near to the mean of
+one term for each document (the delta method). Two models' terms can be paired.
+"""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+from numpy import ndarray
+
+from dask_sk.evaluation.metrics import mcnemar_p
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+class Estimate(NamedTuple):
+    value: float
+    terms: ndarray
+    most: float = math.inf
+    is_right: ndarray | None = None  # for an accuracy, which has an exact test
+
+    @property
+    def interval(self) -> list[float]:
+        """At 95%. An accuracy has Wilson's, which holds near 100% too."""
+        middle, reach = self.value, _Z * _standard_error(self.terms)
+        if self.is_right is not None:
+            prior = _Z**2 / len(self.terms)
+            middle = (middle + prior / 2) / (1 + prior)
+            reach = math.hypot(reach, prior / 2) / (1 + prior)
+        return [max(middle - reach, 0.0), min(middle + reach, self.most)]
+
+
+class Difference(NamedTuple):
+    value: float
+    interval: list[float]
+    test: str
+    p_value: float
+
+
+def of_accuracy(truth: ndarray, predicted: ndarray) -> Estimate:
+    is_right = truth == predicted
+    return Estimate(float(is_right.mean()), is_right - is_right.mean(), 1.0, is_right)
+
+
+def of_micro_f1(truth: ndarray, given: ndarray) -> Estimate:
+    right = 2 * (truth[:, : given.shape[1]] & given).sum(axis=1)
+    both = truth.sum(axis=1) + given.sum(axis=1)
+    f1 = float(right.sum() / max(both.sum(), 1))
+    return Estimate(f1, (right - f1 * both) / (both.mean() or 1), 1.0)
+
+
+def of_rmse(truth: ndarray, predicted: ndarray) -> Estimate:
+    squares = (predicted - truth) ** 2
+    rmse = math.sqrt(squares.mean())
+    return Estimate(rmse, (squares - rmse**2) / (2 * rmse or 1))
+
+
+def difference(first: Estimate, second: Estimate) -> Difference:
+    """The second less the first, on the same documents."""
+    value, error = second.value - first.value, _standard_error(second.terms - first.terms)
+    interval = [value - _Z * error, value + _Z * error]
+    if first.is_right is not None and second.is_right is not None:
+        return Difference(value, interval, "mcnemar", mcnemar_p(second.is_right, first.is_right))
+    return Difference(
+        value, interval, "z", math.erfc(abs(value) / error / 2**0.5) if error else 1.0
+    )
+
+
+def _standard_error(terms: ndarray) -> float:
+    return float(terms.std()) / math.sqrt(len(terms))

@@ -1,0 +1,65 @@
+"""Data frames and their columns: of pandas, polars, Arrow, dask, and whatever narwhals knows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dask_sk.errors import InputError
+
+_PIECE_ROWS = 8192
+
+
+def is_partitioned(data: Any) -> bool:
+    """Whether this is a dask DataFrame or Series."""
+    return hasattr(type(data), "map_partitions") and hasattr(type(data), "index")
+
+
+def wrapped(data: Any) -> Any:
+    """A frame or a column as narwhals has it, and for anything else None.
+
+    Of a dask one, it gives only the columns and their types.
+    """
+    if type(data).__module__.partition(".")[0] in ("builtins", "numpy", "pathlib"):
+        return None
+    import narwhals
+    import pyarrow
+
+    data = data._meta if is_partitioned(data) else data
+    data = pyarrow.chunked_array([data]) if isinstance(data, pyarrow.Array) else data
+    data = pyarrow.table(data) if isinstance(data, pyarrow.RecordBatch) else data
+    try:
+        found = narwhals.from_native(data, allow_series=True, pass_through=True)
+    except narwhals.exceptions.DuplicateError:
+        raise InputError("The data frame has two columns with one name. Rename one.") from None
+    kinds = narwhals.DataFrame, narwhals.LazyFrame, narwhals.Series
+    return found if isinstance(found, kinds) else None
+
+
+def column_names(data: Any) -> list[Any] | None:
+    """Of a frame, and for anything else None."""
+    frame = wrapped(data)
+    if not hasattr(frame, "collect_schema"):
+        return None
+    return frame.collect_schema().names() if hasattr(frame, "collect") else list(frame.columns)
+
+
+def pieces(data: Any, names: list[Any] | None = None) -> Iterator[list[list[Any]]]:
+    """Runs of rows, each as a list for the column, or for each of a frame's ``names``.
+
+    A missing value is None. Only one of dask's partitions is held at a time.
+    """
+    if is_partitioned(data):
+        for partition in (data[names] if names else data).partitions:
+            yield from pieces(partition.compute(), names)
+        return
+    whole = wrapped(data)
+    whole = whole.select(names).collect() if hasattr(whole, "collect") else whole
+    columns = [whole.get_column(name) for name in names] if names else [whole]
+    for start in range(0, len(whole), _PIECE_ROWS):
+        yield [_values(column[start : start + _PIECE_ROWS]) for column in columns]
+
+
+def _values(column: Any) -> list[Any]:
+    values = column.to_list()
+    for at in column.is_null().to_numpy().nonzero()[0]:
+        values[at] = None
+    return values

@@ -1,0 +1,99 @@
+"""An evaluation's figures and settings in words, for the terminal and the page alike."""
+
+from collections.abc import Mapping
+from statistics import stdev
+from typing import Any
+
+from dask_sk.results import Comparison, Settings
+from dask_sk.units import counted, show_number
+
+# In the order in which they are shown. A result's first is its headline.
+MEASURES = {
+    "accuracy": "Accuracy",
+    "micro_f1": "Micro-F1",
+    "rmse": "RMSE",
+    "macro_f1": "Macro-F1",
+    "exact_match": "Documents with every label right",
+    "mae": "Mean absolute error",
+    "pearson": "Pearson's correlation",
+    "qwk": "Quadratic weighted kappa",
+    "majority_baseline": "Majority-class baseline",
+    "mean_baseline": "RMSE of the training mean",
+    "calibration_error": "Expected calibration error",
+}
+_SHARES = ("accuracy", "exact_match", "majority_baseline")
+_ERRORS = ("rmse", "mae", "mean_baseline")
+_TESTS = {"mcnemar": "McNemar's exact test", "z": "a paired z-test"}
+_LEVEL = 0.05
+
+
+def figure(name: str, value: float) -> str:
+    if name in _ERRORS:
+        return show_number(value)
+    return f"{value:.2%}" if name in _SHARES else f"{value:.4f}"
+
+
+def headline_of(result: Mapping[str, Any]) -> str:
+    return next(name for name in MEASURES if name in result)
+
+
+def headline(result: Mapping[str, Any]) -> str:
+    name = headline_of(result)
+    return f"{MEASURES[name]}: {figure(name, result[name])}"
+
+
+def interval(result: Mapping[str, Any]) -> str:
+    return (
+        f"95% interval: {' to '.join(figure(headline_of(result), x) for x in result['interval'])}"
+    )
+
+
+def other_measures(result: Mapping[str, Any]) -> dict[str, str]:
+    first, *others = (name for name in MEASURES if name in result)
+    shown = {MEASURES[name]: figure(name, result[name]) for name in others}
+    if (before := result.get(f"{first}_before_pruning")) is not None:
+        sizes = f"{result['features_before_pruning']:,} n-grams to {result['features']:,}"
+        shown[f"{MEASURES[first]} before pruning from {sizes}"] = figure(first, before)
+    return shown
+
+
+def how_tested(result: Mapping[str, Any]) -> str:
+    if "model" in result:
+        return f"{result['model']}, tested on {counted(result['test_documents'], 'document')}."
+    how = f"tested on {counted(result['test_documents'], 'other')}"
+    if "folds" in result:
+        name = headline_of(result)
+        spread = figure(name, stdev(fold[name] for fold in result["folds"]))
+        how = f"in {len(result['folds'])} folds (standard deviation {spread})"
+    return f"{counted(result['documents'], 'document')}, {how}."
+
+
+def settings(result: Settings) -> str:
+    weighting = "" if result["weighting"] == "none" else f", {result['weighting']} weighting"
+    rule = "" if result["rule"] == "nearest" else f", by {result['rule']}"
+    line = (
+        f"Kernel: {result['kernel']}, n = {result['ngrams']}{weighting}. "
+        f"Learner: {result['learner']}{rule}. Alpha: {result['alpha']:g}."
+    )
+    if "embed" in result:
+        line += f" Encoder: {result['embed']}, with a share of {result['embed_share']:g}."
+    return line
+
+
+def verdict(comparison: Comparison) -> list[str]:
+    """The second model against the first, in three sentences."""
+    name, p, value = comparison["measure"], comparison["p_value"], comparison["difference"]
+    by, low, high = (
+        f"{100 * x:+.2f}" if name in _SHARES else "+" * (x >= 0) + figure(name, x)
+        for x in (value, *comparison["interval"])
+    )
+    is_better = (value < 0) == (name in _ERRORS)
+    found = f"The second is {'better' if is_better else 'worse'}"
+    return [
+        f"{MEASURES[name]} of the second less the first: {by}{' points' * (name in _SHARES)} "
+        f"(95% interval: {low} to {high}).",
+        f"{found if p < _LEVEL else 'This test cannot tell them apart'}: "
+        f"{'p < 0.0001' if p < 1e-4 else f'p = {p:.2g}'} by {_TESTS[comparison['test']]}.",
+        f"{counted(len(comparison['changed']), 'answer')} changed: "
+        f"{comparison['fixed']:,} to right, and {comparison['broken']:,} to wrong.",
+    ]

@@ -1,0 +1,173 @@
+"""Three ways to get answers to labelled documents: by folds, on a test corpus, or from a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from dask_sk.errors import InputError
+from dask_sk.evaluation import cautions
+from dask_sk.evaluation.answers import Answers, answer, cross_validate
+from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.stages.examples import Examples
+from dask_sk.jobs.stages.fitting import Training, as_chosen, settings_of
+from dask_sk.jobs.stages.prediction import project_corpus
+from dask_sk.jobs.stages.reading import Documents
+from dask_sk.jobs.stages.weights import StoredWeights
+from dask_sk.learn.learner import Fit
+from dask_sk.options.faces import DEFAULT_FOLDS, EvaluateCommand
+from dask_sk.readers.cells import cell_text
+from dask_sk.readers.labels import spelling_key
+from dask_sk.readers.messages import listed
+from dask_sk.registry import TASKS
+from dask_sk.results import Settings
+from dask_sk.splits import Split
+from dask_sk.storage.models import SavedModel
+
+
+class Tested(NamedTuple):
+    documents: Documents
+    training: Documents | None  # a saved model does not hold them
+    classes: list[str]  # the model's, and then any that only the test has
+    truth: ndarray
+    answers: Answers
+    usual: ndarray  # for each document, the largest class or the mean of its model's training
+    grades: ndarray | None  # the least and the greatest training target, if all are whole
+    settings: Settings
+    more: dict[str, Any]  # what only this way of testing can give
+    examples: Examples
+    folds: ndarray | None = None
+
+    @property
+    def repeats(self) -> int | None:
+        """How many of the documents occur in their model's training too."""
+        prints = self.documents.corpus.fingerprints
+        if self.folds is not None:
+            return cautions.count_fold_repeats(prints, self.folds)
+        if not self.training:
+            return None
+        return cautions.count_repeats(prints, self.training.corpus.fingerprints)
+
+
+def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tested:
+    data, examples = read.training_set(), Examples(read)
+    cautions.check_lengths(options.planned.span, data.corpus.lengths)
+    folds = data.folds(options.folds or DEFAULT_FOLDS, options.learning.seed)
+    splits = [data.split.without(folds == k) for k in range(folds.max() + 1)]
+    if not all(split.training.any() for split in splits):
+        raise InputError("One fold holds every document with a weight above 0. Lower --folds.")
+    training = Training.prepare(session, data, options, len(splits), explains=bool(options.report))
+
+    def explain(held: ndarray, fit: Fit, answers: Answers) -> None:
+        if options.report:
+            examples.add(held.nonzero()[0], answers, training.without(held).weigher(fit).for_texts)
+
+    with session.progress.stage("solve"):
+        answers, fits = cross_validate(training.trainer, data.split, folds, explain)
+    classes, truth, task = data.classes.tolist(), data.split.truth, TASKS[data.split.task]
+    each = (
+        task.estimate(truth[folds == k], answers.predicted[folds == k]) for k in range(len(fits))
+    )
+    rows = [
+        {task.headline: headline.value, **as_chosen(fit.setting)}
+        for headline, fit in zip(each, fits, strict=True)
+    ]
+    usual, solved = np.array(list(map(_usual, splits)))[folds], training.describe(fits)
+    known = usual, _grades(data.split), solved, {"folds": rows}, examples, folds
+    return Tested(read, read, classes, truth, answers, *known)
+
+
+def on_test(session: Session, options: EvaluateCommand, read: Documents, test: Documents) -> Tested:
+    data, learning, examples = read.training_set(), options.learning, Examples(test)
+    classes, truth = _test_classes(data.classes.tolist(), test)
+    cautions.check_lengths(options.planned.span, data.corpus.lengths, test.corpus.lengths)
+    is_pruned, task = bool(learning.max_features or learning.max_size), TASKS[data.split.task]
+
+    def answer_with_each_model(weights: StoredWeights) -> list[tuple[int, Answers]]:
+        models = [each.save() for each in [weights, *[weights.shrunk(learning)] * is_pruned]]
+        each = [answer(fit.rule, project_corpus(session, m, test.corpus), truth) for m in models]
+        if options.report:
+            examples.add(np.arange(len(truth)), each[-1], lambda _: models[-1].load())
+        return [(model.features, answers) for model, answers in zip(models, each, strict=True)]
+
+    training = Training.prepare(session, data, options)
+    fit = training.fit()
+    each = training.with_weights(fit, answer_with_each_model)
+    (all_features, unpruned), (features, answers) = each[0], each[-1]
+    more = {"features": features, "features_before_pruning": all_features}
+    if is_pruned:
+        more[f"{task.headline}_before_pruning"] = task.estimate(truth, unpruned.predicted).value
+    answers, usual = (
+        answers._replace(unseen=unpruned.unseen),
+        np.full(len(truth), _usual(data.split)),
+    )
+    known = usual, _grades(data.split), training.describe([fit]), more, examples
+    return Tested(test, read, classes, truth, answers, *known)
+
+
+def of_saved(
+    session: Session,
+    options: EvaluateCommand,
+    model: SavedModel,
+    read: Documents | None,
+    test: Documents,
+) -> Tested:
+    """``read`` has the documents that it was trained on, if the user gave them."""
+    header, examples = model.header, Examples(test)
+    names = [cell_text(each, "A class") for each in header.classes.tolist()]
+    classes, truth = _test_classes(names, test)
+    answers = answer(header.rule, project_corpus(session, model, test.as_typed), truth)
+    if options.report:
+        examples.add(np.arange(len(truth)), answers, lambda _: model.load())
+    usual = np.full(
+        len(truth), header.training.get("mean", np.argmax(header.training["documents"]))
+    )
+    more = {"model": str(model.folder), "features": model.features}
+    more["features_before_pruning"] = header.training["features"]
+    known = usual, getattr(header.rule, "grades", None), settings_of(header), more, examples
+    return Tested(test, read, classes, truth, answers, *known)
+
+
+def reading_for(options: EvaluateCommand, models: Sequence[SavedModel]) -> EvaluateCommand:
+    """With the task of the saved models, and the texts prepared as for the last of them."""
+    header, reading = models[-1].header, options.reading
+    tasks = {each.header.rule.task for each in models} | {reading.task} - {"classify"}
+    if len(tasks) > 1:
+        given = ", ".join(f"{each.folder} is for {each.header.rule.task}" for each in models)
+        raise InputError(
+            f"The tasks differ: {given}. Leave out --task, and give models of one task."
+        )
+    separator = reading.label_separator or (header.separator != "," and header.separator) or None
+    reading = replace(reading, task=header.rule.task, label_separator=separator)
+    kernel = replace(options.kernel, lowercase=header.lowercase, fold=header.fold)
+    return replace(options, reading=reading, kernel=kernel, model=None)
+
+
+def _usual(split: Split) -> Any:
+    is_number = split.task == "regress"
+    return (
+        np.average(split.known, weights=split.known_weights) if is_number else split.sizes.argmax()
+    )
+
+
+def _grades(split: Split) -> ndarray | None:
+    is_whole = split.task == "regress" and (split.truth == split.truth.round()).all()
+    return np.array([split.truth.min(), split.truth.max()]) if is_whole else None
+
+
+def _test_classes(classes: list[str], test: Documents) -> tuple[list[str], ndarray]:
+    """The training classes followed by any others, and the test's truth in terms of those."""
+    places = {spelling_key(name): at for at, name in enumerate(classes)}
+    unknown = sorted(label for label in test.report.labels if spelling_key(label) not in places)
+    if unknown and len(unknown) == len(test.report.labels):
+        raise InputError(
+            f"The test labels ({listed(unknown, 5)}) are none of the training labels "
+            f"({listed(classes, 5)}). Give both corpora the same labels."
+        )
+    if unknown:
+        cautions.warn(f"Test labels that training lacks count as errors: {listed(unknown, 5)}.")
+    places |= {spelling_key(name): at for at, name in enumerate(unknown, len(classes))}
+    by_label = {name: places[spelling_key(name)] for name in test.report.labels}
+    return classes + unknown, test.truth(by_label | {name: at for at, name in enumerate(classes)})
