@@ -1,0 +1,104 @@
+"""What follows training: true phrases, mislabelled rows, and a lazy prediction.
+
+Name the parts to run, or none.
+"""
+
+import csv
+import sys
+import tempfile
+import time
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+
+from common import dask_sk, data, gb, header, measure, row
+from numpy.random import default_rng
+
+BANKING, KOREAN = data("banking77/train.csv"), data("korean-movies.parquet")
+SVM = "--learner svm --ngrams 2-5 --alpha 0.25"
+
+
+def documents(path):
+    from dask_sk import read_corpus
+
+    return [(each.text, each.label) for each in read_corpus(path)]
+
+
+def phrases():
+    """Each phrase is searched for in its class's texts."""
+    header("corpus", "phrases", "in a row of their class", "with the right count")
+    for path in (BANKING, data("imdb-train.parquet")):
+        with tempfile.TemporaryDirectory() as model:
+            dask_sk("train", path, "--model", model)
+            said = dask_sk("explain", model).json
+        texts = defaultdict(list)
+        for text, label in documents(path):
+            texts[label].append(" ".join(unicodedata.normalize("NFC", text).lower().split()))
+        counts = [
+            (sum(phrase in text for text in texts[label]), count)
+            for label, some in said["phrases"].items()
+            for phrase, count in zip(some, said["phrase_documents"][label], strict=True)
+        ]
+        true, right = sum(a > 0 for a, _ in counts), sum(a == b for a, b in counts)
+        row(path.name, len(counts), true, right)
+
+
+def with_changed_labels(path, seed):
+    """Write Banking77 with 3% of its labels changed at random, and give those rows' ids."""
+    rows, chance = documents(BANKING), default_rng(seed)
+    labels = sorted({label for _, label in rows})
+    changed = chance.choice(len(rows), round(0.03 * len(rows)), replace=False)
+    for at in changed:
+        rows[at] = rows[at][0], chance.choice([each for each in labels if each != rows[at][1]])
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "label"), *rows])
+    return set(map(str, changed))
+
+
+def suspects():
+    header("evaluate, with", "changed rows among 300 suspects, by seed", "mean", "time")
+    for options in ("", "--learner ridge", SVM):
+        shares, seconds = [], []
+        for seed in range(3):
+            with tempfile.TemporaryDirectory() as folder:
+                changed = with_changed_labels(path := Path(folder, "changed.csv"), seed)
+                run = dask_sk("evaluate", path, *options.split())
+            shares.append(len(changed.intersection(run.json["suspects"][:300])) / 3)
+            seconds.append(run.seconds)
+        each = ", ".join(f"{share:.1f}" for share in shares)
+        row(options or "the defaults", each, f"{fmean(shares):.1f}", f"{fmean(seconds):.0f} s")
+
+
+def predict_lazily(model):
+    """Print the tasks that had run before the labels were asked for, and the labels' count."""
+    import dask.dataframe
+    from distributed import Client, get_task_stream
+
+    from dask_sk import load_model
+
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0"):
+        texts = dask.dataframe.read_parquet(KOREAN, split_row_groups=True)["text"]
+        with get_task_stream() as early:
+            labels = load_model(model).predict(texts.repartition(npartitions=16))
+        start = time.perf_counter()
+        count = len(labels.compute())
+        print(len(early.data), count, time.perf_counter() - start)
+
+
+def lazy():
+    with tempfile.TemporaryDirectory() as model:
+        dask_sk("train", KOREAN, "--model", model, "--ngrams", "1-4")
+        run = measure(sys.executable, __file__, "--lazily", model)
+    early, count, seconds = run.output.split()
+    header("tasks before compute()", "labels", "compute()", "client", "a worker")
+    row(early, count, f"{float(seconds):.1f} s", gb(run.client), gb(max(run.workers)))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--lazily"]:
+        predict_lazily(sys.argv[2])
+    else:
+        parts = {part.__name__: part for part in (phrases, suspects, lazy)}
+        for name in sys.argv[1:] or parts:
+            parts[name]()
