@@ -55,7 +55,7 @@ def score(tested: Tested) -> Scored:
     return {**result, **tested.settings, **tested.more}  # type: ignore[typeddict-item]
 
 
-def _estimate(tested: Tested) -> intervals.Estimate:
+def _estimate(tested: Tested) -> intervals.Headline:
     return TASKS[tested.settings["task"]].estimate(tested.truth, tested.answers.predicted)
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from dask_sk.estimators.base import Estimator, parameters
 from dask_sk.estimators.inputs import checked_classes, in_memory
 from dask_sk.estimators.texts import TextEstimator
+from dask_sk.frames import is_partitioned
 from dask_sk.learn.rule import Rule
 from dask_sk.ngrams.text import checked_texts
 from dask_sk.options.faces import LinearParameters, TextClassifierParameters
@@ -73,7 +74,8 @@ class _TextClassifier(Classifier, TextEstimator):
         self, X: Iterable[str], y: Any, sample_weight: Any = None, vectors: Any = None
     ) -> float:
         """The accuracy. With several labels, all of a text's must be right."""
-        said, weights = self.predict(checked_texts(X), vectors), in_memory(sample_weight, "weights")
+        said = self.predict(checked_texts(X) if is_partitioned(X) else X, vectors)
+        weights = in_memory(sample_weight, "weights")
         return accuracy_score(in_memory(y), said, sample_weight=weights)
 
 

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from dask_sk.estimators.base import parameters
 from dask_sk.estimators.inputs import checked_numbers, in_memory
 from dask_sk.estimators.texts import TextEstimator
+from dask_sk.frames import is_partitioned
 from dask_sk.ngrams.text import checked_texts
 from dask_sk.options.faces import RegressorParameters
 from dask_sk.splits import Split
@@ -43,5 +44,6 @@ class StringKernelRidge(RegressorMixin, TextEstimator):
         self, X: Iterable[str], y: Any, sample_weight: Any = None, vectors: Any = None
     ) -> float:
         """The coefficient of determination, R²."""
-        said, weights = self.predict(checked_texts(X), vectors), in_memory(sample_weight, "weights")
+        said = self.predict(checked_texts(X) if is_partitioned(X) else X, vectors)
+        weights = in_memory(sample_weight, "weights")
         return r2_score(in_memory(y), said, sample_weight=weights)

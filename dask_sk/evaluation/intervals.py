@@ -15,7 +15,7 @@ from dask_sk.evaluation.metrics import mcnemar_p
 _Z = NormalDist().inv_cdf(0.975)
 
 
-class Estimate(NamedTuple):
+class Headline(NamedTuple):
     value: float
     terms: ndarray
     most: float = math.inf
@@ -39,25 +39,25 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def of_accuracy(truth: ndarray, predicted: ndarray) -> Estimate:
+def of_accuracy(truth: ndarray, predicted: ndarray) -> Headline:
     is_right = truth == predicted
-    return Estimate(float(is_right.mean()), is_right - is_right.mean(), 1.0, is_right)
+    return Headline(float(is_right.mean()), is_right - is_right.mean(), 1.0, is_right)
 
 
-def of_micro_f1(truth: ndarray, given: ndarray) -> Estimate:
+def of_micro_f1(truth: ndarray, given: ndarray) -> Headline:
     right = 2 * (truth[:, : given.shape[1]] & given).sum(axis=1)
     both = truth.sum(axis=1) + given.sum(axis=1)
     f1 = float(right.sum() / max(both.sum(), 1))
-    return Estimate(f1, (right - f1 * both) / (both.mean() or 1), 1.0)
+    return Headline(f1, (right - f1 * both) / (both.mean() or 1), 1.0)
 
 
-def of_rmse(truth: ndarray, predicted: ndarray) -> Estimate:
+def of_rmse(truth: ndarray, predicted: ndarray) -> Headline:
     squares = (predicted - truth) ** 2
     rmse = math.sqrt(squares.mean())
-    return Estimate(rmse, (squares - rmse**2) / (2 * rmse or 1))
+    return Headline(rmse, (squares - rmse**2) / (2 * rmse or 1))
 
 
-def difference(first: Estimate, second: Estimate) -> Difference:
+def difference(first: Headline, second: Headline) -> Difference:
     """The second less the first, on the same documents."""
     value, error = second.value - first.value, _standard_error(second.terms - first.terms)
     interval = [value - _Z * error, value + _Z * error]

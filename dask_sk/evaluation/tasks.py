@@ -16,7 +16,7 @@ class Task(NamedTuple):
     merit: merits.Merit
     summarise: Callable[..., Mapping[str, Any]]  # from the truth, the answers and the classes
     headline: str  # the key of that summary which stands for it
-    estimate: Callable[..., intervals.Estimate]  # of that, from the truth and the answers
+    estimate: Callable[..., intervals.Headline]  # of that, from the truth and the answers
     mistakes: Callable[..., Mistakes]
     # The function of `calibration` that out-of-fold scores go to, if these options need them.
     adjuster: Callable[[LearningOptions], str | None]

@@ -74,7 +74,7 @@ def test_several_labels_in_a_cell(write, read, cells, separator):
     file = write("in.csv", "text,label\n" + "".join(f'so,"{cell}"\n' for cell in cells))
     result = read(file, label_separator=separator, **SEVERAL)
     assert (labels(result), result.report.labels) == (LABELS, {"a": 2, "b c": 1})
-    assert "1 documents have none of the labels" in result.notes
+    assert "none of the labels, which are kept as such: 1." in result.notes
 
 
 def test_several_labels_in_a_list_or_in_columns(write, read, refusal, tmp_path):
