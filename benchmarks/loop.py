@@ -10,13 +10,11 @@ import time
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
-from statistics import fmean
 
-from common import dask_sk, data, gb, header, measure, row
+from common import dask_sk, data, header, measure, row
 from numpy.random import default_rng
 
 BANKING, KOREAN = data("banking77/train.csv"), data("korean-movies.parquet")
-SVM = "--learner svm --ngrams 2-5 --alpha 0.25"
 
 
 def documents(path):
@@ -57,29 +55,26 @@ def with_changed_labels(path, seed):
 
 
 def suspects():
-    header("evaluate, with", "changed rows among 300 suspects, by seed", "mean", "time")
-    for options in ("", "--learner ridge", SVM):
-        shares, seconds = [], []
-        for seed in range(3):
-            with tempfile.TemporaryDirectory() as folder:
-                changed = with_changed_labels(path := Path(folder, "changed.csv"), seed)
-                run = dask_sk("evaluate", path, *options.split())
-            shares.append(len(changed.intersection(run.json["suspects"][:300])) / 3)
-            seconds.append(run.seconds)
-        each = ", ".join(f"{share:.1f}" for share in shares)
-        row(options or "the defaults", each, f"{fmean(shares):.1f}", f"{fmean(seconds):.0f} s")
+    header("seed", "changed rows among the first 300 suspects")
+    for seed in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            changed = with_changed_labels(path := Path(folder, "changed.csv"), seed)
+            first = dask_sk("evaluate", path).json["suspects"][:300]
+        row(seed, f"{len(changed.intersection(first)) / len(first):.1%}")
 
 
-def predict_lazily(model):
+def predict_lazily(model, kind):
     """Print the tasks that had run before the labels were asked for, and the labels' count."""
     import dask.dataframe
-    from distributed import Client, get_task_stream
+    import distributed
 
     from dask_sk import load_model
 
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0"):
+    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    cluster = getattr(distributed, kind)(n_workers=2, threads_per_worker=1, **where)
+    with cluster, distributed.Client(cluster):
         texts = dask.dataframe.read_parquet(KOREAN, split_row_groups=True)["text"]
-        with get_task_stream() as early:
+        with distributed.get_task_stream() as early:
             labels = load_model(model).predict(texts.repartition(npartitions=16))
         start = time.perf_counter()
         count = len(labels.compute())
@@ -89,15 +84,17 @@ def predict_lazily(model):
 def lazy():
     with tempfile.TemporaryDirectory() as model:
         dask_sk("train", KOREAN, "--model", model, "--ngrams", "1-4")
-        run = measure(sys.executable, __file__, "--lazily", model)
-    early, count, seconds = run.output.split()
-    header("tasks before compute()", "labels", "compute()", "client", "a worker")
-    row(early, count, f"{float(seconds):.1f} s", gb(run.client), gb(max(run.workers)))
+        header("cluster", "tasks before compute()", "labels", "compute()", "client")
+        # The second has its scheduler in the client's process.
+        for kind in ("SubprocessCluster", "LocalCluster"):
+            run = measure(sys.executable, __file__, "--lazily", model, kind)
+            early, count, seconds = run.output.split()[-3:]
+            row(kind, early, count, f"{float(seconds):.1f} s", f"{run.client / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--lazily"]:
-        predict_lazily(sys.argv[2])
+        predict_lazily(*sys.argv[2:])
     else:
         parts = {part.__name__: part for part in (phrases, suspects, lazy)}
         for name in sys.argv[1:] or parts:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, TransformerMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -74,6 +73,8 @@ class _TextClassifier(Classifier, TextEstimator):
         self, X: Iterable[str], y: Any, sample_weight: Any = None, vectors: Any = None
     ) -> float:
         """The accuracy. With several labels, all of a text's must be right."""
+        from sklearn.metrics import accuracy_score
+
         said = self.predict(checked_texts(X) if is_partitioned(X) else X, vectors)
         weights = in_memory(sample_weight, "weights")
         return accuracy_score(in_memory(y), said, sample_weight=weights)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from dask_sk.estimators.base import parameters
 from dask_sk.estimators.inputs import checked_numbers, in_memory
@@ -44,6 +43,8 @@ class StringKernelRidge(RegressorMixin, TextEstimator):
         self, X: Iterable[str], y: Any, sample_weight: Any = None, vectors: Any = None
     ) -> float:
         """The coefficient of determination, R²."""
+        from sklearn.metrics import r2_score
+
         said = self.predict(checked_texts(X) if is_partitioned(X) else X, vectors)
         weights = in_memory(sample_weight, "weights")
         return r2_score(in_memory(y), said, sample_weight=weights)
