@@ -14,6 +14,7 @@ from dask_sk.options import checks
 from dask_sk.paths import Place
 from dask_sk.reports import evaluation
 from dask_sk.reports.evaluation import Errors, Example, Neighbour, Pair
+from dask_sk.reports.page import isolated
 from dask_sk.reports.plot import scatter
 from dask_sk.results import EvaluateResult
 from dask_sk.units import show_number
@@ -59,8 +60,7 @@ def _sides(tested: Tested, row: int) -> list[str]:
 
 
 def _title(tested: Tested, row: int) -> str:
-    # Isolated, so that a right-to-left name does not turn the sentence round.
-    missed, given = (name and f"\u2068{name}\u2069" for name in _sides(tested, row))
+    missed, given = map(isolated, _sides(tested, row))
     if missed and given:
         return f"{missed}, answered as {given}"
     return f"{missed}, missed" if missed else f"{given}, given wrongly"

@@ -15,9 +15,13 @@ _FRACTION = re.compile(r"[+-]?\d*\.\d+")
 _SEPARATOR, _JOINER = re.compile(r"[,;|]"), re.compile(r"[/+\s]+")
 
 
-def check_classes(report: ReadReport, options: ReadOptions, is_unexplained: bool) -> None:
-    """Without ``is_unexplained``, a warning has already given the cause of any odd labels."""
-    labels = report.labels
+def check_classes(
+    report: ReadReport, labels: Mapping[str, int], options: ReadOptions, is_unexplained: bool
+) -> None:
+    """``labels`` are counted before any sampling, which may leave each one document.
+
+    Without ``is_unexplained``, a warning has already given the cause of any odd labels.
+    """
     if 1 < report.documents == options.limit and len(labels) == 1:
         report.note(
             f"The first {report.documents:,} documents have one label. If the input is "

@@ -60,7 +60,8 @@ class Reading:
         request = Request(self._options, self._labels, report)
         labels, empty, options = report.labels, 0, self._options
         _warn_of_unused_columns(options)
-        for record in self._chosen(plan_sources(self._locations(), request), request):
+        unsampled = Counter[str]()
+        for record in self._chosen(plan_sources(self._locations(), request), request, unsampled):
             report.documents += 1
             if type(label := record.label) is str:
                 labels[label] = labels.get(label, 0) + 1
@@ -82,7 +83,7 @@ class Reading:
             and not options.label_columns[1:]
         ):
             check_separator(labels)
-        check_classes(report, options, Doubt.GLUED_LABEL not in request.doubts)
+        check_classes(report, unsampled or labels, options, Doubt.GLUED_LABEL not in request.doubts)
 
     def _locations(self) -> list[Location]:
         found = []
@@ -93,12 +94,16 @@ class Reading:
             found += self._found[each] if isinstance(each, str) else [Location(each, False)]
         return found
 
-    def _chosen(self, sources: list[Source], request: Request) -> Iterator[Record]:
+    def _chosen(self, sources: list[Source], request: Request, labels: Counter) -> Iterator[Record]:
+        """For a sample, it counts the whole input's classes in ``labels``."""
         options = self._options
         if options.sample is None:
             return islice(_records(sources, request), min(options.limit or maxsize, maxsize))
         unreported = Request(options, self._labels, ReadReport())
         sizes = Counter(map(stratum, _records(sources, unreported)))
+        for (label, _), size in sizes.items():
+            if label and options.task == "classify":
+                labels[label] += size
         request.report.note(
             f"Sampled {min(options.sample, sizes.total()):,} of "
             f"{counted(sizes.total(), 'document')} with the seed {options.seed}."

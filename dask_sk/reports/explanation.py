@@ -1,13 +1,13 @@
 """Documents coloured by their characters' contributions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
 
 from dask_sk.paths import Place
-from dask_sk.reports.page import write_page
+from dask_sk.reports.page import isolated, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import ExplainResult
 from dask_sk.units import show_number
@@ -62,12 +62,14 @@ def runs(text: str, contributions: Any) -> Iterator[tuple[int, str]]:
         yield int(levels[start]), text[start:stop]
 
 
-def phrase_table(result: ExplainResult, among: Collection[str], most: int | None = None) -> Table:
+def phrase_table(
+    result: ExplainResult, among: Collection[str], most: int | None = None, show: Callable = str
+) -> Table:
     """For the classes ``among`` these."""
     rows = []
     for label in (each for each in result["classes"] if each in among):
         counts = [f"\xa0({count:,})" for count in result["phrase_documents"].get(label, ())]
-        pairs = zip_longest(result["phrases"][label], counts, fillvalue="")
+        pairs = zip_longest(map(show, result["phrases"][label]), counts, fillvalue="")
         rows.append([label, " · ".join(list(map("".join, pairs))[:most])])
     note = "In brackets, how many of the class's training rows contain the phrase."
     header = ["class", "phrases, strongest first"]
@@ -79,6 +81,6 @@ def write_explanation_page(output: Place, result: ExplainResult) -> None:
     helpers = {"runs": runs, "parts": parts, "verdict": verdict}
     values = {
         "explanations": result["explanations"],
-        "phrases": phrase_table(result, result["classes"]),
+        "phrases": phrase_table(result, result["classes"], show=isolated),
     }
     write_page(output, "explanation.html", **values, **key, **helpers)

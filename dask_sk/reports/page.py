@@ -20,9 +20,15 @@ def write_page(output: Place, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["isolated"] = isolated
     with output_file(output) as file:
         for piece in environment.get_template(template).generate(**values):
             write_to(file, piece)
+
+
+def isolated(text: str) -> str:
+    """So that a right-to-left name does not turn the sentence around it."""
+    return text if text.isascii() else f"\u2068{text}\u2069"
 
 
 def svg(figure: Any) -> bytes:

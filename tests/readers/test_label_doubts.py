@@ -25,6 +25,13 @@ def test_labels_that_are_something_else_get_one_warning(labels, remedy, write, r
     assert len(warned) == 1
 
 
+def test_a_sample_is_judged_by_the_whole_input(write, read):
+    labels = [f"intent{n}" for n in range(30)]
+    assert len(read(labelled(write, labels * 3), sample=30).report.labels) == 30
+    with pytest.warns(CorpusWarning, match="ids or texts"):
+        read(labelled(write, labels), sample=5)
+
+
 def test_ordinary_labels_get_none(write, read):
     labels = ["Toys, games", "not spam", "spam", "Sci/Tech", "0.5", "DESC:manner", "(none)"]
     assert list(read(labelled(write, labels)).report.labels) == labels
