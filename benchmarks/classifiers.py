@@ -89,7 +89,7 @@ def hotels():
         train, test = Path(folder, "hotels.parquet"), Path(folder, "test.parquet")
         pyarrow.parquet.write_table(table[: -len(table) // 10], train)
         pyarrow.parquet.write_table(table[-len(table) // 10 :], test)
-        whole_process(train, test, [TFIDF], OURS, ())
+        whole_process(train, test, [TFIDF, "fastText"], OURS, ())
 
 
 def prediction():
