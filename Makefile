@@ -3,12 +3,19 @@ VENV ?= .venv
 LOWEST_TESTS = tests/readers tests/services/test_folder_contract.py tests/faults/test_clusters.py \
 	$(patsubst %,tests/api/test_%.py,commands embedding frames study zarr) tests/test_formats.py
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo docs test test-all test-lowest lint
 
 demo: $(VENV)/.demo
 	$(VENV)/bin/dask-sk demo
 
+docs: $(VENV)/.docs
+	$(VENV)/bin/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . build/docs
+	cp build/docs/README.html build/docs/index.html
+
 test: $(VENV)/.test
+	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(PYTEST_ARGS)
+
+test-all: $(VENV)/.test
 	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 $(PYTEST_ARGS)
 
 # A short suite, with every dependency at the lowest version that pyproject.toml allows.
@@ -33,6 +40,6 @@ $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)
 
 # Each stamp is named after the extra that it installs.
-$(VENV)/.demo $(VENV)/.test: $(VENV)/.%: pyproject.toml | $(VENV)/bin/pip
+$(VENV)/.demo $(VENV)/.docs $(VENV)/.test: $(VENV)/.%: pyproject.toml | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@

@@ -1,73 +1,76 @@
-"""What each command's function returns, and `--json` prints."""
+"""What each command's function returns, and `--json` prints.
+
+The manual's page of keys is made from these classes, their docstrings and their comments.
+"""
 
 from typing import Any, NotRequired, Required, TypedDict
 
 
 class JobResult(TypedDict):
-    documents: int
-    read: dict[str, Any]  # a `ReadReport`
+    documents: int  # how many were read
+    read: dict[str, Any]  # its `documents`, `labels` and `skipped` (counts by name), and `notes`
     seconds: dict[str, float]  # by stage
 
 
 class Work(TypedDict, total=False):
     """The form that a job took, and how many of its pieces had to be computed."""
 
-    gram: str
-    tiles_computed: int
-    tiles_reused: int
-    tiles_reduced: int
-    segments_computed: int
-    segments_reused: int
-    shards_computed: int
-    shards_reused: int
-    partitions_embedded: int
+    gram: str  # the kernel's form
+    tiles_computed: int  # count tiles, one for each n
+    tiles_reused: int  # those that the store already held
+    tiles_reduced: int  # summed and normalised tiles that were made
+    segments_computed: int  # groups of partitions that were indexed
+    segments_reused: int  # those that the store already held
+    shards_computed: int  # parts of the merged index
+    shards_reused: int  # those that the store already held
+    partitions_embedded: int  # by the encoder, in this run
 
 
 class Chosen(TypedDict):
     """The settings that were used, tuned or not."""
 
-    ngrams: str
-    alpha: float
-    weighting: str
-    learner: str
-    rule: str
-    embed_share: float
+    ngrams: str  # the range of n, such as 5-8
+    alpha: float  # the regulariser
+    weighting: str  # as `--weighting`
+    learner: str  # as `--learner`
+    rule: str  # as `--rule`
+    embed_share: float  # the encoder's share of the kernel
 
 
 class Settings(Chosen):
-    task: str
-    kernel: str
-    embed: NotRequired[str]
-    embed_revision: NotRequired[str]
+    task: str  # as `--task`
+    kernel: str  # its name
+    embed: NotRequired[str]  # the encoder's name
+    embed_revision: NotRequired[str]  # its revision on the hub
 
 
 class Solved(Work, Settings):
-    residual: float
-    passes: int
-    auto_options: NotRequired[str]  # the flags that repeat the choice
+    residual: float  # the solve's worst relative residual
+    passes: int  # products with the kernel
+    auto_options: NotRequired[str]  # the flags that repeat `--auto`'s choice
 
 
 class ClassScores(TypedDict):
     precision: float
     recall: float
     f1: float
-    support: int
+    support: int  # test documents of the class
 
 
 class Scores(TypedDict):
-    test_documents: int
-    accuracy: float
-    macro_f1: float
-    classes: dict[str, ClassScores]
-    confusion: list[list[int]]  # true by predicted
+    test_documents: int  # how many were scored
+    accuracy: float  # from 0 to 1, as all shares are
+    macro_f1: float  # the mean of the classes' F1
+    classes: dict[str, ClassScores]  # by name
+    confusion: list[list[int]]  # true by predicted, in the order of `classes`
 
 
 class LabelScores(TypedDict):
-    test_documents: int
-    micro_f1: float
-    macro_f1: float
+    test_documents: int  # how many were scored
+    micro_f1: float  # over all pairs of a document and a label
+    macro_f1: float  # the mean of the classes' F1
     exact_match: float  # the share of documents with every label right
-    classes: dict[str, ClassScores]
+    classes: dict[str, ClassScores]  # by name
 
 
 class Grid(TypedDict):
@@ -76,300 +79,314 @@ class Grid(TypedDict):
 
 
 class NumberScores(TypedDict):
-    test_documents: int
-    rmse: float
-    mae: float
-    pearson: float
+    test_documents: int  # how many were scored
+    rmse: float  # the root of the mean squared error
+    mae: float  # the mean absolute error
+    pearson: float  # the correlation of predicted with true
     grid: Grid
 
 
 class Shrinking(TypedDict):
-    """What ``max_size`` costs a model of four fifths of the training documents, on the rest."""
+    """What `--max-size` costs a model of four fifths of the training documents, on the rest."""
 
-    measure: str
-    documents: int
-    before: float
-    after: float
+    measure: str  # the task's headline: accuracy, micro_f1 or rmse
+    documents: int  # how many were held out
+    before: float  # of the whole model
+    after: float  # of the shrunk model
 
 
 class TrainResult(JobResult, Solved):
-    model: str
-    model_bytes: int
+    model: str  # its folder or URL
+    model_bytes: int  # the size of the model's files
     replaced: bool  # whether the folder held a model
-    classes: list[str]
-    features: int
-    features_before_pruning: int
-    shrinking: NotRequired[Shrinking]
+    classes: list[str]  # their names
+    features: int  # the n-grams that the model holds
+    features_before_pruning: int  # those that training had
+    shrinking: NotRequired[Shrinking]  # with `--max-size`
 
 
 class Fold(Chosen, total=False):
     """It has its task's headline."""
 
-    accuracy: float
-    micro_f1: float
-    rmse: float
+    accuracy: float  # from 0 to 1, as all shares are
+    micro_f1: float  # over all pairs of a document and a label
+    rmse: float  # the root of the mean squared error
 
 
 class Measured(TypedDict, total=False):
-    """`Scores`, `LabelScores` or `NumberScores`, as the task has it, and what goes with those."""
+    """The figures of the task, and what goes with them."""
 
-    test_documents: Required[int]
-    test_documents_in_training: int  # unknown for a saved model, without its training inputs
-    test_documents_unseen: Required[int]
+    test_documents: Required[int]  # how many were scored
+    test_documents_in_training: int  # absent for a saved model without its training inputs
+    test_documents_unseen: Required[int]  # those with no known n-gram
     interval: Required[list[float]]  # of the headline, at 95%
     suspects: Required[list[str]]  # the ids most likely mislabelled, the likeliest first
-    accuracy: float
-    macro_f1: float
-    classes: dict[str, ClassScores]
-    confusion: list[list[int]]
-    majority_baseline: float
-    calibration_error: float
-    micro_f1: float
-    exact_match: float
-    rmse: float
-    mae: float
-    pearson: float
-    qwk: float  # where the targets are whole numbers
+    accuracy: float  # of classes; from 0 to 1, as all shares are
+    macro_f1: float  # the mean of the classes' F1
+    classes: dict[str, ClassScores]  # by name
+    confusion: list[list[int]]  # true by predicted, in the order of `classes`
+    majority_baseline: float  # the accuracy of always giving the commonest class
+    calibration_error: float  # expected, of a calibrated model
+    micro_f1: float  # of several labels
+    exact_match: float  # the share of documents with every label right
+    rmse: float  # of numbers: the root of the mean squared error
+    mae: float  # the mean absolute error
+    pearson: float  # the correlation of predicted with true
+    qwk: float  # the quadratic weighted kappa, where the targets are whole numbers
     mean_baseline: float  # the RMSE of the training mean
-    grid: Grid
+    grid: Grid  # predicted against true numbers
 
 
 class Scored(Settings, Measured, total=False):
     model: str  # where it is a saved one
-    features: int
-    features_before_pruning: int
+    features: int  # the n-grams that the model holds
+    features_before_pruning: int  # those that training had
 
 
 class Changed(TypedDict):
     id: str
-    true: str
-    first: str
-    second: str
+    true: str  # the row's label
+    first: str  # the first model's answer
+    second: str  # the second's
 
 
 class Comparison(TypedDict):
     """Of the second model with the first."""
 
-    measure: str
-    difference: float
+    measure: str  # the task's headline: accuracy, micro_f1 or rmse
+    difference: float  # the second's figure less the first's
     interval: list[float]  # at 95%
     test: str  # mcnemar or z, both paired
-    p_value: float
+    p_value: float  # two-sided
     fixed: int  # rows that only the second gets right
     broken: int  # rows that only the first gets right
-    changed: list[Changed]
+    changed: list[Changed]  # the rows whose answers differ
 
 
 class EvaluateResult(JobResult, Work, Scored, total=False):
-    """Of two saved models, it has the second's figures, and both under ``models``."""
+    """Of two saved models, it has the second's figures, and both under `models`."""
 
-    residual: float
-    passes: int
-    auto_options: str
-    folds: list[Fold]
-    models: list[Scored]
-    comparison: Comparison
-    predictions: str
-    report: str
-    accuracy_before_pruning: float
-    micro_f1_before_pruning: float
-    rmse_before_pruning: float
-    plot: str
-    credit: str
+    residual: float  # the solve's worst relative residual
+    passes: int  # products with the kernel
+    auto_options: str  # the flags that repeat `--auto`'s choice
+    folds: list[Fold]  # each one's settings and headline
+    models: list[Scored]  # with two saved models
+    comparison: Comparison  # with two saved models
+    predictions: str  # the file that was written
+    report: str  # the file that was written
+    accuracy_before_pruning: float  # with `--max-features` or `--max-size`
+    micro_f1_before_pruning: float  # the same, for several labels
+    rmse_before_pruning: float  # the same, for numbers
+    plot: str  # the file that was written
+    credit: str  # for the corpus of `demo`
 
 
 class PredictResult(JobResult):
-    output: str | None
-    predicted: dict[str, int]  # empty for numbers
-    without_label: int
+    output: str | None  # where it was written
+    predicted: dict[str, int]  # rows, by label; empty for numbers
+    without_label: int  # rows that were given no label
     unseen: int  # the documents with no known n-gram
 
 
+class Explained(TypedDict):
+    id: str
+    text: str
+    label: str  # the answer
+    score: float  # the sum of the contributions, the offset and any encoder's part
+    offset: float
+    contributions: list[float]  # one for each character of the text
+    encoder: NotRequired[float]
+    true: str | None  # the row's label
+    runner_up: str | None
+    margin: float | None  # by which the answer leads the runner-up
+    probability: float | None  # of the answer, if the model is calibrated
+    known: float  # the share of its n-grams that the model has
+
+
 class ExplainResult(TypedDict):
-    documents: int
-    read: NotRequired[dict[str, Any]]
-    seconds: NotRequired[dict[str, float]]
-    task: str
-    classes: list[str]
-    phrases: dict[str, list[str]]
-    phrase_documents: dict[str, list[int]]  # of the class that hold each; empty for a 0.1.0 model
-    # Each an `Explanation`, with its id, true, runner_up, margin, probability and known.
-    explanations: list[dict[str, Any]]
-    output: str | None
+    documents: int  # how many were read
+    read: NotRequired[dict[str, Any]]  # as the other commands have it
+    seconds: NotRequired[dict[str, float]]  # by stage
+    task: str  # as `--task`
+    classes: list[str]  # their names
+    phrases: dict[str, list[str]]  # by class, the strongest first
+    phrase_documents: dict[str, list[int]]  # the class's rows that hold each, or none in 0.1.0
+    explanations: list[Explained]  # one for each document
+    output: str | None  # where it was written
 
 
 class KernelResult(JobResult, Work):
-    shape: list[int]
-    store: str
-    kernels: list[str]
-    ngrams: str
+    shape: list[int]  # rows and columns
+    store: str  # its folder or URL
+    kernels: list[str]  # those that the store holds
+    ngrams: str  # the range of n, such as 5-8
 
 
 class ExportResult(TypedDict):
-    documents: int
-    shape: list[int]
-    kernel: str
-    ngrams: str
-    normalize: bool
-    output: str | None
-    labels: NotRequired[dict[str, int]]
+    documents: int  # the kernel's rows
+    shape: list[int]  # rows and columns
+    kernel: str  # its name
+    ngrams: str  # the range of n, such as 5-8
+    normalize: bool  # false for raw counts
+    output: str | None  # where it was written
+    labels: NotRequired[dict[str, int]]  # the number that LIBSVM has for each
 
 
 class Estimate(TypedDict):
-    tiles: int
-    shards: int
-    files: int
-    disk_bytes: int  # at its peak, with checkpoints and the model
+    tiles: int  # count tiles
+    shards: int  # parts of the index
+    files: int  # in the store
+    disk_bytes: int  # at the peak, with checkpoints and the model
     store_bytes: int  # what stays in the store
-    model_bytes: int
-    build_memory_bytes: int
-    memory_bytes: int
-    build_seconds: float
-    total_seconds: float
-    refusal: str | None
+    model_bytes: int  # before any pruning
+    build_memory_bytes: int  # for a worker to make the kernel
+    memory_bytes: int  # a worker's peak
+    build_seconds: float  # to make the kernel
+    total_seconds: float  # with the solve
+    refusal: str | None  # why the job cannot fit
 
 
 class PlanResult(JobResult, Estimate):
-    characters: int
-    partitions: int
-    tile_size: int
-    workers: int
-    memory_limit: int
-    gram: str
-    reason: str
-    forms: dict[str, Estimate]
+    characters: int  # in the prepared texts
+    partitions: int  # how many
+    tile_size: int  # documents along a tile
+    workers: int  # how many the job would have
+    memory_limit: int  # of each worker, in bytes
+    gram: str  # the form that it would take
+    reason: str  # why it would take that form
+    forms: dict[str, Estimate]  # by name
 
 
 class KernelStatus(TypedDict):
-    kernel: str
-    ngrams: str
-    form: str
-    documents: int
-    arrays: int
-    arrays_written: int
+    kernel: str  # its name
+    ngrams: str  # the range of n, such as 5-8
+    form: str  # as `--gram`
+    documents: int  # how many it covers
+    arrays: int  # how many there should be
+    arrays_written: int  # how many there are
 
 
 class StatusResult(TypedDict):
-    kind: str  # store
-    documents: int
-    against: int
-    partitions: int
-    tile_size: int
-    lowercase: bool
-    fold: bool
-    kernels: list[KernelStatus]
+    kind: str  # always `store`
+    documents: int  # how many it holds
+    against: int  # the documents of `--against`
+    partitions: int  # how many
+    tile_size: int  # documents along a tile
+    lowercase: bool  # whether texts are put in lower case
+    fold: bool  # as `--fold`
+    kernels: list[KernelStatus]  # those that the store holds
     parses: dict[str, int]  # each parser's partitions
-    complete: bool
-    unfinished_passes: int
-    files: int
-    bytes: int
-    sections: dict[str, int]
+    complete: bool  # whether every array is there
+    unfinished_passes: int  # those in a stopped solve's checkpoints
+    files: int  # how many
+    bytes: int  # the size of its files
+    sections: dict[str, int]  # bytes, by top folder
 
 
 class ModelStatus(Settings):
-    """What 0.1.0 did not record is None."""
+    """What 0.1.0 did not record is null."""
 
-    kind: str  # model
-    model: str
-    lowercase: bool
-    fold: bool
-    calibrated: bool
-    quantised: bool
+    kind: str  # always `model`
+    model: str  # its folder or URL
+    lowercase: bool  # whether texts are put in lower case
+    fold: bool  # as `--fold`
+    calibrated: bool  # whether it gives probabilities
+    quantised: bool  # whether a weight is one byte
     options: dict[str, Any]  # the others that it was trained with
-    classes: list[str]
-    class_documents: dict[str, float]  # by weight
-    documents: int
+    classes: list[str]  # their names
+    class_documents: dict[str, float]  # each class's rows, or their weight
+    documents: int  # training rows
     training_sha256: str | None  # of the prepared texts, with their labels and weights
-    features: int
-    features_before_pruning: int
+    features: int  # the n-grams that the model holds
+    features_before_pruning: int  # those that training had
     date: str | None  # on which it was written, in UTC
-    version: str | None  # of dask-sk
-    format_version: int
-    complete: bool
-    files: int
-    bytes: int
+    version: str | None  # of the dask-sk that wrote it
+    format_version: int  # of its files
+    complete: bool  # whether every array is there
+    files: int  # how many
+    bytes: int  # the size of its files
 
 
 class ModelVerification(ModelStatus):
-    arrays: int
-    damaged: list[str]
-    missing: list[str]
-    ok: bool
+    arrays: int  # how many were read
+    damaged: list[str]  # the keys of arrays that fail their checks
+    missing: list[str]  # the keys of arrays that are not there
+    ok: bool  # whether none is damaged or missing
 
 
 class VerifyResult(TypedDict):
-    kind: str  # store
-    documents: int
-    arrays: int
-    damaged: list[str]
-    missing: list[str]
-    ok: bool
+    kind: str  # always `store`
+    documents: int  # how many it holds
+    arrays: int  # how many were read
+    damaged: list[str]  # the keys of arrays that fail their checks
+    missing: list[str]  # the keys of arrays that are not there
+    ok: bool  # whether none is damaged or missing
 
 
 class Repeatable(TypedDict):
     """What a report says of its own making."""
 
     settings: dict[str, Any]  # the inputs, and the options by keyword
-    corpus_sha256: str
-    versions: dict[str, str]
-    output: str
+    corpus_sha256: str  # of the prepared texts
+    versions: dict[str, str]  # of dask-sk, Python and the libraries
+    output: str  # the report's folder
 
 
 class StudyRow(Scores):
     """One method in one cell. The baseline has none of the optional keys."""
 
-    experiment: str
-    source: str | None
-    target: str
-    method: str
-    ngrams: NotRequired[list[str]]
-    alpha: NotRequired[list[float]]
-    accuracy_by_alpha: NotRequired[list[list[float]]]
-    chi_squared_p: NotRequired[float]
-    mcnemar_p: NotRequired[float]
+    experiment: str  # single_domain, multi_source or single_source
+    source: str | None  # the training domain, unless there are several
+    target: str  # the test domain
+    method: str  # a kernel, or the baseline
+    ngrams: NotRequired[list[str]]  # for each fold
+    alpha: NotRequired[list[float]]  # for each fold
+    accuracy_by_alpha: NotRequired[list[list[float]]]  # pairs of an alpha and its accuracy
+    chi_squared_p: NotRequired[float]  # against the baseline
+    mcnemar_p: NotRequired[float]  # against the baseline
 
 
 class StudyResult(JobResult, Work, Repeatable):
-    classes: list[str]
-    domains: dict[str, int]
-    methods: list[str]
+    classes: list[str]  # their names
+    domains: dict[str, int]  # documents, by domain
+    methods: list[str]  # the kernels and the baseline
     results: list[StudyRow]
-    test_documents_in_training: dict[str, int]
+    test_documents_in_training: dict[str, int]  # by experiment
 
 
 class Phrase(TypedDict):
     """A surviving feature beside the best of the surviving features that could subsume it."""
 
-    specific: str
-    type: str
-    gain: float
-    general: str
-    general_gain: float
+    specific: str  # the phrase
+    type: str  # its node in the hierarchy
+    gain: float  # its information gain, in bits
+    general: str  # the feature that it beats
+    general_gain: float  # that feature's gain
     label: str  # the class with the largest share of documents that have it
-    documents: int
-    label_documents: int
+    documents: int  # those that have the phrase
+    label_documents: int  # those of that class
     example: dict[str, str]  # before, match and after
 
 
 class TypeCount(TypedDict):
-    type: str
+    type: str  # its node in the hierarchy
     features: int  # that passed the cut-offs
-    kept: int
+    kept: int  # after subsumption
 
 
 class SubsumptionStudy(TypedDict):
-    f_measure_class: str
-    feature_sets: list[dict[str, Any]]  # these three hold a `VariantScorer`'s rows
-    selection: list[dict[str, Any]]
-    string_kernel: dict[str, Any]
-    test_documents_in_training: int
+    f_measure_class: str  # the rarest class
+    feature_sets: list[dict[str, Any]]  # each set's `accuracy`, `f_measure` and `p_value`
+    selection: list[dict[str, Any]]  # the same, for each number of selected features
+    string_kernel: dict[str, Any]  # the same scores, for the default classifier
+    test_documents_in_training: int  # texts that are also in another fold
 
 
 class SubsumeResult(JobResult, Repeatable):
-    classes: list[str]
-    documents_parsed: int
-    features: int
-    features_kept: int
+    classes: list[str]  # their names
+    documents_parsed: int  # in this run
+    features: int  # that passed the cut-offs
+    features_kept: int  # after subsumption
     types: list[TypeCount]
-    phrases: list[Phrase]
-    study: SubsumptionStudy | None
+    phrases: list[Phrase]  # by their lead in gain
+    study: SubsumptionStudy | None  # with `--study`

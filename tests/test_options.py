@@ -30,6 +30,7 @@ def defaults(function):
     return {each.name: each.default for each in parameters}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo"}))
 def test_a_commands_flags_and_keywords_are_its_options(cli, name):
     function, declared = getattr(dask_sk, name), faces.of_command(name).declared()

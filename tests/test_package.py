@@ -7,6 +7,8 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 import dask_sk
 
 ROOT = Path(__file__).parents[1]
@@ -28,10 +30,11 @@ def sources():
                 yield prefix + file.relative_to(ROOT).as_posix(), file
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_every_module_under_one_name(tmp_path):
     for name in ("dask_sk", "jobs", "storage"):
         shutil.copytree(ROOT / name, tmp_path / name, True, shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tmp_path)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation"]
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
@@ -40,6 +43,7 @@ def test_the_wheel_holds_every_module_under_one_name(tmp_path):
     assert names == set(dict(sources()))
 
 
+@pytest.mark.slow
 def test_compiled_code_follows_an_upgrade_of_a_helper_in_another_file(tmp_path):
     unwanted = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "dask_sk", tmp_path / "dask_sk", ignore=unwanted)

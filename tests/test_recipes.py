@@ -28,6 +28,7 @@ def register(monkeypatch):
     registry._load.cache_clear()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gram", registry.FORMS)
 @pytest.mark.parametrize("pair", [min, np.multiply])
 def test_a_kernel(register, monkeypatch, gram, pair):
@@ -58,6 +59,7 @@ class Stiff(Ridge):
         return 2 * alpha
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gram", registry.FORMS)
 def test_a_learner(register, cli, tmp_path, gram):
     register(registry.LEARNERS, "stiff", Stiff)

@@ -19,7 +19,7 @@ from dask_sk.readers import Reading, ReadOptions, Record
 from dask_sk.reports.destinations import check_output
 from dask_sk.reports.explanation import write_explanation_page
 from dask_sk.reports.names import Names
-from dask_sk.results import ExplainResult
+from dask_sk.results import Explained, ExplainResult
 from dask_sk.showing import without_secrets
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel
@@ -69,14 +69,14 @@ def explain(
     return result
 
 
-def _explained(model: Model, record: Record, true: str | None) -> dict[str, Any]:
+def _explained(model: Model, record: Record, true: str | None) -> Explained:
     explainer, rule = Explainer(model, record.text), model.header.rule
     one, projection = explainer.explanation(), explainer.projection
     (runner_up,), (margin,) = (each.tolist() for each in rule.runners_up(projection))
     has_rival, odds = not math.isnan(runner_up), None
     if rule.sharpness is not None:
         odds = float(rule.probabilities(projection)[0, rule.scores(projection).argmax()])
-    return {
+    found: Any = {
         "id": record.id,
         **one._asdict(),
         "label": str(one.label),
@@ -87,6 +87,7 @@ def _explained(model: Model, record: Record, true: str | None) -> dict[str, Any]
         "probability": odds,
         "known": float(explainer.known[0]),
     }
+    return found
 
 
 def _true_labels(

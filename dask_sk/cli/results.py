@@ -143,7 +143,8 @@ def show_explanations(result: results.ExplainResult) -> None:
     # Of many classes, only those that the documents bring up, and only their first phrases.
     classes, is_long = set(result["classes"]), len(result["classes"]) > _MOST_IN_A_LINE
     if is_long and explanations:
-        classes = {one[key] for one in explanations for key in ("label", "true", "runner_up")}
+        named = ((one["label"], one["true"], one["runner_up"]) for one in explanations)
+        classes = {name for some in named for name in some if name is not None}
     print_table(shown.phrase_table(result, classes, _TERMINAL_PHRASES if is_long else None))
     if result["output"]:
         say(f"\nPage: {result['output']}")

@@ -88,6 +88,7 @@ class _LearningCommand(ClassifierOptions, JobOptions):
 class DemoCommand(JobOptions):
     """Train on 10,000 IMDb reviews, and test on others."""
 
+    save: Place | None = option(None, "Keep the reviews here, as train.csv and test.csv.", "DIR")
     reading: ReadOptions = ReadOptions()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from dask_sk.paths import Place
 from dask_sk.reports.page import isolated, write_page
 from dask_sk.reports.tables import Table
-from dask_sk.results import ExplainResult
+from dask_sk.results import Explained, ExplainResult
 from dask_sk.units import show_number
 
 LEVELS = 4
@@ -33,7 +33,7 @@ def legend(result: ExplainResult) -> tuple[str, str]:
     return "against the predicted label", "towards the predicted label"
 
 
-def parts(one: dict[str, Any]) -> str:
+def parts(one: Explained) -> str:
     """A score, and what adds up to it."""
     encoder = f", encoder {one['encoder']:+.4g}" if "encoder" in one else ""
     characters = one["score"] - one["offset"] - one.get("encoder", 0)
@@ -41,7 +41,7 @@ def parts(one: dict[str, Any]) -> str:
     return f"score {one['score']:+.4g} = {terms}"
 
 
-def verdict(one: dict[str, Any]) -> str:
+def verdict(one: Explained) -> str:
     """What it has of the true label, the probability and the runner-up."""
     said = [] if one["true"] is None else [f"true: {one['true'] or 'no label'}"]
     if one["probability"] is not None:

@@ -25,6 +25,7 @@ def test(tmp_path):
     return write_csv(tmp_path / "test.csv", make_reviews(60, seed=1))
 
 
+@pytest.mark.slow
 def test_a_model_predicts_in_a_fresh_process_without_its_store(shell, tmp_path, reviews, test):
     store, model, output = (tmp_path / name for name in ("store", "model", "out.csv"))
     trained = shell("train", reviews, "--model", model, "--store", store, "--json")
@@ -52,6 +53,7 @@ def test_cross_validation_equals_refitting_each_fold(cli, reviews, gram):
     assert result["majority_baseline"] == 0.5
 
 
+@pytest.mark.slow
 def test_weights_are_learnt_inside_each_fold(cli, tmp_path):
     corpus = write_csv(tmp_path / "noisy.csv", make_reviews(120, noise=0.8))
     result = cli("evaluate", corpus, "--folds", 3, "--weighting", "nb", "--json").json
@@ -69,6 +71,7 @@ def test_evaluate_prints_every_measure(cli, reviews, test):
     assert "Read 240 documents: 'neg' 120, 'pos' 120." in ran.err
 
 
+@pytest.mark.slow
 def test_test_labels_change_neither_the_tuning_nor_the_predictions(cli, tmp_path, reviews):
     rows, results = make_reviews(60, seed=1), []
     for swap in ({"neg": "neg", "pos": "pos"}, {"neg": "pos", "pos": "neg"}):
@@ -81,6 +84,7 @@ def test_test_labels_change_neither_the_tuning_nor_the_predictions(cli, tmp_path
     assert first["accuracy"] > 0.8
 
 
+@pytest.mark.slow
 def test_test_labels_in_another_case_are_the_same_classes(cli, tmp_path, reviews, test):
     rows = [(text, label.upper()) for text, label, _ in make_reviews(60, seed=1)]
     upper = write_csv(tmp_path / "upper.csv", rows)
@@ -119,6 +123,7 @@ def test_predict_gives_a_row_for_every_row_and_keeps_text_as_text(cli, tmp_path,
     assert all(float(row["p_neg"]) + float(row["p_pos"]) == pytest.approx(1) for row in rows)
 
 
+@pytest.mark.slow
 def test_predict_from_standard_input_to_standard_output(shell, model):
     ran = shell("predict", model, "-", stdin="superb and charming\n\nawful tedious waste\n")
     assert [line.split(",")[1] for line in ran.out.splitlines()[1::2]] == ["pos", "neg"]

@@ -27,6 +27,7 @@ def detailed(tmp_path, new, training, **options):
     return dask_sk.load_model(tmp_path / "model"), read_csv(tmp_path / "out.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", reference.KERNELS)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_runner_up_the_margin_and_the_known_share(tmp_path, new, kernel, classes):
@@ -42,6 +43,7 @@ def test_the_runner_up_the_margin_and_the_known_share(tmp_path, new, kernel, cla
         assert float(row["known"]) == pytest.approx(len(own & seen) / len(own))
 
 
+@pytest.mark.slow
 def test_the_details_of_several_labels(tmp_path, new, tagged):
     options = {"task": "multilabel", "label_column": "tags", "label_separator": ";"}
     model, rows = detailed(tmp_path, new, tagged, **options)
@@ -51,6 +53,7 @@ def test_the_details_of_several_labels(tmp_path, new, tagged):
         assert float(row["margin"]) == pytest.approx(np.abs(scores).min())
 
 
+@pytest.mark.slow
 def test_the_details_of_grades_and_of_other_numbers(tmp_path, new, ratings):
     model, rows = detailed(tmp_path, new, ratings, task="regress", label_column="stars")
     for row, number in zip(rows, model.predict(TEXTS), strict=True):
@@ -62,6 +65,7 @@ def test_the_details_of_grades_and_of_other_numbers(tmp_path, new, ratings):
     assert {(row["runner_up"], row["margin"]) for row in rows} == {("", "")}
 
 
+@pytest.mark.slow
 def test_a_single_row_with_no_known_ngram_is_counted(cli, tmp_path, reviews):
     cli("train", reviews, "--model", tmp_path / "model")
     many = write_csv(tmp_path / "many.csv", [*(row[:2] for row in make_reviews(99)), NEW[-1]])
@@ -70,6 +74,7 @@ def test_a_single_row_with_no_known_ngram_is_counted(cli, tmp_path, reviews):
     assert said["warnings"][0].startswith("1 of 100 documents (1%) shares no n-gram")
 
 
+@pytest.mark.slow
 def test_explain_gives_the_true_label_the_runner_up_and_the_probability(cli, tmp_path, new):
     training = write_csv(tmp_path / "in.csv", make_reviews(60, 3))
     _, rows = detailed(tmp_path, new, training, calibrate=True)
@@ -83,6 +88,7 @@ def test_explain_gives_the_true_label_the_runner_up_and_the_probability(cli, tmp
     assert f"true: neg, probability {odds:.1%}, runner-up: {rival}, margin" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "words"),
     [

@@ -59,6 +59,7 @@ def encoder(tmp_path):
     return write_encoder(tmp_path / "encoder")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gram", ["tiles", "implicit"])
 def test_the_model_is_scikit_learns_and_each_partition_is_embedded_once(
     cli, encoder, reviews, tmp_path, gram
@@ -99,6 +100,7 @@ def test_the_model_is_scikit_learns_and_each_partition_is_embedded_once(
     assert f"encoder {one['encoder']:+.4g}" in (tmp_path / "page.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_share_is_tuned_to_what_the_vectors_are_worth(encoder):
     texts, labels = texts_and_labels(60)
     noise = np.repeat(np.random.default_rng(0).standard_normal((30, 40)), 2, axis=0)
@@ -108,6 +110,7 @@ def test_the_share_is_tuned_to_what_the_vectors_are_worth(encoder):
     assert useless.score(texts, labels, vectors=noise) > 0.9
 
 
+@pytest.mark.slow
 def test_auto_and_a_size_limit_serve_an_encoder(encoder, tmp_path):
     corpus = write_csv(tmp_path / "in.csv", make_reviews(60))
     fixed = {"ngrams": "4-5", "weighting": "idf", "learner": "ridge", "max_size": "20kB"}
@@ -131,6 +134,7 @@ def test_a_model_follows_its_encoder_and_refuses_another(cli, encoder, reviews, 
         dask_sk.load_model(model).predict(NEW)
 
 
+@pytest.mark.slow
 def test_a_model_pins_the_hubs_revision_and_fetches_no_code(monkeypatch, reviews, tmp_path):
     snapshot, asked = write_encoder(tmp_path / "c0ffee"), []
 
@@ -180,6 +184,7 @@ def test_an_unusable_encoder_is_refused_before_any_work(
     assert (ran.status, message in ran.err, (tmp_path / "store").exists()) == (2, True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not os.environ.get("DASK_SK_ENCODER"), reason="set DASK_SK_ENCODER to a model on the hub"
 )

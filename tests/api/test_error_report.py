@@ -39,6 +39,7 @@ def page():
     return Path("page.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -69,6 +70,7 @@ def test_an_error_is_explained_by_the_model_of_its_fold(shown, options):
                 assert (each.text, each.label) == (TEXTS[int(each.id)], LABELS[int(each.id)])
 
 
+@pytest.mark.slow
 def test_the_classes_pairs_and_margins_are_those_of_the_predictions(shown):
     said = dask_sk.evaluate("in.csv", folds=3, report="page.html", predictions="out.csv")
     rows = sorted(read_csv("out.csv"), key=lambda row: -float(row["margin"]))
@@ -86,6 +88,7 @@ def test_the_classes_pairs_and_margins_are_those_of_the_predictions(shown):
     assert f"95% interval: {said['interval'][0]:.2%} to" in page()
 
 
+@pytest.mark.slow
 def test_a_saved_model_has_neighbours_only_with_its_training_rows(shown):
     write_csv("test.csv", make_reviews(60, 4, seed=1, noise=0.5))
     dask_sk.train("in.csv", model="model", max_features=300)
@@ -101,6 +104,7 @@ def test_a_saved_model_has_neighbours_only_with_its_training_rows(shown):
     assert "The second model against the first" in page()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("corpus", "words", "expected"),
     [
@@ -117,6 +121,7 @@ def test_the_other_tasks(request, cli, corpus, words, expected):
     assert f"<small>{said['suspects'][0]}</small>" in page()
 
 
+@pytest.mark.slow
 def test_a_page_with_no_error(cli):
     write_csv("easy.csv", [(f"superb {at}", "pos") for at in range(6)] + [("awful", "neg")] * 6)
     assert cli("evaluate", "easy.csv", "--folds", 2, "--report", "page.html").status == 0

@@ -29,6 +29,7 @@ def halves(file):
         file.with_name(name).write_text("".join([header, *some]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", TASKS)
 def test_a_saved_model_scores_as_it_would_when_trained(request, corpus):
     halves(request.getfixturevalue(corpus))
@@ -48,6 +49,7 @@ def test_a_saved_model_scores_as_it_would_when_trained(request, corpus):
         assert [row[name] for row in read_csv("b.csv")] == [row[name] for row in read_csv("c.csv")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [[0, 1], [0.0, 1.0], [False, True]], ids=str)
 def test_a_model_from_python_meets_its_labels_in_a_file(classes):
     texts, labels = texts_and_labels(60)
@@ -74,6 +76,7 @@ def test_rows_are_answered_out_of_fold():
     assert set(said["suspects"]) == {row["id"] for row in rows if row["true"] != row["label"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["kda", "ridge", "svm"])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_changed_labels_are_the_first_suspects(learner, classes):
@@ -117,6 +120,7 @@ def test_two_models_are_compared_row_by_row(cli):
     assert "The second is better: p < 0.0001 by McNemar" in cli(*words).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("corpus", TASKS)
 def test_a_model_does_not_differ_from_itself(request, cli, corpus):
     halves(request.getfixturevalue(corpus))
@@ -128,6 +132,7 @@ def test_a_model_does_not_differ_from_itself(request, cli, corpus):
     assert "cannot tell them apart" in cli(*words).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [

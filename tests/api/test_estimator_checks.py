@@ -81,6 +81,7 @@ def cases():
         yield from ((kind, name) for name in f"{CHECKS} {own}".split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), list(cases()))
 def test_it_passes(monkeypatch, kind, name):
     numeric, options = on_numbers(kind), {"ngram_range": 1, "gram": "implicit"}

@@ -35,6 +35,7 @@ def fitted():
     return StringKernelKDA().fit(TEXTS, LABELS)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [KernelDiscriminantAnalysis()],
     expected_failed_checks=lambda _: {"check_class_weight_classifiers": "it takes no dictionary"},
@@ -68,6 +69,7 @@ def test_weighted_ngrams_give_the_reference(kernel, weighting, classes):
     np.testing.assert_allclose(model.decision_function(NEW), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_search_pipeline_and_cross_validation(tmp_path):
     search = GridSearchCV(StringKernelKDA(store=tmp_path), {"alpha": [0.1, 1]}, cv=2)
     assert search.fit(TEXTS, LABELS).score(NEW, NEW_LABELS) > 0.8
@@ -86,6 +88,7 @@ def test_string_kernel_serves_an_svm():
     assert SVC(kernel=string_kernel).fit(TEXTS, LABELS).score(NEW, NEW_LABELS) > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names", [(False, True), (-1, 7), (0.0, 1.0), ("007", "nan"), np.array([3, 4], object)]
 )
@@ -177,6 +180,7 @@ def test_probabilities_need_calibration_and_are_calibrated(fitted):
     assert calibration_error(odds.max(axis=1), right) < 0.05
 
 
+@pytest.mark.slow
 def test_balanced_classes_find_the_rare_one():
     texts, labels = texts_and_labels(2400, noise=0.4)
     kept = [at for at in range(2000) if labels[at] == "pos" or at % 50 == 0]
@@ -187,6 +191,7 @@ def test_balanced_classes_find_the_rare_one():
     assert recalls["balanced"].min() > max(0.7, recalls[None].min() + 0.1)
 
 
+@pytest.mark.slow
 def test_tuning_finds_short_ngrams_where_long_ones_are_never_shared():
     chance = np.random.default_rng(0)
     alphabets = [list(map(chr, range(start, start + 60))) for start in (0x4E00, 0x4E30)]
@@ -200,6 +205,7 @@ def test_tuning_finds_short_ngrams_where_long_ones_are_never_shared():
     assert model.ngram_range_[0] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("kernel", reference.KERNELS)
 def test_contributions_and_offset_add_up_to_the_score(kernel, classes):

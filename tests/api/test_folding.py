@@ -38,6 +38,7 @@ def test_the_same_words_typed_another_way(typed, plain):
     assert dask_sk.string_kernel([typed], [plain], ngram_range=(2, 4)) < 0.9
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_a_folded_text_stays_as_it_is(text):
     once = folded(text)
@@ -45,11 +46,13 @@ def test_a_folded_text_stays_as_it_is(text):
     assert once == folded(unicodedata.normalize("NFD", text))
 
 
+@pytest.mark.slow
 def test_folding_cannot_swell_a_document_past_the_limit():
     with pytest.raises(dask_sk.InputError, match="limit"):
         dask_sk.string_kernel(["\ufdfa" * 1_200_000], fold=True)
 
 
+@pytest.mark.slow
 def test_a_model_records_it(tmp_path):
     texts, labels = texts_and_labels(30)
     typed = list(map(disguised, texts))

@@ -26,6 +26,7 @@ def test_the_solve_gives_its_pass_and_the_time_left(monkeypatch, cli, reviews):
     assert re.search(r"solve: pass 9, [\d.]+ s, about [\d.]+ s left", logged)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words", ["", "--learner svm", "--alpha auto --calibrate", "--weighting nb --tolerance 1e-3"]
 )
@@ -54,6 +55,7 @@ def test_a_number_has_sensible_digits(number, shown):
     assert show_number(number) == shown
 
 
+@pytest.mark.slow
 def test_scores_are_short_at_a_terminal_and_whole_in_a_pipe(cli, shell, reviews):
     cli("train", reviews, "--model", "model")
     words = ["predict", "model", str(reviews), "--limit", "1"]
@@ -68,6 +70,7 @@ def test_scores_are_short_at_a_terminal_and_whole_in_a_pipe(cli, shell, reviews)
     os.close(theirs)
 
 
+@pytest.mark.slow
 def test_many_labels_are_not_one_line(cli):
     rows = [
         (f"{row[0]} topic{at % 77:03}", f"a long intent {at % 77}")
@@ -87,6 +90,7 @@ def test_many_labels_are_not_one_line(cli):
         assert max(line.count("a long intent") for line in lines) <= 3
 
 
+@pytest.mark.slow
 def test_one_document_is_singular(cli, reviews):
     cli("train", reviews, "--model", "model")
     write_csv("one.csv", [("ЖЖЖЖЖЖЖЖ", "pos"), ("", "")])

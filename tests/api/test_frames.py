@@ -46,6 +46,7 @@ def fitted():
     return dask_sk.StringKernelKDA(calibrate=True).fit(BLANKS, LABELS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
 def test_a_column_is_as_its_list_with_missing_texts_blank(fitted, column):
     model = dask_sk.StringKernelKDA(calibrate=True)
@@ -60,6 +61,7 @@ def test_a_column_is_as_its_list_with_missing_texts_blank(fitted, column):
         model.fit(TEXTS, column([*LABELS[:-1], None]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
 def test_a_frame_is_read_as_its_file(tmp_path, frame):
     stars = [None if at == 8 else len(label) + (label == "pos") for at, label in enumerate(LABELS)]
@@ -76,6 +78,7 @@ def test_a_frame_is_read_as_its_file(tmp_path, frame):
     assert dask_sk.train([frame(data), file], model=tmp_path / "model")["documents"] == 118
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pandas", "polars", "arrow"])
 def test_several_labels_in_lists_or_in_columns(name):
     texts, tags = make_tagged(40)
@@ -139,6 +142,7 @@ def test_the_answers_to_a_dask_series_are_lazy(fitted, method):
         assert list(lazy.columns) == list(found.columns) == fitted.classes_.tolist()
 
 
+@pytest.mark.slow
 def test_lazy_answers_are_of_the_model_as_it_was():
     texts = dd.from_pandas(pd.Series(TEXTS), npartitions=2)
     model = dask_sk.StringKernelRidge().fit(TEXTS, np.arange(60) % 3)
@@ -149,6 +153,7 @@ def test_lazy_answers_are_of_the_model_as_it_was():
     np.testing.assert_allclose(second, model.predict(TEXTS))
 
 
+@pytest.mark.slow
 def test_a_worker_gets_the_model_once(monkeypatch, fitted):
     used, project = [], Model.project
     lazy = fitted.predict(dd.from_pandas(pd.Series(TEXTS), npartitions=12))

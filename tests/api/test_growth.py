@@ -26,6 +26,7 @@ def scores(tmp_path):
     return dask_sk.load_model(tmp_path / "model").decision_function(NEW)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_an_append_indexes_only_the_new_documents(monkeypatch, tmp_path, train, classes):
     old, new = make_reviews(900), make_reviews(6, classes, seed=1)
@@ -45,6 +46,7 @@ def test_an_append_indexes_only_the_new_documents(monkeypatch, tmp_path, train, 
     assert warm["passes"] != cold["passes"], "it starts from the earlier solution"
 
 
+@pytest.mark.slow
 def test_tiles_and_an_index_grow_together(cli, tmp_path, train, reviews):
     more, store = write_csv(tmp_path / "more.csv", make_reviews(9, seed=1)), tmp_path / "store"
     train(reviews)
@@ -58,6 +60,7 @@ def test_tiles_and_an_index_grow_together(cli, tmp_path, train, reviews):
         dask_sk.kernel(more, store=tmp_path / "other", against=reviews, gram="implicit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("part", "lost"), [("trees/**/bytes", (1, 0)), ("forests/**/postings", (0, 1))]
 )
@@ -86,6 +89,7 @@ def test_pieces_of_a_bundle_are_checked_alone(tmp_path, place):
             read_pieces(store, "b", range(3, 4), "u4")
 
 
+@pytest.mark.slow
 def test_tiles_are_stored_but_not_reread_where_the_index_is_quicker(monkeypatch, tmp_path, train):
     rows = make_reviews(900)
     monkeypatch.setattr(tiles, "multiply_tile", lambda *_: pytest.fail("a tile was multiplied"))
@@ -97,6 +101,7 @@ def test_tiles_are_stored_but_not_reread_where_the_index_is_quicker(monkeypatch,
     np.testing.assert_allclose(scores(tmp_path), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_scores_are_right_to_the_tolerance_and_a_looser_one_takes_fewer_passes(tmp_path, train):
     rows, passes = make_reviews(2100, noise=0.5), []
     texts, labels, _ = zip(*rows, strict=True)

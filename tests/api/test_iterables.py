@@ -30,6 +30,7 @@ def answers(estimator, given):
     return [each.toarray() if hasattr(each, "toarray") else each for each in said]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [

@@ -57,6 +57,7 @@ def scores(model, *given, **more):
     return getattr(model, "decision_function", model.predict)(*given, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gram", FORMS)
 @pytest.mark.parametrize("extras", [False, True], ids=["plain", "weights and vectors"])
 @pytest.mark.parametrize(("kind", "data"), PAIRS)
@@ -87,6 +88,7 @@ def test_it_equals_scikit_learns(kind, data, gram, extras):
     np.testing.assert_allclose(parts, expected.reshape(len(NEW), -1).max(axis=1), atol=2e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_several_labels_are_scikit_learns_scores_less_a_threshold_each(kind):
     x = reference.explicit(TAGGED + NEW, ngrams=NGRAMS)
@@ -102,6 +104,7 @@ def test_several_labels_are_scikit_learns_scores_less_a_threshold_each(kind):
     assert model.classes_.tolist() == list("vwxyz")
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(st.integers(0, 6), st.booleans(), st.integers(1, 3)), min_size=1, max_size=12
@@ -117,6 +120,7 @@ def test_a_threshold_has_the_best_f1(rows):
     assert f1(best_cut(values * 1.0, has, weights)) == pytest.approx(max(map(f1, range(-1, 7))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "data"),
     [
@@ -152,6 +156,7 @@ def test_the_cosine_rule_takes_the_least_angle_to_a_class_mean():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_a_calibrated_one_predicts_its_likeliest(kind, class_weight):
@@ -165,6 +170,7 @@ def test_a_calibrated_one_predicts_its_likeliest(kind, class_weight):
     np.testing.assert_array_equal(odds > 0.5, model.predict(new))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "data"), [*PAIRS[1::2], PAIRS[-1], (StringKernelSVC, "several")])
 def test_it_is_searched_saved_and_pickled(tmp_path, kind, data):
     search = GridSearchCV(kind(weighting="idf"), {"alpha": [0.1, 1000]}, cv=2).fit(*DATA[data])
@@ -175,6 +181,7 @@ def test_it_is_searched_saved_and_pickled(tmp_path, kind, data):
         np.testing.assert_array_equal(twin.predict(NEW), model.predict(NEW))
 
 
+@pytest.mark.slow
 def test_a_constant_target_and_a_label_that_nobody_has():
     assert StringKernelRidge().fit(TAGGED, [0.1] * 60).predict(NEW) == pytest.approx(0.1)
     for kind in CLASSIFIERS:

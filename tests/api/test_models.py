@@ -38,6 +38,7 @@ def test_status_says_what_a_model_is(monkeypatch, cli):
         assert f"150 rows, with the SHA-256 {said['training_sha256']}" in shown
 
 
+@pytest.mark.slow
 def test_the_digest_follows_the_texts_and_labels_alone():
     def digest(rows, **options):
         dask_sk.train(write_csv("rows.csv", rows), model="model", **options)
@@ -58,6 +59,7 @@ def test_a_model_of_the_first_release_says_what_it_can(cli):
     assert cli("status", model).status == cli("explain", model).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"max_size": "30kB"}], ids=str)
 def test_verify_finds_a_models_damage(cli, options):
     dask_sk.train("old.csv", model="model", **options)
@@ -81,6 +83,7 @@ def test_train_says_when_it_replaces_a_model(cli):
     assert "in place of the model that was there" in second.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -116,6 +119,7 @@ def test_an_append_takes_one_longer_file_with_corrected_labels():
     np.testing.assert_allclose(ours, fresh, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [

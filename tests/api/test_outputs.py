@@ -36,6 +36,7 @@ def data(tmp_path, monkeypatch):
     return file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["predict", "explain"])
 @pytest.mark.parametrize(
     "given",
@@ -49,6 +50,7 @@ def test_no_name_of_an_input_lets_it_be_replaced(cli, model, data, command, give
     assert data.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_nor_can_standard_input_or_an_archive_be(model, data, cli):
     with data.open() as stream:
         command = [*DASK_SK, "predict", model, "-", "--output", data]
@@ -71,6 +73,7 @@ def test_nor_a_model_a_store_or_an_input_beside_a_report(cli, model, data):
         assert (ran.status, "which is an input" in ran.err) == (2, True), ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", [0o600, 0o664])
 def test_what_is_replaced_keeps_its_rights(model, data, tmp_path, mode):
     (output := tmp_path / "out.csv").touch()
@@ -83,6 +86,7 @@ def test_what_is_replaced_keeps_its_rights(model, data, tmp_path, mode):
     assert {file.stat().st_mode & 0o777 for file in files} == {mode}
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_no_escape_code_and_a_file_gets_the_text(model, tmp_path):
     file = write_csv(tmp_path / "in.csv", [("superb", "\x1b]0;title\x07")], ("text", "id"))
     ours, theirs = pty.openpty()
@@ -95,6 +99,7 @@ def test_a_terminal_gets_no_escape_code_and_a_file_gets_the_text(model, tmp_path
     assert "\x1b]0;title\x07,pos" in (tmp_path / "out.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_reader_that_stops_ends_a_command_quietly(model, data):
     reader, writer = os.pipe()
     os.close(reader)
@@ -104,6 +109,7 @@ def test_a_reader_that_stops_ends_a_command_quietly(model, data):
     assert (done.returncode, "Error" in done.stderr) == (141, False), done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("more", "status"), [([], 2), (["--output", "out.csv"], 0)])
 def test_a_closed_standard_output_matters_only_for_a_result(model, data, more, status):
     command = ["bash", "-c", 'exec "$@" >&- <&-', "-", *DASK_SK, "predict", model, data, *more]
@@ -112,11 +118,13 @@ def test_a_closed_standard_output_matters_only_for_a_result(model, data, more, s
     assert os.path.exists("out.csv") == (status == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["--limit", "--sample", "--max-features"])
 def test_a_huge_number_means_all(cli, data, flag):
     assert cli("train", data, "--model", "model", flag, 10**20, "--json").json["documents"] == 40
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 @pytest.mark.parametrize("learner", ["kda", "ridge", "svm"])
 def test_a_model_that_has_learnt_nothing_is_not_made_in_silence(cli, data, learner):

@@ -29,6 +29,7 @@ def assert_true(model, members):
         assert (said["phrase_documents"][label], min(holders) > 0) == (holders, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["presence", "intersection", "spectrum"])
 @pytest.mark.parametrize("is_sampled", [False, True])
 def test_every_phrase_is_in_rows_of_its_class(monkeypatch, tmp_path, kernel, is_sampled):

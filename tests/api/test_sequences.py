@@ -141,7 +141,7 @@ class Stores(RuleBasedStateMachine):
         return reference.kernel(texts_of(batches), columns, kernel, ngrams)
 
 
-TestStores = Stores.TestCase
+TestStores = pytest.mark.slow(Stores.TestCase)
 TestStores.settings = settings(max_examples=8, stateful_step_count=8)
 
 

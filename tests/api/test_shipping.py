@@ -30,6 +30,7 @@ def test_quantising_errs_by_under_a_hundredth_of_a_row_and_only_once(values, com
     np.testing.assert_array_equal(Quantised.of(rounded, components).values, rounded)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"learner": "svm", "weighting": "nb"}], ids=str)
 @pytest.mark.parametrize("size", [40_000, 200_000])
 def test_a_model_fills_its_size_and_says_what_that_cost(corpus, tmp_path, options, size):
@@ -53,6 +54,7 @@ def test_an_estimator_holds_what_it_saves(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_model_that_fits_is_left_whole_and_too_little_room_loses_nothing(cli, corpus, tmp_path):
     model, expected = tmp_path / "model", dask_sk.StringKernelKDA().fit(*texts_and_labels(200, 4))
     assert (

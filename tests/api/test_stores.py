@@ -73,6 +73,7 @@ def test_only_what_is_new_is_computed(corpus, store):
         open_kernel(store, ngram_range=(4, 6))
 
 
+@pytest.mark.slow
 def test_appending_computes_only_the_new_tiles_and_only_once(tmp_path, corpus, store):
     new = [*make_reviews(9, seed=5), ("a" * 70_000, "pos", "books")]
     dask_sk.kernel(corpus, store=store, ngrams="5", kernel="spectrum")
@@ -143,6 +144,7 @@ def swap(chunk, _):
     shutil.copy(next(others), chunk)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [delete, truncate, flip, swap])
 @pytest.mark.parametrize(
     ("section", "lost"),

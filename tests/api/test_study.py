@@ -73,6 +73,7 @@ def p_values(ours, theirs):
     return math.erfc(math.sqrt(statistic / 2)), min(2 * tail / 2 ** (wins + losses), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", reference.KERNELS)
 def test_every_cell_curve_and_p_value_equals_a_separate_dense_solve(result, kernel):
     gram = reference.kernel(TEXTS, None, kernel)
@@ -109,6 +110,7 @@ def test_one_kernel_serves_every_split_and_the_files_agree(folder, result):
     )
 
 
+@pytest.mark.slow
 def test_the_reports_command_repeats_the_study(cli, monkeypatch, tmp_path, folder, result):
     command = re.search("<pre>(.*)</pre>", (folder / "report.html").read_text())[1]
     monkeypatch.chdir(tmp_path)
@@ -126,6 +128,7 @@ def test_one_domain_gives_one_table_and_repeats_are_counted(cli, tmp_path):
     assert re.search(r"\d+ of 60 test documents .* also occur in training", ran.err)
 
 
+@pytest.mark.slow
 def test_tuning_never_sees_the_target(tmp_path):
     def tuned(rows):
         options = {"kernel": "presence", "alpha": "auto", "weighting": "nb", "baseline": False}
@@ -139,6 +142,7 @@ def test_tuning_never_sees_the_target(tmp_path):
         assert (first["alpha"], first["confusion"]) == (second["alpha"], second["confusion"][::-1])
 
 
+@pytest.mark.slow
 def test_domain_names_stay_text(tmp_path):
     names = {"books": "=SUM(A1)", "films": "<script>$x^$", "kitchen": "厨房_&_50%"}
     corpus = write_csv(tmp_path / "in.csv", [(t, label, names[d]) for t, label, d in ROWS])

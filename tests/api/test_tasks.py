@@ -54,6 +54,7 @@ def test_a_regression_is_measured_and_predicted_as_scikit_learn_would(cli, ratin
     assert "predicts numbers" in cli("predict", tmp_path / "m", test, "--top", 2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suffix", "start"), [("svg", b"<?xml"), ("PNG", b"\x89PNG")])
 def test_folds_of_a_regression_are_plotted(cli, ratings, tmp_path, suffix, start):
     ran = cli("evaluate", ratings, *STARS, "--folds", 3, "--plot", tmp_path / f"plot.{suffix}")
@@ -78,6 +79,7 @@ def test_fractional_targets_have_no_kappa(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["ridge", "svm"])
 def test_several_labels_are_measured_as_they_are_predicted(cli, tagged, tmp_path, learner):
     new, truth = make_tagged(60, seed=1)
@@ -105,6 +107,7 @@ def test_several_labels_are_measured_as_they_are_predicted(cli, tagged, tmp_path
     assert (result["micro_f1"] > 0.85, "'unheard'" in result["warnings"][0]) == (True, True)
 
 
+@pytest.mark.slow
 def test_folds_of_several_labels(cli, tagged):
     ran = cli("evaluate", tagged, *TAGS, "--folds", 2, "--weighting", "nb", "--alpha", "auto")
     assert ("Micro-F1: 0.9" in ran.out or "Micro-F1: 0.8" in ran.out, "kitchen" in ran.out) == (
@@ -113,6 +116,7 @@ def test_folds_of_several_labels(cli, tagged):
     )
 
 
+@pytest.mark.slow
 def test_a_weight_column_equals_repeated_rows(tmp_path):
     rows = [(text, label, at % 3) for at, (text, label, _) in enumerate(make_reviews(60))]
     weighted = write_csv(tmp_path / "a.csv", rows, ("text", "label", "times"))
@@ -141,6 +145,7 @@ def short(tmp_path):
     return write_csv(tmp_path / "short.csv", rows)
 
 
+@pytest.mark.slow
 def test_auto_finds_what_suits_the_corpus_and_says_how_to_repeat_it(cli, short, tmp_path):
     ran = cli("train", short, "--model", tmp_path / "auto", "--auto")
     flags = shlex.split(ran.out.partition("replace --auto with:")[2].splitlines()[0])
@@ -153,6 +158,7 @@ def test_auto_finds_what_suits_the_corpus_and_says_how_to_repeat_it(cli, short, 
     )
 
 
+@pytest.mark.slow
 def test_auto_keeps_what_was_given_and_never_sees_the_test(short, tmp_path):
     given = {"auto": True, "learner": "kda", "ngrams": "1-2", "weighting": "idf"}
     other = write_csv(tmp_path / "other.csv", [("abc", 1), ("mno", 0)])
@@ -161,6 +167,7 @@ def test_auto_keeps_what_was_given_and_never_sees_the_test(short, tmp_path):
     assert first["auto_options"].startswith("--ngrams 1-2 --weighting idf --learner kda")
 
 
+@pytest.mark.slow
 def test_auto_stops_in_the_middle_of_a_solve_when_its_time_is_up(monkeypatch, short, tmp_path):
     """The clock goes on by a second with each step of a solve."""
     steps, advance = [], SpreadVectors.advance

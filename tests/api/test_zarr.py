@@ -68,6 +68,7 @@ def test_an_export_is_one_ordinary_array(store, tmp_path, normalize):
     assert (labelled.dims, zarr.open(output).chunks) == (("row", "column"), (20, 20))
 
 
+@pytest.mark.slow
 def test_an_export_replaces_only_another_and_only_when_it_is_whole(cli, store, tmp_path):
     def export(source, output):
         return cli("export", source, "--format", "zarr", "--output", output).status

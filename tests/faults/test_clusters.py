@@ -24,6 +24,8 @@ from dask_sk.jobs.runtime.workers import check_they_see
 
 PIECE = re.compile(r"^(kernels/.*|forests/.*/postings)/c\.0")
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):

@@ -28,6 +28,8 @@ STAGES = {
     "model write": (r"/\.model\..*partial", 1, 8),
 }
 
+pytestmark = pytest.mark.slow
+
 
 class Job:
     def __init__(self, folder, stage):

@@ -29,6 +29,8 @@ os.replace = lambda a, b: os.kill(os.getpid(), 9) if sys.argv[1] in str(b) else 
 app(sys.argv[2:], obj={"starts_workers": False})
 """
 
+pytestmark = pytest.mark.slow
+
 
 def test_jobs_that_overlap_on_threads_give_blas_its_threads_back():
     def job(started, ending):

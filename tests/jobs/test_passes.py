@@ -22,6 +22,8 @@ TEXTS, LABELS = texts_and_labels(400)
 WHERE = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 local_cluster = partial(distributed.LocalCluster, processes=False, memory_limit="8GB", **WHERE)
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):

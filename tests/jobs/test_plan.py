@@ -35,6 +35,7 @@ def bytes_in(folder):
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs Linux")
 @pytest.mark.parametrize(("documents", "classes", "options"), GRID.values(), ids=GRID)
 def test_the_forecast_is_within_30_percent(monkeypatch, tmp_path, documents, classes, options):

@@ -50,6 +50,7 @@ def held():
     return sum(shelf.size for shelf in cache._shelves.values())
 
 
+@pytest.mark.slow
 def test_tiles_are_one_graph_with_real_dependencies_in_bounded_windows(watcher, tmp_path):
     corpus = write_csv(tmp_path / "in.csv", make_reviews(64))
     result = dask_sk.kernel(corpus, store=tmp_path / "store", ngrams="5-6", tile_size=4)
@@ -70,6 +71,7 @@ def test_tiles_are_one_graph_with_real_dependencies_in_bounded_windows(watcher, 
     assert min(result["seconds"][step] for step in ("index", "tiles", "reduce")) > 0
 
 
+@pytest.mark.slow
 def test_every_task_of_a_fit_has_a_readable_name(watcher):
     dask_sk.StringKernelKDA(weighting="nb").fit(*texts_and_labels(20))
     assert set(watcher.ended) == {
@@ -97,6 +99,7 @@ def test_a_failed_task_cancels_the_rest(cluster, client, monkeypatch, tmp_path):
     assert len(counted) < 80, "the whole job has 320 such tasks"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [None, KeyboardInterrupt, MemoryError])
 @pytest.mark.parametrize("on_cluster", [False, True])
 @pytest.mark.parametrize("gram", ["tiles", "implicit"])
@@ -197,6 +200,7 @@ def test_the_next_job_releases_what_a_lost_client_left(cluster):
     abandoned.__exit__(None, None, None)
 
 
+@pytest.mark.slow
 def test_fits_in_two_threads_equal_one_alone():
     texts, labels = texts_and_labels(60)
     models = [dask_sk.StringKernelKDA(ngram_range=n, gram="implicit") for n in (3, 4)]

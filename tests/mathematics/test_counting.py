@@ -63,6 +63,7 @@ def test_frequent_ngrams_at_every_edge_of_a_bit_row(kernel, width):
     np.testing.assert_array_equal(tile(columns, rows, kernel, 4), expected.T)
 
 
+@pytest.mark.slow
 @each_kernel
 def test_100_000_equal_characters_do_not_overflow(kernel):
     documents = ["a" * 100_000, "a" * 70_000 + "b", "", "aaaaaaa"] * 3

@@ -76,6 +76,7 @@ def test_the_weights_are_those_of_a_flat_index(kernel, texts, low, documents):
     assert not expected
 
 
+@pytest.mark.slow
 @each_kernel
 def test_long_lists_in_several_blocks(kernel, monkeypatch):
     monkeypatch.setattr(forest, "BLOCK_DOCUMENTS", 140)

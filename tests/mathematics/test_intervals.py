@@ -22,6 +22,7 @@ def micro_f1(truth, given):
     return f1_score(truth.ravel(), given.ravel())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classify", "multilabel", "regress"])
 def test_intervals_agree_with_the_bootstrap(task):
     chance = np.random.default_rng(0)

@@ -31,6 +31,7 @@ def test_agrees_with_a_dense_generalised_eigensolver(classes, alpha):
     np.testing.assert_array_equal(model.predict(test), np.unique(labels)[scores.argmax(axis=1)])
 
 
+@pytest.mark.slow
 @given(seed=st.integers(0, 10**6), classes=st.integers(2, 5), size=st.integers(12, 40))
 def test_any_kernel_and_class_sizes(seed, classes, size):
     chance = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from dask_sk.evaluation.metrics import calibration_error, chi_squared_p, mcnemar
 from dask_sk.splits import Split
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
 def test_measures_equal_scikit_learns(pairs):
     truth, predicted = np.array(pairs).T

@@ -171,6 +171,7 @@ def test_text_stays_text(write, read):
     assert read(write("a.csv", table(pairs))).pairs == pairs
 
 
+@pytest.mark.slow
 def test_a_novel_in_one_cell(write, read):
     novel = 'It was, she said, "a dark night".\n' * 600_000
     path = write("a.csv", table([(novel, "long"), ("short", "brief")]))

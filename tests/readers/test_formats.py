@@ -95,6 +95,7 @@ def test_formats_agree(name, write, read):
     assert read(path, labels="ignored").pairs[:3] == [("good", None), ("", None), ("é", None)]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_gives_documents_or_a_message(name, write, read):

@@ -40,6 +40,7 @@ def test_nesting_has_a_limit(brackets, name, around, write, read, cheap_refusal)
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "start"),
     [
@@ -56,6 +57,7 @@ def test_a_line_past_the_limit_is_not_read_whole(kind, start, write, cheap_refus
     assert "limit is 20,000,000" in cheap_refusal(path, input_format=kind)
 
 
+@pytest.mark.slow
 def test_escapes_do_not_count_against_a_line(write, read):
     text = "漢" * (MAX_DOCUMENT_LENGTH // 4)
     path = write("a.jsonl", json.dumps({"text": text}) + '\n{"text": "a"}')

@@ -146,6 +146,7 @@ def test_bad_options(options, named):
         ReadOptions(**options)
 
 
+@pytest.mark.slow
 def test_a_corpus_is_streamed_even_for_a_sample(write):
     path = write("a.csv", "text,label\n" + ("x" * 4000 + ",a\n") * 5000)
     tracemalloc.start()

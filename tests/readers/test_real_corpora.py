@@ -11,6 +11,7 @@ ALEXA = {"text_column": "verified_reviews", "label_column": "feedback"}
 TURKISH = {"text_column": "Metin", "label_column": "Durum"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options", "labels"),
     [

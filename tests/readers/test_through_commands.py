@@ -11,6 +11,7 @@ SPAM = "v1,v2,,,\n" + "".join(f"{x},{text},,,\n" for text, x in ROWS) + "pos,sup
 AMAZON = [{"overall": 5 if x == "pos" else 1, "reviewText": text} for text, x in ROWS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "content", "text", "label", "warning"),
     [

@@ -33,6 +33,7 @@ def site():
         server.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", ["sized/a.csv", "unsized/a.csv.gz?signed=1", "unsized/export"])
 def test_a_server_needs_neither_ranges_nor_a_length(site, path, read):
     assert read(f"{site}/{path}").report.labels == {"pos": 50_000, "neg": 50_000}
@@ -54,6 +55,7 @@ def test_a_server_s_failure_is_no_mistake_of_the_user_s(site, read, how):
         read(f"{site}/{how}/a.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["sized", "403", "404", "500"])
 @pytest.mark.parametrize(("user", "query"), [("me:hunter2@", ""), ("", "?a=1&sig=hunter2")])
 def test_no_secret_of_a_url_is_written(cli, site, tmp_path, how, user, query):

@@ -71,6 +71,7 @@ def test_a_command_keeps_its_flags_and_defaults(name):
     assert_extends(now, COMMANDS[name])
 
 
+@pytest.mark.slow
 def test_the_last_label_column_wins(folder):
     ran = run(
         "train",
@@ -99,12 +100,14 @@ def test_the_scenarios_use_every_flag(name):
     assert flags - used <= {"--json", "--workers", "--memory-limit"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_command_gives_what_it_gave(request, folder, client, name):
     spacy_model = request.getfixturevalue("spacy_model") if "SPACY" in SCENARIOS[name] else None
     assert_holds(scenarios.as_command(scenarios.words_of(name, client, spacy_model)), RESULTS[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in SCENARIOS if not name.startswith("demo")])
 def test_a_function_gives_what_its_command_gave(request, folder, client, name):
     spacy_model = request.getfixturevalue("spacy_model") if "SPACY" in SCENARIOS[name] else None
@@ -116,6 +119,7 @@ def test_a_function_gives_what_its_command_gave(request, folder, client, name):
     assert_holds(scenarios.as_function(words), recorded)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "arguments", "keywords"),
     [
@@ -143,6 +147,7 @@ def test_verify_takes_the_cluster_keywords_and_explain_refuses_a_cluster(folder)
         dask_sk.explain("model", workers=1)
 
 
+@pytest.mark.slow
 def test_the_files_and_columns_that_commands_write(folder, client):
     at = ("--scheduler", client.scheduler.address)
     header, *rows = run("predict", "model", "train.csv").stdout.splitlines()
@@ -168,6 +173,7 @@ def test_exit_statuses(folder, monkeypatch):
     assert run("plan", "train.csv").exit_code == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (None, 141)]
 )
@@ -210,6 +216,7 @@ def test_kernels_in_python(folder):
     np.testing.assert_allclose(stored.compute(), reference.kernel(texts, ngrams=(5, 5)), atol=1e-7)
 
 
+@pytest.mark.slow
 def test_the_classifier_takes_every_parameter(tmp_path):
     options = {"weighting": "idf", "class_weight": "balanced", "calibrate": True, "seed": 1}
     options |= {"max_features": 400, "gram": "implicit", "tile_size": 20, "lowercase": False}

@@ -74,6 +74,7 @@ def test_an_unpickled_estimator_is_cloned_and_saved(pickles, tmp_path):
     np.testing.assert_array_equal(loaded.transform(record.NEW), fitted.transform(record.NEW))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["kda", "vectorizer"])
 def test_a_pickle_loads_before_dask_sk_is_imported(name):
     code = "import joblib, sys; print(joblib.load(sys.argv[1]).transform(['very funny']).shape[0])"

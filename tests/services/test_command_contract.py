@@ -16,6 +16,8 @@ ROWS = make_reviews(60)
 TEXTS, LABELS, _ = map(list, zip(*ROWS, strict=True))
 SMALL = ["--ngrams", "4-5", "--tile-size", 20, "--json"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(place, tmp_path):

@@ -15,6 +15,8 @@ SETTINGS = {
     "DASK_SK_DATA": "/data",
 }
 
+pytestmark = pytest.mark.slow
+
 
 def config(settings):
     command = [program("docker-compose"), "--file", DEPLOY / "compose.yaml", "--profile=client"]

@@ -11,6 +11,8 @@ from services.needs import DEPLOY
 
 from dask_sk.jobs.runtime.cluster import _LOCAL_CONFIG
 
+pytestmark = pytest.mark.slow
+
 
 def test_deployed_workers_allocate_as_local_ones_do():
     local = {key.rpartition(".")[2]: size for key, size in _LOCAL_CONFIG.items() if "MALLOC" in key}

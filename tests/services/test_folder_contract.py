@@ -19,6 +19,8 @@ from dask_sk.storage.manifest import Manifest, change_manifest, read_manifest
 from dask_sk.storage.store import Partition, Store
 from dask_sk.storage.tiles import StoredCounts, counted
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(place):

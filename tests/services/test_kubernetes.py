@@ -16,6 +16,8 @@ PODS = {
     "worker": CLUSTER["worker"]["spec"],
 }
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def kubectl(tmp_path, make_certificates):

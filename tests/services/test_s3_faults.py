@@ -13,6 +13,8 @@ from dask_sk.errors import InterruptedJobError
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.groups import arrays_among
 
+pytestmark = pytest.mark.slow
+
 
 def commands(reviews, url):
     """Commands that each meet ``url`` first, in another way."""

@@ -39,6 +39,8 @@ except (ssl.SSLError, ConnectionResetError):
     print("refused")
 """
 
+pytestmark = pytest.mark.slow
+
 
 def give_settings(host, service, certificates):
     host.environment["DASK_CONFIG"] = str(DEPLOY / "dask.yaml")

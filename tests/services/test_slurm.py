@@ -30,6 +30,8 @@ NodeName=node CPUs=4 RealMemory=16000
 PartitionName=all Nodes=node Default=YES
 """
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def node(tmp_path, make_certificates):

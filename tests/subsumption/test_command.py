@@ -30,6 +30,7 @@ def subsume(cli, tmp_path):
     return lambda *words: cli("subsume", *words, "--output", tmp_path / "out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("patterns", [False, True])
 def test_partitions_give_the_features_of_the_whole(
     request, monkeypatch, tmp_path, corpus, patterns
@@ -49,6 +50,7 @@ def test_partitions_give_the_features_of_the_whole(
     assert not list(job["store"].glob(".*"))
 
 
+@pytest.mark.slow
 def test_the_client_never_holds_the_corpus(monkeypatch, tmp_path):
     monkeypatch.setattr(phrases, "PARTITION_CHARACTERS", 100_000)
     rows, peaks = [(text * 40, label) for text, label, _ in make_reviews(3000)], []
@@ -158,6 +160,7 @@ def test_a_corpus_without_phrases_still_has_a_report(subsume, corpus, tmp_path):
     assert read_csv(tmp_path / "out/phrases.csv") == []
 
 
+@pytest.mark.slow
 def test_the_study_uses_one_set_of_folds_for_both_methods(subsume, cli, tmp_path):
     rows = make_reviews(120, noise=0.6)
     path, options = write_csv(tmp_path / "in.csv", rows), ("--seed", 4, "--folds", 4, "--json")
@@ -180,6 +183,7 @@ def test_the_study_uses_one_set_of_folds_for_both_methods(subsume, cli, tmp_path
     assert "data:image/svg+xml" in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_second_run_parses_nothing(subsume, cli, corpus, tmp_path, spacy_model, parsed_texts):
     options = (corpus, "--store", tmp_path / "store", "--json")
     first, second = subsume(*options).json, subsume(*options, "--study").json

@@ -48,6 +48,7 @@ def flip(path):
     path.write_bytes(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("files", ["partitions/*/c.0", "parses/*/*/c.0.0", "parses/*/*/zarr.json"])
 @pytest.mark.parametrize(
     "damage",
