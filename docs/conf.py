@@ -17,6 +17,7 @@ html_show_copyright = html_copy_source = False
 myst_heading_anchors = 3
 smartquotes = False  # they would turn a flag's two hyphens into a dash
 default_role = "code"
+suppress_warnings = ["ref.ref"]  # docstrings from scikit-learn refer to its own manual
 autodoc_typehints, napoleon_use_ivar, napoleon_use_param = "none", True, False
 python_maximum_signature_line_length = 10_000
 

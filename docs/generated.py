@@ -58,7 +58,9 @@ def _section_of(name: str) -> tuple[int, str, str]:
         place, title = (1, "Commands as functions") if name in COMMANDS else (2, "Other functions")
         return place, title, "autofunction:: {}"
     if issubclass(export, BaseEstimator):
-        hidden = (each for each in dir(export) if re.fullmatch(r"set_\w+|\w+_", each))
+        hidden = (
+            each for each in dir(export) if re.fullmatch(r"set_\w+|get_metadata\w+|\w+_", each)
+        )
         members = f":members:\n   :exclude-members: {', '.join(hidden)}"
         return (
             0,

@@ -87,6 +87,15 @@ def test_the_last_label_column_wins(folder):
     assert json.loads(ran.stdout)["classes"] == ["books", "films", "kitchen"]
 
 
+@pytest.mark.slow
+def test_the_demo_saves_its_reviews_but_replaces_no_file(folder):
+    said = json.loads(run("demo", "--save", "saved", "--json").stdout)
+    again = dask_sk.evaluate("saved/train.csv", test="saved/test.csv")
+    assert (again["documents"], again["confusion"]) == (said["documents"], said["confusion"])
+    ours = Path("train.csv").read_bytes()
+    assert (run("demo", "--save", ".").exit_code, Path("train.csv").read_bytes()) == (2, ours)
+
+
 def assert_extends(now, released):
     assert {name: now.get(name) for name in released} == released
     assert all(now[name]["default"] != "required" for name in now.keys() - released.keys())
