@@ -18,8 +18,9 @@ myst_heading_anchors = 3
 smartquotes = False  # they would turn a flag's two hyphens into a dash
 default_role = "code"
 suppress_warnings = ["ref.ref"]  # docstrings from scikit-learn refer to its own manual
-autodoc_typehints, napoleon_use_ivar, napoleon_use_param = "none", True, False
-python_maximum_signature_line_length = 10_000
+autodoc_typehints, napoleon_use_param = "none", False
+# So that fitted attributes may share a line, and keep their final underscores.
+napoleon_custom_sections, strip_signature_backslash = [("Attributes", "params_style")], True
 
 
 def _add_contents(app: object, name: str, source: list[str]) -> None:

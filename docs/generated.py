@@ -107,10 +107,13 @@ def json() -> Iterator[str]:
             kind = re.sub(r"\w*Required\[|\]", "", kind).replace("[str, ", "[")
             kind = re.sub(r"\w+", word, kind.replace("[", " of ").replace("|", "or"))
             meaning = lines[each.lineno - 1].partition("  # ")[2]
-            rows[key] = f"`{key}`{' †' * (key in optional)}", kind, meaning
+            rows[key] = (
+                f"`{key}`{' †' * (key in optional)}",
+                f"*{kind}*{': ' * bool(meaning)}{meaning}",
+            )
         yield from (
             ast.get_docstring(classes[name]) or "",
-            _table(["Key", "Type", "Meaning"], rows.values()),
+            _table(["Key", "Type and meaning"], rows.values()),
         )
 
     for command in (name for name in COMMANDS if name in dask_sk.__all__):
