@@ -55,8 +55,9 @@ def show_training(result: results.TrainResult) -> None:
 def show_prediction(result: results.PredictResult) -> None:
     if result["output"] == "-":
         return
-    counts = [*result["predicted"].items(), *[("no label", result["without_label"])]]
-    counts = counts if result["without_label"] else counts[:-1]
+    counts = list(result["predicted"].items())
+    if result["without_label"]:
+        counts.append(("no label", result["without_label"]))
     by_label = f" ({', '.join(f'{name} {count:,}' for name, count in counts)})" * bool(counts)
     if len(counts) > _MOST_IN_A_LINE:
         by_label, given = "", sorted((each for each in counts if each[1]), key=lambda c: -c[1])

@@ -13,9 +13,10 @@ def map_texts(texts: Any, answer: Callable[[Any], ndarray], name: str, names: nd
 
     It is a Series called ``name``, or a frame of ``names`` where a text gets several values.
     """
+    answerer = _Answerer(answer, name, names)
     # One task holds the model, so a worker fetches it once for all its partitions.
-    shared = dask.delayed(_Answerer(answer, name, names), name=f"model-{uuid.uuid4().hex}")
-    meta = _Answerer(answer, name, names).of(texts._meta)
+    shared = dask.delayed(answerer, name=f"model-{uuid.uuid4().hex}")
+    meta = answerer.of(texts._meta)
     return texts.map_partitions(_answer, shared, meta=meta, enforce_metadata=False)
 
 
