@@ -14,7 +14,6 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.extmath import safe_sparse_dot
 
 from dask_sk.compute.counting import TileCounter
-from dask_sk.ngrams.features import Shard
 from dask_sk.ngrams.index import build_index
 from dask_sk.ngrams.text import decode, pack, prepare
 from dask_sk.registry import KERNELS
@@ -53,7 +52,7 @@ def main():
             theirs, expected = best(
                 safe_sparse_dot, *peer_operands(texts, kernel, n), dense_output=True
             )
-            rows, columns = (build_index([half], kernel, Shard(n)) for half in halves)
+            rows, columns = (build_index(half, kernel, n) for half in halves)
             laying_out, laid_out = best(TileCounter, columns)
             counting, counts = best(laid_out.count, rows)
             np.testing.assert_array_equal(counts, expected)
