@@ -37,6 +37,8 @@ spec:
             - --store=s3://dask-sk/store
             - --model=s3://dask-sk/model
             - --scheduler=$(DASK_SCHEDULER_ADDRESS)
+            # As many as the replicas below. A job is planned for the workers that are there.
+            - --min-workers=4
           env:
             # Without this the operator sets a tcp:// address. The host is the job's name + -scheduler.
             - &address {name: DASK_SCHEDULER_ADDRESS, value: "tls://dask-sk-scheduler:8786"}

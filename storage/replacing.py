@@ -1,26 +1,61 @@
 """Local files and folders that take another's place whole, and the lock for doing so in turn."""
 
+import logging
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dask_sk.leftovers import partial_name, remove_abandoned
 
 # A holder on another machine is taken for dead once it has not renewed its lease for so long.
 _LEASE_SECONDS = 30
+# One that lives fills its lease at once. A kill or a full disk leaves it empty.
+_EMPTY_SECONDS, _POLL_SECONDS = 6, 3
 
 
-def locked(folder: str | Path) -> AbstractContextManager:
+@contextmanager
+def locked(folder: str | Path) -> Iterator[None]:
     """It needs only that files are created exclusively.
 
     Lustre and Cray DVS often lack flock, or grant it on each node apart.
     """
     from filelock import SoftFileLease
 
-    return SoftFileLease(Path(folder, ".lease"), lease_duration=_LEASE_SECONDS, poll_interval=0.01)
+    path, seen, since = Path(folder, ".lease"), None, None
+    lease = SoftFileLease(path, lease_duration=_LEASE_SECONDS, poll_interval=0.01)
+    while not _acquire(lease):
+        if since is None:
+            logging.getLogger("dask_sk").warning(
+                f"Waiting for another job to release {path}. If it has died, the lease is taken "
+                f"over within {_LEASE_SECONDS} seconds."
+            )
+        # filelock never takes over a lease that it cannot read as one, such as an empty file.
+        now = (status := _status(path)) and (status.st_ino, status.st_mtime_ns, status.st_size)
+        if since is None or now != seen:
+            seen, since = now, time.monotonic() - _POLL_SECONDS
+        elif now and time.monotonic() - since >= (_LEASE_SECONDS if now[2] else _EMPTY_SECONDS):
+            path.unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        lease.release()
+
+
+def _acquire(lease: Any) -> bool:
+    from filelock import LeaseSettingsMismatch, Timeout
+
+    try:
+        return bool(lease.acquire(timeout=_POLL_SECONDS))
+    except LeaseSettingsMismatch:
+        time.sleep(_POLL_SECONDS)
+    except Timeout:
+        pass
+    return False
 
 
 @contextmanager

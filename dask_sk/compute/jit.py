@@ -9,6 +9,9 @@ from typing import Any
 
 import numba
 import numba.extending
+from llvmlite import binding
+from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
 
 import dask_sk
 
@@ -17,14 +20,37 @@ intrinsic: Callable[..., Any] = numba.extending.intrinsic
 
 
 @cache
-def _sources_digest() -> str:
-    """Of the version, the files with compiled loops, and those whose types the loops take."""
-    digest, root = hashlib.sha256(dask_sk.__version__.encode()), Path(__file__).parents[1]
+def _cache_digest() -> str:
+    """Of the version, the CPU, the files with compiled loops, and those whose types they take.
+
+    Machines that share a cache and compile at once could otherwise swap their files.
+    """
+    config: Any = numba.config
+    cpu = config.CPU_NAME or binding.get_host_cpu_name()
+    features = config.CPU_FEATURES or get_host_cpu_features()
+    digest = hashlib.sha256(f"{dask_sk.__version__} {cpu} {features}".encode())
+    root = Path(__file__).parents[1]
     for file in sorted(root.glob("*/*.py")):
         source = file.read_bytes()
         if file.parent.name in ("compute", "ngrams") or b"compute.jit" in source:
             digest.update(source)
     return digest.hexdigest()[:12]
+
+
+class _OptionalCache(FunctionCache):
+    """A damaged file or a full disk costs a compilation, and never the job."""
+
+    def load_overload(self, *wanted: Any) -> Any:
+        try:
+            return super().load_overload(*wanted)
+        except Exception:  # Reading a damaged file can raise any.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *made: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*made)
 
 
 def compiled(function: Callable[..., Any]) -> Any:
@@ -33,10 +59,10 @@ def compiled(function: Callable[..., Any]) -> Any:
     # numba names its cache after the function, and notices changes only in the function's own
     # file. After an upgrade it would run old code, or fail on the name of a class that has gone.
     name = function.__qualname__
-    function.__qualname__ = f"{name}-{_sources_digest()}"
+    function.__qualname__ = f"{name}-{_cache_digest()}"
     # It has nowhere to cache when both the install and the home are read-only.
     with suppress(RuntimeError):
-        loop.enable_caching()
+        loop._cache = _OptionalCache(function)
     function.__qualname__ = name
     return loop
 

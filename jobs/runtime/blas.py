@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,10 @@ def one_blas_thread() -> Iterator[None]:
     """The limit is the process's, so the first job sets it and the last one lifts it."""
     with _lock:
         if not _jobs:
-            _limit.enter_context(threadpool_limits(1, "blas"))
+            # Only the thread that set a limit can lift it, and the last job may be on another.
+            owner = _limit.enter_context(ThreadPoolExecutor(1))
+            limits = owner.submit(lambda: threadpool_limits(1, "blas").__enter__()).result()
+            _limit.callback(lambda: owner.submit(limits.__exit__, None, None, None).result())
         _jobs.append(None)
     try:
         yield

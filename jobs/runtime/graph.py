@@ -1,10 +1,11 @@
 """Graphs of `dask.delayed` tasks, submitted in bounded windows to a client or to threads."""
 
+import logging
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import islice, takewhile
 from typing import Any
@@ -20,6 +21,7 @@ from dask_sk.jobs.runtime.workers import check_version, cluster_errors
 
 # With no timeout, an earlier window's tasks come before a later one's.
 _SUBMISSION = {"optimize_graph": False, "retries": 2, "fifo_timeout": 0}
+_QUIET_SECONDS = 15
 
 
 class Graph:
@@ -87,12 +89,22 @@ class Graph:
         if not self.client:
             return [each.value for each in started]
         with cluster_errors():
-            # Stopped while it waits, `gather` itself would log a traceback.
-            list(distributed.as_completed([f for f in started if not f.done()], self.client.loop))
+            self._wait(started)
             results = self.client.gather(started)
         # The scheduler would recompute a held result if its worker died.
         self.cancel(started)
         return results
+
+    def _wait(self, futures: list[Any]) -> None:
+        """Stopped while it waits, `gather` itself would log a traceback."""
+        has_said = False
+        while True:
+            with suppress(TimeoutError):
+                waiting = [each for each in futures if not each.done()]
+                list(distributed.as_completed(waiting, self.client.loop, timeout=_QUIET_SECONDS))
+                return
+            if not has_said and (has_said := not self.client.nthreads()):
+                logging.getLogger("dask_sk").warning("Waiting for a worker, since all have gone.")
 
     def share(self, name: str, value: Any) -> Any:
         """Send a value once, for many tasks to have in ``after``."""

@@ -28,6 +28,7 @@ class Team:
     def __init__(self, graph: Graph, costs: Sequence[float]) -> None:
         self.graph, self._costs, self._numbers = graph, costs, count()
         self.seats, self._homes = list[Seat](), dict[int, Seat]()
+        self._names = dict[str | None, Any]()
 
     def muster(self) -> None:
         """Deal the pieces again if workers have come or gone."""
@@ -37,6 +38,10 @@ class Team:
         seats = [Seat(worker, at) for worker, many in threads or [(None, 1)] for at in range(many)]
         if seats != self.seats:
             self.seats, self._homes = seats, place(self._costs, seats, self._homes)
+            # The scheduler resolves a host name, so a worker may not know its own address.
+            with cluster_errors():
+                known = client.scheduler_info(n_workers=-1).get("workers", {}) if client else {}
+            self._names = {address: each["name"] for address, each in known.items()}
 
     def task(
         self, name: str, seat: Seat, function: Callable, *arguments: Any, after: Any = ()
@@ -55,7 +60,7 @@ class Team:
         for piece, seat in sorted(self._homes.items()):
             shares[seat].append(piece)
         for seat, pieces in sorted(shares.items()):
-            call = (_at_home, function, self.graph.cache, seat.worker, pieces)
+            call = (_at_home, function, self.graph.cache, self._names.get(seat.worker), pieces)
             terms[seat.worker].append(self.task(name, seat, *call, after=after))
         if not self.graph.client:
             return terms[None]
@@ -86,7 +91,7 @@ def place(
     return homes
 
 
-def _at_home(function: Callable, cache: Cache, home: str | None, *arguments: Any) -> Any:
+def _at_home(function: Callable, cache: Cache, home: Any, *arguments: Any) -> Any:
     # A task that runs elsewhere must not use up that worker's budget.
-    is_away = home and home != distributed.get_worker().address
+    is_away = home is not None and home != distributed.get_worker().name
     return function(replace(cache, budget=0) if is_away else cache, *arguments)

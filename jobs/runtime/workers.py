@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import time
 import uuid
 from collections import Counter
@@ -63,28 +64,56 @@ def cluster_errors() -> Iterator[None]:
 
 @cluster_errors()
 def describe(client: Any, least: int, say: Callable[[str], None]) -> Resources:
-    """Wait for this many workers, and check that all have this version of dask-sk."""
+    """Wait for this many workers, and check that the cluster has this dask-sk and this Python."""
     if client is None:
         return own_share()
 
-    # Nested, so that it is sent by value and answers where dask-sk is not installed.
-    def ask(dask_worker: Any) -> tuple[str, int, int, int]:
-        try:
-            from dask_sk import __version__ as version
-        except ImportError:
-            version = "no"
-        limits = dask_worker.memory_manager.memory_limit, distributed.system.MEMORY_LIMIT
-        return version, dask_worker.state.nthreads, *limits
-
+    try:
+        scheduler = client.run_on_scheduler(_software)
+    except (ImportError, AttributeError) as error:
+        _check_software("The scheduler", error)
     workers: dict[str, Any] = {}
     while not workers:
         _wait_for(client, least, say)
-        workers = client.run(ask, on_error="ignore")
+        # One that died meanwhile gives an OSError.
+        answers = client.run(_software_and_limits, on_error="return").items()
+        workers = {address: each for address, each in answers if not isinstance(each, OSError)}
     neighbours, memories = Counter(map(get_address_host, workers)), []
-    for address, (version, _, limit, machine) in workers.items():
-        check_version(f"The worker at {address}", version, dask_sk.__version__)
-        memories.append(limit or machine // neighbours[get_address_host(address)])
-    return Resources(len(workers), max(each[1] for each in workers.values()), int(min(memories)))
+    for address, answer in workers.items():
+        _check_software(f"The worker at {address}", answer)
+        memories.append(answer[3] or answer[4] // neighbours[get_address_host(address)])
+    _check_software("The scheduler", scheduler)
+    return Resources(len(workers), max(each[2] for each in workers.values()), int(min(memories)))
+
+
+# These two travel by name. A nested function would travel as bytecode, which only the same
+# version of Python can run.
+def _software() -> tuple[str, str]:
+    return dask_sk.__version__, f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def _software_and_limits(dask_worker: Any) -> tuple[str, str, int, int, int]:
+    limits = dask_worker.memory_manager.memory_limit, distributed.system.MEMORY_LIMIT
+    return *_software(), dask_worker.state.nthreads, *limits
+
+
+def _check_software(who: str, answer: Any) -> None:
+    if isinstance(answer, Exception):
+        has = "no dask-sk" if "ModuleNotFoundError" in repr(answer) else "another dask-sk"
+        raise InputError(
+            f"{who} has {has} ({answer}), and the client has {dask_sk.__version__}. "
+            "Install the same version."
+        ) from answer
+    if answer[1] != (python := _software()[1]):
+        raise InputError(
+            f"{who} runs Python {answer[1]}, and the client runs {python}. dask needs the same "
+            "version everywhere, so run the client with the cluster's."
+        )
+    check_version(who, answer[0], dask_sk.__version__)
+
+
+def _clients(dask_scheduler: Any) -> list[str]:
+    return list(dask_scheduler.clients)
 
 
 def own_share() -> Resources:
@@ -121,8 +150,9 @@ def _wait_for(client: Any, count: int, say: Callable[[str], None]) -> None:
 
 def check_version(who: str, theirs: str, ours: str) -> None:
     if theirs != ours:
-        has = "no dask-sk" if theirs == "no" else f"dask-sk {theirs}"
-        raise InputError(f"{who} has {has}, and the client has {ours}. Install the same version.")
+        raise InputError(
+            f"{who} has dask-sk {theirs}, and the client has {ours}. Install the same version."
+        )
 
 
 @contextmanager
@@ -130,7 +160,7 @@ def caching(client: Any, job: str) -> Iterator[None]:
     """Release what killed clients left in the workers' caches, and at the end what a job did."""
     if client:
         with cluster_errors():
-            clients = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.clients))
+            clients = client.run_on_scheduler(_clients)
             client.run(cache.release_orphans, clients, on_error="ignore")
     try:
         yield

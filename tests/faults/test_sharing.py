@@ -15,11 +15,12 @@ import joblib
 import pytest
 from dask.system import CPU_COUNT
 from distributed.system import MEMORY_LIMIT
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import dask_sk
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.leftovers import partial_name
+from dask_sk.storage import replacing
 
 DYING = """
 import os, sys
@@ -27,6 +28,18 @@ from dask_sk.cli.app import app
 replace = os.replace
 os.replace = lambda a, b: os.kill(os.getpid(), 9) if sys.argv[1] in str(b) else replace(a, b)
 app(sys.argv[2:], obj={"starts_workers": False})
+"""
+
+SEARCH = """
+import joblib, dask_sk, scipy.linalg
+from sklearn.model_selection import cross_val_score
+from threadpoolctl import threadpool_info
+blas = lambda: [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+texts, before = [f"review number {at}" for at in range(60)], blas()
+for _ in range(3):
+    with joblib.parallel_backend("threading"):
+        cross_val_score(dask_sk.StringKernelKDA(), texts, [0, 1] * 30, cv=6, n_jobs=3)
+    assert blas() == before
 """
 
 pytestmark = pytest.mark.slow
@@ -39,16 +52,47 @@ def test_jobs_that_overlap_on_threads_give_blas_its_threads_back():
             started.set()
             ending.wait(60)
 
-    with threadpool_limits(2, "blas"):
-        before, events = threadpool_info(), [(Event(), Event()) for _ in range(2)]
-        threads = [Thread(target=job, args=pair) for pair in events]
-        for thread, (started, _) in zip(threads, events, strict=True):
-            thread.start()
-            started.wait(60)
-        for thread, (_, ending) in zip(threads, events, strict=True):
-            ending.set()
-            thread.join()
-        assert threadpool_info() == before
+    # Not inside a limit of this thread's, with which no other thread could change it.
+    before, events = threadpool_info(), [(Event(), Event()) for _ in range(2)]
+    threads = [Thread(target=job, args=pair) for pair in events]
+    for thread, (started, _) in zip(threads, events, strict=True):
+        thread.start()
+        started.wait(60)
+    for thread, (_, ending) in zip(threads, events, strict=True):
+        ending.set()
+        thread.join()
+    assert threadpool_info() == before
+
+
+def test_a_search_on_threads_gives_blas_its_threads_back():
+    done = subprocess.run([sys.executable, "-c", SEARCH], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("folder", ["store", "model"])
+def test_an_empty_lease_is_taken_over_and_the_wait_is_named(shell, reviews, tmp_path, folder):
+    dask_sk.train(reviews, store=tmp_path / "store", model=tmp_path / "model")
+    (tmp_path / folder / ".lease").touch()
+    words = ["--store", tmp_path / "store", "--model", tmp_path / "model", "--ngrams", 4]
+    ran = shell("train", reviews, *words, timeout=90)
+    assert (ran.status, f"release {tmp_path / folder}/.lease" in ran.err) == (0, True), ran.err
+
+
+def test_a_lease_that_is_renewed_is_not_taken_over(monkeypatch, tmp_path):
+    for name, seconds in {"_LEASE_SECONDS": 1, "_EMPTY_SECONDS": 0.2, "_POLL_SECONDS": 0.1}.items():
+        monkeypatch.setattr(replacing, name, seconds)
+    order = []
+
+    def contend():
+        with replacing.locked(tmp_path):
+            order.append("second")
+
+    with replacing.locked(tmp_path):
+        (thread := Thread(target=contend)).start()
+        time.sleep(2.5)
+        order.append("first")
+    thread.join()
+    assert order == ["first", "second"]
 
 
 def test_no_job_needs_flock(monkeypatch, reviews, tmp_path):

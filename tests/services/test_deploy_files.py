@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from services.needs import DEPLOY
 
 from dask_sk.jobs.runtime.cluster import _LOCAL_CONFIG
@@ -37,3 +38,9 @@ def test_the_slurm_job_needs_a_store_and_certificates(words, remedy):
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 2
     assert remedy in done.stderr.splitlines()[-1]
+
+
+def test_the_kubernetes_job_waits_for_all_its_workers():
+    spec = yaml.safe_load((DEPLOY / "daskjob.yaml").read_text())["spec"]
+    replicas = spec["cluster"]["spec"]["worker"]["replicas"]
+    assert f"--min-workers={replicas}" in spec["job"]["spec"]["containers"][0]["command"]
