@@ -27,7 +27,7 @@ test-lowest: .venv-lowest/.test
 	$(PYTHON) -m venv --clear .venv-lowest
 	grep -oE '"[a-z][a-z0-9-]*(\[[a-z,]*\])?>=[0-9.]+' $< | sed -E '/setuptools/d; s/"|\[.*\]//g; s/>=/==/' > $@.txt
 	.venv-lowest/bin/pip install --quiet --disable-pip-version-check --constraint $@.txt \
-		--editable ".[embed,s3,slurm]" hypothesis onnx pandas polars pytest-timeout pytest-xdist xarray
+		--editable ".[embed,s3,slurm]" hypothesis pandas polars pytest-timeout pytest-xdist xarray
 	touch $@
 
 lint: $(VENV)/.test

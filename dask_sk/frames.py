@@ -42,14 +42,31 @@ def column_names(data: Any) -> list[Any] | None:
     return frame.collect_schema().names() if hasattr(frame, "collect") else list(frame.columns)
 
 
+def partitions(*collections: Any) -> Iterator[tuple[Any, ...]]:
+    """Each partition of dask collections that have equally many, all from one run of one graph.
+
+    Two runs of a sample or a shuffle need not give the same rows in the same order. Optimising
+    each collection alone would give it such a step of its own.
+    """
+    import dask
+
+    each = (one.to_delayed(optimize_graph=len(collections) == 1) for one in collections)
+    parts = list(zip(*each, strict=True))
+    tasks = [set(part[0].dask.cull({part[0].key})) for part in parts[:2] + parts[2:][-1:]]
+    # As after a shuffle, where each partition would otherwise run the whole of it again.
+    if sum(map(len, tasks)) > len(set().union(*tasks)):
+        (parts,) = dask.persist(parts)
+    return (dask.compute(*part) for part in parts)
+
+
 def pieces(data: Any, names: list[Any] | None = None) -> Iterator[list[list[Any]]]:
     """Runs of rows, each as a list for the column, or for each of a frame's ``names``.
 
-    A missing value is None. Only one of dask's partitions is held at a time.
+    A missing value is None.
     """
     if is_partitioned(data):
-        for partition in (data[names] if names else data).partitions:
-            yield from pieces(partition.compute(), names)
+        for (partition,) in partitions(data[names] if names else data):
+            yield from pieces(partition, names)
         return
     whole = wrapped(data)
     whole = whole.select(names).collect() if hasattr(whole, "collect") else whole

@@ -118,6 +118,7 @@ class Measured(TypedDict, total=False):
 
     test_documents: Required[int]  # how many were scored
     test_documents_in_training: int  # absent for a saved model without its training inputs
+    without_repeats: float  # the headline on the others, where there are both kinds
     test_documents_unseen: Required[int]  # those with no known n-gram
     interval: Required[list[float]]  # of the headline, at 95%
     suspects: Required[list[str]]  # the ids most likely mislabelled, the likeliest first

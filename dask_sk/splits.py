@@ -1,6 +1,8 @@
 """What is to be learnt, and from which documents of a corpus."""
 
 import hashlib
+import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,7 +14,8 @@ MAX_CLASSES = 1000
 MAX_WEIGHT = 1e9
 # A regression's phrases and `nb` weights are of the documents below and above the mean.
 SIDES = ("low", "high")
-_STRATA = 10
+_STRATA, _LEAST_COUNT = 10, 0.1
+_NUMBER = re.compile(r"[+-]?[0-9]*\.?[0-9]+")
 
 
 class Split(NamedTuple):
@@ -50,11 +53,13 @@ class Split(NamedTuple):
         return self._replace(labels=strata.astype(np.int16))
 
     def weighted(self, weights: np.ndarray | None) -> "Split":
-        """A document of weight 0 is left out."""
+        """A weight is a count, and a document of weight 0 is left out."""
         if weights is None or (weights == 1).all():
             return self
         if not weights.any():
             raise InputError("Every sample weight is zero. Give some documents a weight above 0.")
+        if are_shares(weights):
+            weights = weights / weights[weights > 0].mean()
         split = self._replace(weights=weights).without(weights == 0)
         if self.task == "classify" and np.count_nonzero(split.sizes) < 2:
             raise InputError("Only one class has a weight above 0, and training needs two.")
@@ -111,6 +116,16 @@ class Split(NamedTuple):
         digest = hashlib.sha256(self.training.tobytes() + self.known.tobytes())
         digest.update(b"" if self.weights is None else self.weights.tobytes())
         return digest.hexdigest()
+
+
+def are_shares(weights: np.ndarray) -> bool:
+    """As counts these would add up to next to no documents, so only their ratios are meant."""
+    return bool(weights.sum() < 1.01 or weights.max() < _LEAST_COUNT)
+
+
+def class_order(label: str) -> tuple[float, str]:
+    """A key that puts labels that are numbers in their order, before any others."""
+    return float(label) if _NUMBER.fullmatch(label) else math.inf, label
 
 
 def check_class_count(count: int) -> None:

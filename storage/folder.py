@@ -71,14 +71,21 @@ class Folder:
         with storage_errors(self):
             return next(each for each in (path, *path.parents) if each.exists())
 
-    def check_writable(self) -> None:
-        """Refuse, before any work, a folder that could not be made or filled."""
-        if is_s3(self.url):
+    def check_writable(self, deletes: bool = True) -> None:
+        """Refuse, before any work, a folder that could not be made, filled or cleared."""
+        if not self.is_local:
             # Some servers would make a mistyped bucket for a write, but not for a read.
             self.read(probe := partial_name("probe"))
             self.write(probe, b"")
-            self.remove(probe)
-        elif self.is_local:
+            with suppress(InputError):
+                self.remove(probe)
+            # s3fs passes over a refusal to delete.
+            if deletes and self.has(probe):
+                raise InputError(
+                    f"Files in {self} can be written but not deleted, so unfinished and replaced "
+                    "ones would stay. Allow deletes there, or give another place."
+                )
+        else:
             nearest = self._nearest_existing()
             if not nearest.is_dir() or not os.access(nearest, os.W_OK):
                 raise InputError(f"{nearest} is not a folder that can be written. Give another.")

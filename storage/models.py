@@ -25,7 +25,7 @@ from dask_sk.storage.folder import Folder
 from dask_sk.storage.replacing import replacing_folder
 from dask_sk.storage.sealed import check_version, seal, unseal
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER = "model.json"
 _FORMAT = "dask-sk model"
 _PART_FEATURES = 1 << 22
@@ -105,9 +105,11 @@ def _to_json(header: ModelHeader) -> dict[str, Any]:
         )
     plain = header.to_plain()
     rule = {name: np.asarray(value).tolist() for name, value in plain["rule"].items()}
-    # A model that needs nothing of format 2 stays open to the releases that know only format 1.
+    # A model has the first format that can hold it.
     is_later = plain.keys() & LATER_FIELDS or header.options.keys() - set(FIRST_OPTIONS)
-    kind = {"format": _FORMAT, "format_version": 2 if is_later else 1, "hash_version": HASH_VERSION}
+    is_latest = header.rule.shares is not None or (header.encoder and header.encoder.settings)
+    version = 3 if is_latest else 2 if is_later else 1
+    kind = {"format": _FORMAT, "format_version": version, "hash_version": HASH_VERSION}
     # The variable is the usual way to ask for the same bytes on any day.
     now = datetime.fromtimestamp(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()), UTC)
     kind |= {"date": now.date().isoformat(), "version": dask_sk.__version__}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import reference
 from release import record
-from release.comparing import assert_holds
+from release.comparing import assert_holds, but_the_blank
 
 import dask_sk
 
@@ -77,6 +77,8 @@ def test_the_models_predict_as_the_reference(folder):
         np.testing.assert_allclose(model.decision_function(NEW), expected, atol=1e-6)
         assert model.phrases_["pos"]
     np.testing.assert_allclose(model.predict_proba(NEW).sum(axis=1), 1)
+    shares = [labels.count(name) / len(labels) for name in model.classes_]
+    np.testing.assert_allclose(model.predict_proba([""])[0], shares)
 
 
 def test_an_index_of_format_2_is_reused(second):
@@ -98,11 +100,23 @@ def test_an_index_of_format_2_is_reused(second):
 def test_models_of_format_2_answer_as_they_did(second):
     for name, recorded in json.loads((second / "answers.json").read_text()).items():
         assert json.loads((second / name / "model.json").read_text())["format_version"] == 2
-        assert_holds(record.answers(dask_sk.load_model(second / name)), recorded)
+        assert_holds(record.answers(dask_sk.load_model(second / name)), but_the_blank(recorded))
     # Its kernel is the identity, so a coefficient is ±2 / (1 + 0.2), and the vector has half.
     assert dask_sk.load_model(second / "fused").predict([""], [[3, 0]]) == pytest.approx(
         3 + 1 / 1.2
     )
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_model_runs_its_encoder_as_it_was_trained(version):
+    """The encoder has a prompt, weights in a file of their own, and no pooling file."""
+    folder = FIXTURES / "encoded"
+    model = dask_sk.load_model(folder / f"format-{version}", embed=folder / "encoder")
+    recorded = json.loads((folder / f"answers-{version}.json").read_text())
+    assert dask_sk.status(folder / f"format-{version}")["format_version"] == version
+    found = record.answers(model)
+    del recorded["params"]["embed"]
+    assert_holds(found, recorded if version > 2 else but_the_blank(recorded))
 
 
 @pytest.mark.parametrize("part", ["model.json", "weights/*/values/c.0.0"])

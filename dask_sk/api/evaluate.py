@@ -10,10 +10,10 @@ from dask_sk.errors import InputError
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages import testing
 from dask_sk.jobs.stages.prediction import open_model
-from dask_sk.jobs.stages.reading import job_result, read_documents
+from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
 from dask_sk.options.faces import EvaluateCommand
 from dask_sk.paths import Inputs, paths_of
-from dask_sk.reports.destinations import check_output, is_standard_output
+from dask_sk.reports.destinations import check_output, identity_of, is_standard_output
 from dask_sk.reports.files import check_table_name
 from dask_sk.reports.plot import check_plot, write_plot
 from dask_sk.results import EvaluateResult
@@ -35,15 +35,16 @@ def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> Eva
     _check_outputs(options, inputs, models)
     if options.test and options.folds:
         session.progress.say("--folds has no effect with --test.")
-    keeps = {"keeps_ids": True, "keeps_case": bool(options.report or models)}
-    read_in = partial(read_documents, session, options, mode="required", **keeps)
     if options.test and models and not paths_of(inputs):
         inputs, options = (options.test,), replace(options, test=None)
-    read = read_in(inputs=inputs)
-    test = read_in(inputs=options.test, whole=True) if options.test else None
+    read, test = _read(session, options, inputs, models[0] if models else None)
     if models:
-        training = read if test else None
-        each = [testing.of_saved(session, options, m, training, test or read) for m in models]
+        each = []
+        for model in models:
+            if model.header.training.get("columns") != models[0].header.training.get("columns"):
+                read, test = _read(session, options, inputs, model)
+            training = read if test else None
+            each.append(testing.of_saved(session, options, model, training, test or read))
     elif test:
         each = [testing.on_test(session, options, read, test)]
     else:
@@ -60,6 +61,19 @@ def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> Eva
         write_error_report(session, options.report, result, tested, first)
     written = {name: without_secrets(place) for name, place in _outputs(options).items()}
     return result | job_result(session, read.report) | written
+
+
+def _read(
+    session: Session, options: EvaluateCommand, inputs: Any, model: SavedModel | None
+) -> tuple[Documents, Documents | None]:
+    """The inputs and any test corpus, from the columns that the model or the training has."""
+    keeps: Any = {"keeps_ids": True, "keeps_case": bool(options.report or model)}
+    read_in = partial(read_documents, session, options, mode="required", **keeps)
+    read = read_in(inputs=inputs, remembered=model.header.remembered if model else None)
+    if not options.test:
+        return read, None
+    remembered = model.header.remembered if model else read.columns
+    return read, read_in(inputs=options.test, whole=True, remembered=remembered)
 
 
 def _open_models(options: EvaluateCommand) -> list[SavedModel]:
@@ -85,5 +99,5 @@ def _check_outputs(options: EvaluateCommand, inputs: Any, models: list[SavedMode
         if is_standard_output(place):
             raise InputError(f"Standard output is for the figures. Give --{name} a file.")
         check_output(place, paths, *folders, flag=f"--{name}")
-    if len(set(map(Folder.at, outputs.values()))) < len(outputs):
+    if len(set(map(identity_of, outputs.values()))) < len(outputs):
         raise InputError(f"Give each of --{' and --'.join(outputs)} a file of its own.")

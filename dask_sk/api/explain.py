@@ -1,13 +1,12 @@
 """Showing which characters gave a document its score."""
 
 import math
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from dask_sk.api import command
-from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.errors import InputError
 from dask_sk.evaluation.cautions import warn_of_unseen
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.reading import job_result, say_what_was_read
@@ -55,10 +54,10 @@ def explain(
     }
     if paths:
         how = options.reading
-        reading = Reading(paths, how, "optional" if how.sample else "ignored")
+        reading = Reading(paths, how, "optional" if how.sample else "ignored", header.remembered)
         records, loaded = _records(reading), saved.load()
         say_what_was_read(session.progress, reading.report)
-        truths = _true_labels(session, reading, options.reading, header, len(records))
+        truths = _true_labels(session, reading, options.reading, header, records)
         rows = map(partial(_explained, loaded), records, truths)
         result["explanations"] = session.progress.gather("explain", rows, len(records))
         result.update(job_result(session, reading.report))
@@ -91,24 +90,24 @@ def _explained(model: Model, record: Record, true: str | None) -> Explained:
 
 
 def _true_labels(
-    session: Session, reading: Reading, how: ReadOptions, header: ModelHeader, count: int
+    session: Session, reading: Reading, how: ReadOptions, header: ModelHeader, records: list[Record]
 ) -> list[str | None]:
     """From a reading of their own, since no fault in the labels should stop an explanation."""
-    names, labels = Names.of(header), []
+    names, again = Names.of(header), list[Record]()
     try:
         if not how.sample and not how.rating_column:
             separator = header.separator if names.task == "multilabel" else None
             how = replace(how, task=names.task, label_separator=separator)
         how = replace(how, keep_neutral=bool(how.rating_column)) if not how.sample else how
-        with warnings.catch_warnings(action="ignore", category=CorpusWarning):
-            labels = [names.read(each.label) for each in reading.asking(how, "optional")]
+        how = replace(how, literal_labels=True) if "literal_labels" in header.remembered else how
+        again = list(reading.asking(how, "optional"))
     except InputError as error:
         session.progress.say(f"No true label is shown. {error}")
-    if len(labels) == count:
-        return labels
-    if any(labels):
-        session.progress.say("No true label is shown, since some rows are empty. Delete those.")
-    return [None] * count
+    if [each.text for each in again] == [each.text for each in records]:
+        return [names.read(each.label) for each in again]
+    if any(each.label for each in again):
+        session.progress.say("No true label is shown, since some rows are empty or change order.")
+    return [None] * len(records)
 
 
 def _records(reading: Reading) -> list[Record]:

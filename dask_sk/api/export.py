@@ -19,6 +19,7 @@ from dask_sk.reports.destinations import check_output, is_inside, is_standard_ou
 from dask_sk.reports.files import output_file
 from dask_sk.results import ExportResult
 from dask_sk.showing import without_secrets
+from dask_sk.splits import class_order
 from dask_sk.storage.exports import zarr_export
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.labels import read_labels
@@ -98,7 +99,11 @@ def _libsvm_labels(view: KernelView, progress: Progress) -> tuple[list[int], dic
     """LIBSVM's labels are integers, so others are numbered, the training corpus's first."""
     rows = read_labels(view.store, "rows", view.manifest.partitions)
     columns = read_labels(view.store, "columns", view.manifest.against)
-    names = [name for side in (columns, rows) for name in sorted(set(filter(None, side)))]
+    names = [
+        name
+        for side in (columns, rows)
+        for name in sorted(set(filter(None, side)), key=class_order)
+    ]
     names = list(dict.fromkeys(names))
     if all(map(_INTEGER.fullmatch, names)):
         numbers = {name: int(name) for name in names}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dask_sk.errors import InputError
 from dask_sk.evaluation import cautions, intervals
 from dask_sk.evaluation.metrics import calibration_error, quadratic_kappa
 from dask_sk.evaluation.mistakes import suspects
@@ -48,9 +49,11 @@ def score(tested: Tested) -> Scored:
     short = None if "model" in tested.more else int(np.sum(lengths < ngrams[0]))
     cautions.warn_of_unseen(unseen, len(truth), ngrams, short, tested.settings["embed_share"] > 0)
     if (repeats := tested.repeats) is not None:
-        remedy = "" if tested.folds is None else cautions.GROUPING_REMEDY
-        cautions.warn_of_repeats(repeats, len(truth), remedy=remedy)
-        result["test_documents_in_training"] = repeats
+        cautions.warn_of_repeats(int(repeats.sum()), len(truth))
+        result["test_documents_in_training"] = int(repeats.sum())
+        if repeats.any() and not repeats.all():
+            new = TASKS[name].estimate(truth[~repeats], answers.predicted[~repeats])
+            result["without_repeats"] = new.value
     result["suspects"] = tested.documents.ids.take(suspects(answers.suspicion, MOST_SUSPECTS))
     return {**result, **tested.settings, **tested.more}  # type: ignore[typeddict-item]
 
@@ -70,6 +73,12 @@ def changed_rows(first: Tested, second: Tested) -> np.ndarray:
 
 
 def compare(first: Tested, second: Tested) -> Comparison:
+    every = [each.documents.ids.take(np.arange(len(each.truth))) for each in (first, second)]
+    if every[0] != every[1]:
+        raise InputError(
+            "The two models' label columns are filled in different rows, so they cannot be "
+            "compared. Name one column for both with --label-column."
+        )
     found, rows = (
         intervals.difference(_estimate(first), _estimate(second)),
         changed_rows(first, second),

@@ -38,7 +38,7 @@ def predict(
     table, unseen, ids = Predictions(header, options), 0, deque[str]()
     check_output(output, paths_of(inputs), model, header.encoder.name if header.encoder else None)
     with table_file(output) as write_rows:
-        reading = Reading(paths_of(inputs), options.reading, "ignored")
+        reading = Reading(paths_of(inputs), options.reading, "ignored", header.remembered)
         stream = batches(_texts(reading, ids), header.batch_documents, BATCH_CHARACTERS)
         first = list(islice(stream, _SMALL_BATCHES + 1))
         is_small = len(first) <= _SMALL_BATCHES and not options.cluster.is_given

@@ -54,7 +54,7 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     read = read_documents(session, options, inputs, "required")
     data, domains = read.training_set(), _domains(read)
     cautions.check_lengths(kernel.span, data.corpus.lengths)
-    splits, cells = design(data.split, domains, partial(data.folds, folds, learning.seed))
+    splits, cells = design(data.split, domains, partial(data.published_folds, folds, learning.seed))
     tested = tested_by_split(cells, len(splits))
     repeats = _count_repeats(cells, splits, data.corpus.fingerprints)
     workload = workload_of(data.split, learning, kernel, len(splits), each_alpha=True)

@@ -49,7 +49,7 @@ def subsume(session: Session, options: SubsumeCommand, *inputs: Inputs) -> Subsu
             "Lower --min-df, or add documents."
         )
     seed = options.reading.seed
-    study = plan_study(session, data, data.folds(folds, seed)) if folds else None
+    study = plan_study(session, data, data.published_folds(folds, seed)) if folds else None
     parses, parsed = index_parses(session, data.corpus, model) if model else (None, 0)
     with passing(session.store) as store:
         counted = count_corpus(session, store, data, features, parses)

@@ -38,7 +38,8 @@ class Study:
         self.plan.prepare()
         with session.progress.stage("solve"):
             trainer = trainer_on(self.plan.form, self.data, _LEARNING)
-            by_kernel = cross_validate(trainer, self.data.split, scorer.folds)[0].predicted
+            splits = [self.data.split.without(scorer.folds == k) for k in np.unique(scorer.folds)]
+            by_kernel = cross_validate(trainer, splits, scorer.folds)[0].predicted
         sets = feature_sets(options.ngrams, bool(options.patterns))
         variants = list_variants(sets, options.delta)
         outcomes = run_variants(session, whole, scorer, options.min_df, variants)

@@ -11,7 +11,7 @@ from dask_sk.ngrams.features import HASH_VERSION
 from dask_sk.options.declaring import Options, documented, keyword_parameters
 from dask_sk.storage.sealed import check_version
 
-STATE_VERSION = 3
+STATE_VERSION = 4
 # scikit-learn's names for some options.
 _RENAMED = {"ngrams": "ngram_range"}
 

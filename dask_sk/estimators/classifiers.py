@@ -10,11 +10,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from dask_sk.estimators.base import Estimator, parameters
-from dask_sk.estimators.inputs import checked_classes, in_memory
+from dask_sk.estimators.inputs import Aligned, checked_classes
 from dask_sk.estimators.texts import TextEstimator
-from dask_sk.frames import is_partitioned
 from dask_sk.learn.rule import Rule
-from dask_sk.ngrams.text import checked_texts
 from dask_sk.options.faces import LinearParameters, TextClassifierParameters
 from dask_sk.splits import Split
 
@@ -75,9 +73,7 @@ class _TextClassifier(Classifier, TextEstimator):
         """The accuracy. With several labels, all of a text's must be right."""
         from sklearn.metrics import accuracy_score
 
-        said = self.predict(checked_texts(X) if is_partitioned(X) else X, vectors)
-        weights = in_memory(sample_weight, "weights")
-        return accuracy_score(in_memory(y), said, sample_weight=weights)
+        return self._score(accuracy_score, X, y, sample_weight, vectors)
 
 
 @parameters(TextClassifierParameters, "kernel", "ngram_range", "alpha", "store")
@@ -112,8 +108,11 @@ class StringKernelKDA(Projector, _TextClassifier):
 
     def fit_transform(self, X: Iterable[str], y: Any = None, **given: Any) -> np.ndarray:
         """`fit`, and then `transform` the same texts."""
-        texts = list(checked_texts(X))
-        return self.fit(texts, y, **given).transform(texts, given.get("vectors"))
+        aligned = Aligned(X, y, *given.values())
+        texts, (y, *others) = list(aligned.texts()), aligned.others()
+        given = dict(zip(given, others, strict=True))
+        # Not by `transform`, whose pandas output would have the list's index in place of X's.
+        return self.fit(texts, y, **given)._project(texts, given.get("vectors"))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,7 @@
 """Checks of what `fit` is given beside the documents."""
 
+import inspect
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +11,59 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from dask_sk.errors import InputError
-from dask_sk.frames import is_partitioned, wrapped
+from dask_sk.frames import is_partitioned, partitions, wrapped
 from dask_sk.learn.encoder import unit_rows
+from dask_sk.ngrams.text import checked_texts
 from dask_sk.splits import MAX_WEIGHT, SIDES, Split, number_classes
 from dask_sk.units import counted
 
 _MOST_DIMENSIONS = 16_384
+
+
+class Aligned:
+    """Texts and what goes with them. The columns of a dask frame all come from one run of it."""
+
+    def __init__(self, X: Any, *others: Any) -> None:
+        self._X, self._others = X, others
+        count = X.npartitions if is_partitioned(X) else None
+        lazy = (at for at, each in enumerate(others) if is_partitioned(each))
+        self._parts: dict[int, list] = {at: [] for at in lazy if others[at].npartitions == count}
+
+    def texts(self) -> Iterator[str]:
+        if not self._parts:
+            yield from checked_texts(self._X)
+            return
+        for texts, *others in partitions(self._X, *(self._others[at] for at in self._parts)):
+            for parts, part in zip(self._parts.values(), others, strict=True):
+                parts.append(part)
+            yield from checked_texts(texts)
+
+    def others(self) -> list[Any]:
+        """Once the texts have all been read."""
+        if not self._parts:
+            return list(self._others)
+        from pandas import concat
+
+        joined = {at: concat(parts) for at, parts in self._parts.items()}
+        return [joined.get(at, each) for at, each in enumerate(self._others)]
+
+
+def refuse_vectors_in_a_search() -> None:
+    """In `fit`, since scikit-learn takes a failure to score for a score of NaN, and goes on."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    for fold in (frame.f_locals for frame in frames if frame.f_code.co_name == "_fit_and_score"):
+        fits, scores = (
+            any(name.endswith("vectors") for name in fold.get(given) or ())
+            for given in ("fit_params", "score_params")
+        )
+        # A scorer of the user's own may find the vectors by itself.
+        if fits and not scores and type(fold.get("scorer")).__module__.startswith("sklearn"):
+            raise InputError(
+                "A search or cross-validation gives vectors to fit alone, so no fold can be "
+                "scored. Call sklearn.set_config(enable_metadata_routing=True), give it the "
+                "estimator.set_fit_request(vectors=True).set_score_request(vectors=True), and "
+                "leave out scoring."
+            )
 
 
 def in_memory(values: Any, name: str = "y") -> Any:
@@ -22,6 +71,8 @@ def in_memory(values: Any, name: str = "y") -> Any:
     if isinstance(values, Iterator):
         return list(values)
     found = wrapped(values.compute() if is_partitioned(values) else values)
+    if hasattr(found, "collect"):
+        raise InputError(f"{name} is lazy, so its rows may not be those of X. Collect the frame.")
     if found is None or not hasattr(found, "is_null"):
         return values if found is None else found
     if name == "y" and len(missing := found.is_null().to_numpy().nonzero()[0]):
@@ -115,7 +166,7 @@ def checked_vectors(vectors: Any, documents: int, dimensions: int = 0) -> np.nda
     """As unit rows."""
     if vectors is None:
         return None
-    vectors = _finite(vectors, "vectors")
+    vectors = _finite(in_memory(vectors, "vectors"), "vectors")
     wanted = range(dimensions or 1, (dimensions or _MOST_DIMENSIONS) + 1)
     if vectors.ndim != 2 or len(vectors) != documents or vectors.shape[1] not in wanted:
         each = f"{dimensions:,}" if dimensions else f"up to {_MOST_DIMENSIONS:,}"

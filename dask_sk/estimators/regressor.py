@@ -7,10 +7,8 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from dask_sk.estimators.base import parameters
-from dask_sk.estimators.inputs import checked_numbers, in_memory
+from dask_sk.estimators.inputs import checked_numbers
 from dask_sk.estimators.texts import TextEstimator
-from dask_sk.frames import is_partitioned
-from dask_sk.ngrams.text import checked_texts
 from dask_sk.options.faces import RegressorParameters
 from dask_sk.splits import Split
 
@@ -45,6 +43,4 @@ class StringKernelRidge(RegressorMixin, TextEstimator):
         """The coefficient of determination, R²."""
         from sklearn.metrics import r2_score
 
-        said = self.predict(checked_texts(X) if is_partitioned(X) else X, vectors)
-        weights = in_memory(sample_weight, "weights")
-        return r2_score(in_memory(y), said, sample_weight=weights)
+        return self._score(r2_score, X, y, sample_weight, vectors)

@@ -22,7 +22,6 @@ from dask_sk.jobs.stages.reading import TrainingSet
 from dask_sk.learn.explanation import Explainer, Explanation, FusedExplanation
 from dask_sk.learn.model import Model
 from dask_sk.learn.rule import Rule
-from dask_sk.ngrams.text import checked_texts
 from dask_sk.paths import Place
 from dask_sk.splits import Split
 from dask_sk.storage.corpus import Corpus
@@ -34,6 +33,10 @@ class TextEstimator(Estimator):
     """It trains on the current ``distributed.Client`` if there is one, and otherwise on threads."""
 
     _learner: ClassVar[str]
+    _model: Model
+    _rule: Rule
+    classes_: np.ndarray
+    predict: Callable
     _converted: ClassVar = {
         "_rule": (lambda rule: rule.to_plain(), Rule.from_plain),
         "_model": (Model.to_plain, Model.from_plain),
@@ -54,7 +57,11 @@ class TextEstimator(Estimator):
         """
         options = self._options()
         learning = replace(options.learning, learner=self._learner)
-        with Corpus(checked_texts(X), options.kernel.lowercase, options.kernel.fold) as corpus:
+        if vectors is not None:
+            inputs.refuse_vectors_in_a_search()
+        given = inputs.Aligned(X, y, groups, sample_weight, vectors)
+        with Corpus(given.texts(), options.kernel.lowercase, options.kernel.fold) as corpus:
+            y, groups, sample_weight, vectors = given.others()
             classes, split = self._targets(inputs.in_memory(y), count := len(corpus))
             learning.check(split.task, vectors is not None)
             split = split.weighted(inputs.checked_weights(sample_weight, count))
@@ -71,6 +78,11 @@ class TextEstimator(Estimator):
                 return self._holding(
                     training.with_weights(fit, lambda w: w.shrunk(learning).load())
                 )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if hasattr(self, "_model"):
+            self._rule = self._model.header.rule
 
     def _targets(self, y: Any, documents: int) -> tuple[np.ndarray, Split]:
         return inputs.checked_labels(y, documents)
@@ -94,14 +106,21 @@ class TextEstimator(Estimator):
 
     def _checked(self, X: Iterable[str], vectors: Any) -> tuple[Iterable[str], np.ndarray | None]:
         check_is_fitted(self)
-        header, texts = self._model.header, checked_texts(X)
+        header, given = self._model.header, inputs.Aligned(X, vectors)
         if vectors is None:
-            return texts, None
+            return given.texts(), None
         if header.encoder:
             raise InputError("The model has an encoder of its own. Leave out vectors.")
-        return (listed := list(texts)), inputs.checked_vectors(
-            vectors, len(listed), header.dimensions
-        )
+        texts = list(given.texts())
+        return texts, inputs.checked_vectors(given.others()[0], len(texts), header.dimensions)
+
+    def _score(self, metric: Callable, X: Any, y: Any, weights: Any, vectors: Any) -> float:
+        given = inputs.Aligned(X, y, weights, vectors)
+        if is_partitioned(X):
+            X = given.texts() if vectors is None else list(given.texts())
+        said = self.predict(X, None if vectors is None else given.others()[2])
+        y, weights, _ = given.others()
+        return metric(inputs.in_memory(y), said, sample_weight=inputs.in_memory(weights, "weights"))
 
     def _project(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
         given = self._checked(X, vectors)

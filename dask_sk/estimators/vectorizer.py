@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dask_sk.estimators.base import Estimator, parameters
-from dask_sk.estimators.inputs import checked_classes, in_memory
+from dask_sk.estimators.inputs import Aligned, checked_classes, in_memory
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.parsing import parse_corpus
 from dask_sk.ngrams.text import checked_texts, prepare
@@ -49,9 +49,9 @@ class SubsumptionVectorizer(TransformerMixin, Estimator):
 
     def fit_transform(self, X: Iterable[str], y: Any = None) -> sparse.csr_matrix:
         """`fit`, then `transform` the same texts without reading them again."""
-        options, texts = self._options().features, _prepared(X)
-        stop_words = stop_list(options.stop_words)
-        _, labels = checked_classes(in_memory(y), len(texts))
+        options, given = self._options().features, Aligned(X, y)
+        texts, stop_words = _prepared(given.texts()), stop_list(options.stop_words)
+        _, labels = checked_classes(in_memory(*given.others()), len(texts))
         matches = self._matches(texts, self.store) if options.patterns else None
         source = FeatureSource(tokenize(texts), options.ngrams, matches)
         selection = select_features(source, labels, options, stop_words)

@@ -1,6 +1,6 @@
 """What a model says of documents that it did not learn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,19 +55,19 @@ def answer(rule: Rule, projected: Projected, truth: ndarray, among: Any = slice(
 
 def cross_validate(
     trainer: Trainer,
-    whole: Split,
+    splits: Sequence[Split],
     folds: ndarray,
     see: Callable[[ndarray, Fit, Answers], None] = lambda *_: None,
 ) -> tuple[Answers, list[Fit]]:
-    """Answer each fold by a model of the others, whose fit is given without its vectors.
+    """Answer each fold by a model of its split, whose fit is given without its vectors.
 
     ``see`` gets each fold's mask, whole fit and answers.
     """
     columns, chosen = list[ndarray](), {}
-    for fold, fit in trainer.fit_each([whole.without(folds == k) for k in range(folds.max() + 1)]):
+    for fold, fit in trainer.fit_each(splits):
         held, chosen[fold] = folds == fold, fit._replace(coefficients=_NONE, projections=_NONE)
         projected = Projected(fit.projections, ~find_unseen(fit.projections))
-        see(held, fit, ours := answer(fit.rule, projected, whole.truth, held))
+        see(held, fit, ours := answer(fit.rule, projected, splits[fold].truth, held))
         columns = columns or [np.empty((len(folds), *c.shape[1:]), c.dtype) for c in ours]
         for column, part in zip(columns, ours, strict=True):
             column[held] = part

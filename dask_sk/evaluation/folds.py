@@ -45,7 +45,7 @@ def outer_folds(labels: np.ndarray, groups: np.ndarray | None, folds: int, seed:
     available = np.bincount(labels).max() if groups is None else len(np.unique(groups))
     if available < folds:
         what = counted(available, "document" if groups is None else "group")
-        where = " in the largest class" * (groups is None)
+        where = " in the largest class" if groups is None else ", where equal texts are one"
         raise InputError(f"There are {folds} folds but only {what}{where}. Lower --folds.")
     if groups is not None:
         return grouped_folds(labels, groups, folds, seed)

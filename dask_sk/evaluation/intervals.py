@@ -61,11 +61,18 @@ def difference(first: Headline, second: Headline) -> Difference:
     """The second less the first, on the same documents."""
     value, error = second.value - first.value, _standard_error(second.terms - first.terms)
     interval = [value - _Z * error, value + _Z * error]
-    if first.is_right is not None and second.is_right is not None:
-        return Difference(value, interval, "mcnemar", mcnemar_p(second.is_right, first.is_right))
-    return Difference(
-        value, interval, "z", math.erfc(abs(value) / error / 2**0.5) if error else 1.0
-    )
+    if first.is_right is None or second.is_right is None:
+        p = math.erfc(abs(value) / error / 2**0.5) if error else float(not value)
+        return Difference(value, interval, "z", p)
+    if differing := int((first.is_right != second.is_right).sum()):
+        from scipy.stats import binomtest
+
+        # The end towards 0 is that of the test itself, so it passes 0 just when the test fails.
+        wins = int((second.is_right & ~first.is_right).sum())
+        shares = binomtest(wins, differing).proportion_ci()
+        low, high = ((2 * share - 1) * differing / len(first.terms) for share in shares)
+        interval = [low, max(high, interval[1])] if value > 0 else [min(low, interval[0]), high]
+    return Difference(value, interval, "mcnemar", mcnemar_p(second.is_right, first.is_right))
 
 
 def _standard_error(terms: ndarray) -> float:

@@ -15,6 +15,8 @@ from dask_sk.registry import LEARNERS, TASKS
 from dask_sk.splits import Split
 
 Fits = Iterator[tuple[int, Fit]]
+# An inner fold's rule, and its documents' projections: by its whole model, and by any pruned one.
+_HeldOut = tuple[Rule, list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Trainer:
     options: LearningOptions
     kernel: KernelOptions = field(default_factory=KernelOptions)
     has_vectors: bool = False
+    # For a split's fit, the projections of a mask of documents once its model is pruned.
+    pruned: Callable[[Split, Fit, np.ndarray], np.ndarray] | None = None
 
     def fit(self, split: Split, setting: Setting | None = None) -> Fit:
         """With a ``setting``, nothing is tuned."""
@@ -36,7 +40,8 @@ class Trainer:
         self, splits: Sequence[Split], at_each_alpha: Callable[[int, Fit], None] | None = None
     ) -> Fits:
         """Each split's number and fit. ``at_each_alpha`` also sees those for `ALPHAS`."""
-        chosen = Tuner(**vars(self)).choose(splits)
+        tuner = Tuner(self.operators, self.groups, self.options, self.kernel, self.has_vectors)
+        chosen = tuner.choose(splits)
         for setting, numbers in alike([each._replace(alpha=0.0) for each in chosen]):
             alphas = sorted(
                 {chosen[n].alpha for n in numbers} | set(ALPHAS if at_each_alpha else ())
@@ -66,23 +71,19 @@ class Trainer:
             for split, numbers in zip(splits, folds, strict=True)
             for fold in range(INNER_FOLDS + 1)
         ]
-        pending: dict[tuple[int, Setting], list[tuple[Rule, np.ndarray]]] = defaultdict(list)
+        pending: dict[tuple[int, Setting], list[_HeldOut]] = defaultdict(list)
         for at, fit in solve_splits(self.operators, setting, expanded, alphas, options.tolerance):
             number, fold = divmod(at, INNER_FOLDS + 1)
             if fold < INNER_FOLDS:
-                held_out = fit.projections[folds[number] == fold]
-                pending[number, fit.setting].append((fit.rule, held_out))
+                held = folds[number] == fold
+                pruned = [self.pruned(expanded[at], fit, held)] if self.pruned else []
+                pending[number, fit.setting].append((fit.rule, [fit.projections[held], *pruned]))
                 continue
-            split = splits[number]
-            scores = np.empty((len(split.labels), split.classes))
-            for inner, (rule, held_out) in enumerate(pending.pop((number, fit.setting))):
-                scores[folds[number] == inner] = calibration.rescaled_scores(
-                    rule, held_out, fit.rule
-                )
+            split, held_out = splits[number], pending.pop((number, fit.setting))
+            scores = np.empty((1 + bool(self.pruned), len(split.labels), split.classes))
+            for inner, (rule, projections) in enumerate(held_out):
+                rescaled = [calibration.rescaled_scores(rule, p, fit.rule) for p in projections]
+                scores[:, folds[number] == inner] = rescaled
             adjust = getattr(calibration, adjuster)
-            yield (
-                number,
-                fit._replace(
-                    rule=adjust(fit.rule, scores[split.training], split, options, follows)
-                ),
-            )
+            rules = [adjust(fit.rule, s[split.training], split, options, follows) for s in scores]
+            yield number, fit._replace(rule=rules[-1], unpruned_rule=rules[0])

@@ -14,6 +14,8 @@ from dask_sk.learn.rule import Rule
 from dask_sk.options.groups import LearningOptions
 from dask_sk.splits import Split
 
+_LEAST_F1, _MOST_ODDS, _LEAST_SHARE = 0.1, 2, 1e-12
+
 
 def rescaled_scores(fold: Rule, projections: np.ndarray, whole: Rule) -> np.ndarray:
     """A fold's scores on the scale of the whole training set's rule.
@@ -50,13 +52,13 @@ def adjust_classes(
     if options.calibrate and follows:
         sharpness, biases = _fit_softmax(scores, labels, weights, bool(options.class_weight))
         offsets = rule.offsets + (biases - biases.mean()) / sharpness
-        return Rule(rule.prototypes, offsets, sharpness, np.zeros_like(biases))
+        return _with_shares(Rule(rule.prototypes, offsets, sharpness, np.zeros_like(biases)), split)
     if options.class_weight:
         offsets = balancing_offsets(scores, labels, weights)
         rule, scores = replace(rule, offsets=rule.offsets + offsets), scores + offsets
     if options.calibrate:
         sharpness, biases = _fit_softmax(scores, labels, weights)
-        rule = replace(rule, sharpness=sharpness, biases=biases)
+        rule = _with_shares(replace(rule, sharpness=sharpness, biases=biases), split)
     return rule
 
 
@@ -69,22 +71,36 @@ def adjust_labels(
     if not options.calibrate and not options.class_weight:
         return replace(rule, offsets=rule.offsets - [best_cut(*pair, weights) for pair in pairs])
     slopes, cuts = np.array([_sigmoid(*pair, weights, options) for pair in pairs]).T
-    return replace(
-        rule, offsets=rule.offsets - cuts, sharpness=slopes if options.calibrate else None
-    )
+    rule = replace(rule, offsets=rule.offsets - cuts)
+    return _with_shares(replace(rule, sharpness=slopes), split) if options.calibrate else rule
+
+
+def _with_shares(rule: Rule, split: Split) -> Rule:
+    shares = split.sizes / split.shares.sum()
+    finite = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+    odds = finite / (1 - finite if split.task == "multilabel" else finite.max())
+    # A class with no document keeps its score of minus infinity.
+    scores = np.where(np.isfinite(rule.offsets), np.log(odds) / rule.sharpness, -np.inf)
+    return replace(rule, shares=shares, blank_scores=scores)
 
 
 def best_cut(scores: np.ndarray, has: np.ndarray, weights: np.ndarray) -> float:
-    """The threshold with the best F1, midway between two scores; 0 for a label with no document."""
-    if not has.any():
-        return 0.0
+    """The threshold with the best F1, midway between two scores.
+
+    Where the scores say little of a label, F1 is best when most documents get it. So no cut may
+    give it at more than twice the odds at which it occurs, and a poor F1 falls back to a cut above
+    every score (Fan and Lin, 2007).
+    """
     order = np.argsort(-scores, kind="stable")
     ranked, weights = scores[order], weights[order]
-    right = np.cumsum(weights * has[order])
+    right, given = np.cumsum(weights * has[order]), np.cumsum(weights)
     following = np.append(ranked[1:], ranked[-1] - 1)
     # Equal texts score the same but for rounding, and no cut can part them.
-    f1 = np.where(ranked - following > 1e-9, right / (np.cumsum(weights) + right[-1]), 0)
-    last = f1.argmax()
+    is_cut = ranked - following > 1e-9
+    is_cut &= given * (given[-1] - right[-1]) <= _MOST_ODDS * right[-1] * (given[-1] - given)
+    f1 = np.where(is_cut, 2 * right / (given + right[-1]), 0)
+    if f1[last := f1.argmax()] < _LEAST_F1:
+        return max(float(ranked[0]), 0.0)
     return float(ranked[last] + following[last]) / 2
 
 
@@ -94,7 +110,12 @@ def _sigmoid(
     """Its slope, and the score at which it is a half."""
     both = np.column_stack([-scores, scores]) / 2
     slope, biases = _fit_softmax(both, has.astype(int), weights, bool(options.class_weight))
-    return slope, (biases[0] - biases[1]) / slope
+    cut = (biases[0] - biases[1]) / slope
+    right, given = weights @ (has & (scores > cut)), weights @ (scores > cut)
+    # Balanced, a label that cannot be learnt is as likely as not for every document.
+    if options.class_weight and 2 * right < _LEAST_F1 * (given + weights @ has):
+        return _sigmoid(scores, has, weights, replace(options, class_weight=None))
+    return slope, cut
 
 
 def _fit_softmax(

@@ -1,24 +1,33 @@
 """A pretrained sentence encoder, from an ONNX graph and a tokenizer. No code of its own is run."""
 
-import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dask_sk.errors import InputError, MissingFileError
+from dask_sk.learn import encoder_files as files
+from dask_sk.learn import encoder_settings
+from dask_sk.learn.encoder_settings import EncoderSettings
 
 ENCODER_BYTES = 200_000_000  # the memory of a small one
-_GRAPHS = ("onnx/model.onnx", "model.onnx")
-_POOLING, _LENGTH, _MODULES = "1_Pooling/config.json", "sentence_bert_config.json", "modules.json"
-_FILES = (*_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS), "tokenizer.json")
-_FILES += (_POOLING, _LENGTH, _MODULES)
-_USUAL_TOKENS, _BATCH_TOKENS, _LONGEST_TOKEN = 256, 1024, 32
+_BATCH_TOKENS, _LONGEST_TOKEN = 1024, 32
+_TEXT_OUTPUT = "sentence_embedding"
+# From (texts, tokens, dimensions) to a vector for each text, by sentence-transformers' names.
+_POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "mean": lambda states: states.mean(axis=1),
+    "cls": lambda states: states[:, 0],
+    "lasttoken": lambda states: states[:, -1],
+    "max": lambda states: states.max(axis=1),
+    "mean_sqrt_len_tokens": lambda states: states.sum(axis=1) / states.shape[1] ** 0.5,
+    "weightedmean": lambda states: np.average(states, 1, np.arange(states.shape[1]) + 1),
+}
 
 
 @dataclass(frozen=True)
@@ -27,20 +36,36 @@ class EncoderName:
 
     name: str  # on the Hugging Face hub, or a folder
     revision: str  # the hub's commit; empty for a folder
-    digest: str  # of the files that decide its vectors
+    digest: str  # of the files and the settings that decide its vectors
+    settings: dict[str, Any] | None = None  # `EncoderSettings`; a model of format 2 has none
 
     @classmethod
-    def find(cls, given: str) -> "EncoderName":
+    def find(cls, given: str, pooling: str | None = None) -> "EncoderName":
         """From a folder, a name or ``name@revision``."""
-        if (folder := Path(given).expanduser()).is_dir():
-            return cls(str(folder.resolve()), "", _digest(folder, given))
-        name, _, revision = given.partition("@")
-        folder = _download(name, revision)
-        return cls(name, folder.name, _digest(folder, given))
+        found, folder, graph = cls._fetch(given)
+        settings = _settings(found, folder, graph, pooling)._asdict()
+        return replace(found, settings=settings)._of(folder, graph)
+
+    @classmethod
+    def _fetch(cls, given: str) -> tuple["EncoderName", Path, files.OnnxGraph]:
+        is_folder = (path := Path(given).expanduser()).is_dir()
+        name, _, revision = (str(path.resolve()), "", "") if is_folder else given.partition("@")
+        folder, graph = files.fetch(name, revision, is_folder)
+        return cls(name, "" if is_folder else folder.name, ""), folder, graph
+
+    def _of(self, folder: Path, graph: files.OnnxGraph) -> "EncoderName":
+        """With the digest of these files."""
+        if self.settings is None:
+            return replace(self, digest=files.digest(folder, files.FORMAT_2_FILES))
+        settings = json.dumps(self.settings, sort_keys=True)
+        return replace(self, digest=files.digest(folder, [*graph.files, files.TOKENIZER], settings))
 
     def moved_to(self, given: str | None) -> "EncoderName":
         """The same encoder in another place."""
-        return self._same(self.find(given)) if given else self
+        if not given:
+            return self
+        found, folder, graph = self._fetch(given)
+        return self._same(replace(found, settings=self.settings)._of(folder, graph))
 
     def load(self) -> "Encoder":
         if not self.revision and not os.path.isdir(self.name):
@@ -48,9 +73,14 @@ class EncoderName:
                 f"The encoder's folder {self.name} is not on this machine. Put it there or, when "
                 "predicting, say where it is with --embed."
             )
-        folder = _download(self.name, self.revision) if self.revision else Path(self.name)
-        self._same(replace(self, digest=_digest(folder, self.name)))
-        return Encoder(folder, self.name)
+        folder, graph = files.fetch(self.name, self.revision, not self.revision)
+        self._same(self._of(folder, graph))
+        if self.settings is not None:
+            settings = EncoderSettings(**self.settings)
+            return Encoder(folder, graph, _output(graph, bool(settings.pooling)), settings)
+        has_own = _TEXT_OUTPUT in graph.outputs
+        output = _TEXT_OUTPUT if has_own else next(iter(graph.outputs))
+        return Encoder(folder, graph, output, encoder_settings.format_2_settings(folder, has_own))
 
     def _same(self, other: "EncoderName") -> "EncoderName":
         if other.digest != self.digest:
@@ -69,102 +99,88 @@ class EncoderName:
         return f"{self.place} (files {self.digest[:12]})"
 
 
-def _library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise InputError(f"An encoder needs {name}. Install dask-sk's embed extra.") from None
+def _output(graph: files.OnnxGraph, of_tokens: bool) -> str:
+    """The name of the one with a vector for each token, or else for each text. It may have none."""
+    if _TEXT_OUTPUT in graph.outputs and not of_tokens:
+        return _TEXT_OUTPUT
+    usable = [name for name in graph.outputs if "logit" not in name.lower()]
+    if of_tokens:
+        usual = [name for name in ("token_embeddings", "last_hidden_state") if name in usable]
+        return [*usual, *(name for name in usable if graph.outputs[name] != 2), ""][0]
+    return usable[0] if usable and list(graph.outputs.values()) == [2] else ""
 
 
-def _download(name: str, revision: str) -> Path:
-    hub = _library("huggingface_hub")
-    try:
-        with _library("huggingface_hub.utils").disable_progress_bars():
-            return Path(
-                hub.snapshot_download(name, revision=revision or None, allow_patterns=list(_FILES))
-            )
-    except Exception as error:  # It lets through whatever its HTTP client raises.
-        raise MissingFileError(
-            f"The encoder {name} is not a folder, and Hugging Face did not give it "
-            f"({str(error).strip().partition(chr(10))[0]}). Check its name, or give its folder."
-        ) from error
-
-
-def _digest(folder: Path, name: str) -> str:
-    present = [each for each in _FILES if (folder / each).is_file()]
-    if "tokenizer.json" not in present or not set(_GRAPHS) & set(present):
+def _settings(
+    found: EncoderName, folder: Path, graph: files.OnnxGraph, pooling: str | None
+) -> EncoderSettings:
+    if not pooling and _output(graph, of_tokens=False):
+        return encoder_settings.read_settings(folder, [])
+    if not _output(graph, of_tokens=True):
         raise InputError(
-            f"The encoder {name} needs onnx/model.onnx or model.onnx, and tokenizer.json. Give "
-            "one that has them, such as Xenova/all-MiniLM-L6-v2, or a folder that "
-            "`optimum-cli export onnx` wrote."
+            f"The encoder {found.name} gives only {', '.join(graph.outputs)}, and no vector for "
+            "each token to pool. Give --embed a model that was exported for feature extraction."
         )
-    digest = hashlib.sha256()
-    for each in present:
-        with (folder / each).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:32]
+    modes = [pooling] if pooling else encoder_settings.own_pooling(folder)
+    # A conversion to ONNX often leaves the settings behind, with the model that it names.
+    source = str(encoder_settings.read_json(folder, encoder_settings.CONFIG).get("_name_or_path"))
+    is_public = "/" in source if found.revision else source.startswith("sentence-transformers/")
+    if not modes and is_public:
+        with suppress(MissingFileError):
+            folder = files.download(source, "", encoder_settings.FILES)
+            modes = encoder_settings.own_pooling(folder)
+    if not modes or set(modes) - set(_POOLINGS):
+        raise InputError(
+            f"The encoder {found.name} does not say how its tokens' vectors are pooled, or says "
+            f"it in an unknown way. Give --embed-pooling, as its authors advise: mean, cls, "
+            "lasttoken or max."
+        )
+    return encoder_settings.read_settings(folder, modes)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """In float32. A row of zeros stays so."""
     vectors = vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.finfo("f4").tiny)
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)).astype(
-        np.float32
-    )
+    norms = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    return (vectors / norms).astype(np.float32)
 
 
 class Encoder:
     """It runs on one thread, and several may share it."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        runtime = _library("onnxruntime")
-        options = runtime.SessionOptions()
+    def __init__(
+        self, folder: Path, graph: files.OnnxGraph, output: str, settings: EncoderSettings
+    ) -> None:
+        runtime, tokenizers = files.library("onnxruntime"), files.library("tokenizers")
+        options, self._output, self._settings = runtime.SessionOptions(), output, settings
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
-            graph = next(folder / each for each in _GRAPHS if (folder / each).is_file())
-            self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-            self._configure(folder)
-            self.dimensions = self._pooled([self._tokenizer.encode("a").ids]).shape[1]
+            providers = ["CPUExecutionProvider"]
+            self._session = runtime.InferenceSession(folder / graph.files[0], options, providers)
+            tokenizer = tokenizers.Tokenizer.from_file(str(folder / files.TOKENIZER))
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(settings.tokens)
+            self._tokenizer, self._skipped = tokenizer.compile(), 0
+            if settings.prompt and not settings.pools_prompt:
+                # Up to the prompt's last token: what closes a text comes after the document.
+                same = map(int.__eq__, self._tokens(""), self._tokens("a"))
+                self._skipped = sum(takewhile(bool, same))
+            self.dimensions = self._pooled([self._tokens("a")]).shape[1]
         except Exception as error:  # Both libraries raise plain exceptions.
-            raise InputError(f"The encoder {name} cannot be used: {error}") from error
+            raise InputError(f"The encoder in {folder} cannot be used: {error}") from error
 
-    def _configure(self, folder: Path) -> None:
-        def read(name: str, default: Any) -> Any:
-            return (
-                json.loads((folder / name).read_bytes()) if (folder / name).is_file() else default
-            )
-
-        self._tokens = read(_LENGTH, {}).get("max_seq_length") or _USUAL_TOKENS
-        tokenizers = _library("tokenizers")
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(self._tokens)
-        self._tokenizer = tokenizer.compile()
-        outputs = [each.name for each in self._session.get_outputs()]
-        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        modes = {
-            key for key, on in read(_POOLING, {}).items() if key.startswith("pooling_mode") and on
-        }
-        steps = {each["type"].rpartition(".")[2] for each in read(_MODULES, [])}
-        self._takes_first = modes == {"pooling_mode_cls_token"}
-        is_usual = self._takes_first or modes <= {"pooling_mode_mean_tokens"}
-        if self._output != "sentence_embedding" and (
-            not is_usual or steps - {"Transformer", "Pooling", "Normalize"}
-        ):
-            raise ValueError(
-                "it needs more than the mean or the first of its tokens. Export it with a "
-                "sentence_embedding output."
-            )
+    def _tokens(self, text: str) -> list[int]:
+        settings = self._settings
+        text = settings.prompt + text[: settings.tokens * _LONGEST_TOKEN]
+        text = text.encode(errors="replace").decode()
+        return self._tokenizer.encode(text.lower() if settings.lowercase else text).ids
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The (texts, dimensions) unit vectors. A long text is cut at the encoder's last token."""
-        cut = (
-            text[: self._tokens * _LONGEST_TOKEN].encode(errors="replace").decode()
-            for text in texts
-        )
-        tokens = [self._tokenizer.encode(text).ids for text in cut]
+        tokens = [
+            self._tokens(text) if text or self._settings.embeds_blank else [] for text in texts
+        ]
         lengths, vectors = np.array(list(map(len, tokens))), np.zeros((len(texts), self.dimensions))
         # Texts of one length share a batch, so that none is padded.
-        for length in np.unique(lengths[lengths > 0]):
+        for length in np.unique(lengths[lengths > self._skipped]):
             alike, size = np.flatnonzero(lengths == length), max(_BATCH_TOKENS // length, 1)
             for batch in np.split(alike, range(size, len(alike), size)):
                 vectors[batch] = self._pooled([tokens[at] for at in batch])
@@ -177,4 +193,5 @@ class Encoder:
         (states,) = self._session.run([self._output], given)
         if states.ndim == 2:
             return states
-        return states[:, 0] if self._takes_first else states.mean(axis=1)
+        starts = {mode: self._skipped * (mode != "cls") for mode in self._settings.pooling}
+        return np.hstack([_POOLINGS[mode](states[:, start:]) for mode, start in starts.items()])

@@ -76,6 +76,7 @@ class Explainer:
         direction, offset = rule.reported_line(winner)
         text, contributions, encoder = self.along(direction)
         score, label = float(rule.reported(self.projection)[0]), header.classes.tolist()[winner]
+        offset = offset if self.projection.any() else score
         if isinstance(rule, NumberRule):
             label = rule.graded(np.array(score)).item()
         plain = Explanation(text, label, score, float(offset), contributions)

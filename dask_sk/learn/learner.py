@@ -4,7 +4,6 @@ Splits are solved side by side, as columns of the same passes.
 """
 
 import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar, NamedTuple
@@ -13,6 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.compute.lanes import LANES
+from dask_sk.errors import InputError
 from dask_sk.learn.rule import Rule
 from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS
 from dask_sk.registry import LEARNERS
@@ -101,6 +101,7 @@ class Fit(NamedTuple):
     coefficients: ndarray  # U: (documents, components), zero outside training
     projections: ndarray  # K U, for every document
     rule: Rule
+    unpruned_rule: Rule | None = None  # `rule` may be adjusted to the model as it will be pruned
 
 
 def default_tolerance(documents: int) -> float:
@@ -135,7 +136,7 @@ def solve_splits(
             weights = split.known_weights
             columns += [Column(at, split.training, y, goal, weights) for y in some]
         values, intercepts, residuals, width = learner.solve(operator, columns, alphas, widest)
-        _warn_unless_converged(residuals.max(initial=0) * goal, goal)
+        _check_converged(residuals.max(initial=0) * goal, goal)
         owners = np.array([column.split for column in columns], int)
         for number, both in enumerate(_with_products(operator, values, owners, width)):
             for at, split in enumerate(batch):
@@ -149,15 +150,12 @@ def solve_splits(
                 yield first + at, Fit(used, residual, solved @ mixing, products @ mixing, rule)
 
 
-def _warn_unless_converged(worst: float, goal: float) -> None:
+def _check_converged(worst: float, goal: float) -> None:
     if not worst <= goal * (1 + 1e-9):
-        from sklearn.exceptions import ConvergenceWarning
-
-        warnings.warn(
+        raise InputError(
             f"The solve did not converge: its relative residual is {worst:.1e} after "
-            f"{MAX_PASSES:,} passes, and the goal is {goal:.1e}. Raise alpha or tolerance.",
-            ConvergenceWarning,
-            stacklevel=2,
+            f"{MAX_PASSES:,} passes, and the goal is {goal:.1e}. Raise --alpha or --tolerance, "
+            "or scale down any large weights, which are counts."
         )
 
 

@@ -27,14 +27,19 @@ def _goals(split: Split) -> ndarray:
     return np.where(members[-_components(split) :], 1.0, -1.0)
 
 
+def _unit(split: Split) -> float:
+    """What targets are measured in, so that a model's 32-bit weights can hold any."""
+    spread = float(np.ptp(split.known)) if split.task == "regress" else 0.0
+    return 2.0 ** round(np.log2(spread)) if spread and not 1e-9 < spread < 1e9 else 1.0
+
+
 def _rule(split: Split, intercepts: ndarray) -> tuple[ndarray, Rule]:
     same = np.eye(len(intercepts))
     if split.task == "regress":
         known = split.known
         is_whole = (known == known.round()).all() and np.abs(known).max() < 2**53
-        return same, NumberRule(
-            same, intercepts, grades=np.array([known.min(), known.max()]) if is_whole else None
-        )
+        grades = np.array([known.min(), known.max()]) if is_whole else None
+        return same, NumberRule(same * _unit(split), intercepts, grades=grades)
     if split.task == "multilabel":
         return same, LabelRule(same, intercepts)
     prototypes = np.array([[-0.5], [0.5]]) if split.classes == 2 else same
@@ -51,14 +56,15 @@ class Ridge(ShiftedLearner):
 
     def targets(self, split: Split) -> ndarray:
         # From the first document's, so that a constant target leaves no rounding error to solve.
-        goals = (goals := _goals(split)) - goals[:, :1]
+        goals = ((goals := _goals(split)) - goals[:, :1]) / _unit(split)
         return goals - np.average(goals, 1, split.known_weights, keepdims=True)
 
     def shift(self, alpha: float) -> complex:
         return alpha
 
     def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
-        return _rule(split, np.average(_goals(split) - solved.products.T, 1, split.known_weights))
+        errors = _goals(split) - solved.products.T * _unit(split)
+        return _rule(split, np.average(errors, 1, split.known_weights))
 
 
 class SVM(Learner):

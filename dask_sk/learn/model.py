@@ -48,6 +48,12 @@ class ModelHeader:
     fold: bool = False
 
     @property
+    def remembered(self) -> dict[str, Any]:
+        """How its training corpus was read, and its classes, for reading others alike."""
+        classes = [] if self.rule.task == "regress" else list(map(str, self.classes.tolist()))
+        return {**self.training.get("columns", {}), "classes": classes}
+
+    @property
     def batch_documents(self) -> int:
         return _ENCODED_DOCUMENTS if self.encoder else BATCH_DOCUMENTS
 
@@ -83,8 +89,21 @@ class ModelHeader:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "ModelHeader":
         encoder = EncoderName(**plain["encoder"]) if "encoder" in plain else None
-        parts: dict[str, Any] = {"rule": Rule.from_plain(plain["rule"]), "encoder": encoder}
+        rule = _with_shares(Rule.from_plain(plain["rule"]), plain["training"])
+        parts: dict[str, Any] = {"rule": rule, "encoder": encoder}
         return cls(**plain | parts)
+
+
+def _with_shares(rule: Rule, training: dict[str, Any]) -> Rule:
+    """Before format 3 a rule had none, but its model recorded the classes' sizes."""
+    if rule.sharpness is None or rule.shares is not None:
+        return rule
+    sizes = np.array(training["documents"])
+    if rule.task == "classify":
+        return replace(rule, shares=sizes / sizes.sum())
+    # Several labels do not add up to the documents, whose number is known if none had a weight.
+    is_known = "rows" in training and sizes.dtype.kind == "i"
+    return replace(rule, shares=sizes / training["rows"]) if is_known else rule
 
 
 LATER_FIELDS = ("learner", "encoder", "dimensions", "separator", "is_quantised", "fold")

@@ -11,7 +11,9 @@ from numpy import ndarray
 class Rule:
     """Class ``k`` scores ``projection · prototypes[k] + offsets[k]``, and the highest wins.
 
-    Once calibrated, the probabilities are ``softmax(sharpness * scores + biases)``.
+    Once calibrated, the probabilities are ``softmax(sharpness * scores + biases)``. Calibration
+    says nothing of a document with no known n-gram, so that gets the training ``shares``, and the
+    ``blank_scores`` that agree with them.
     """
 
     task: ClassVar[str] = "classify"
@@ -20,6 +22,8 @@ class Rule:
     offsets: ndarray
     sharpness: Any = None
     biases: ndarray | None = None
+    shares: ndarray | None = None
+    blank_scores: ndarray | None = None
 
     @property
     def is_binary(self) -> bool:
@@ -31,7 +35,8 @@ class Rule:
         return self.prototypes - self.prototypes.mean(axis=0)
 
     def scores(self, projections: ndarray) -> ndarray:
-        return projections @ self.prototypes.T + self.offsets
+        scores = projections @ self.prototypes.T + self.offsets
+        return _where_blank(projections, self.blank_scores, scores)
 
     def decide(self, projections: ndarray) -> ndarray:
         """Each document's answer, as `Split.truth` has it."""
@@ -60,10 +65,12 @@ class Rule:
     def probabilities(self, projections: ndarray) -> ndarray:
         logits = self.sharpness * self.scores(projections) + self.biases
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return _where_blank(projections, self.shares, odds / odds.sum(axis=1, keepdims=True))
 
     def to_plain(self) -> dict[str, Any]:
-        return asdict(self) | ({} if self.task == "classify" else {"task": self.task})
+        unset = ("shares", "blank_scores") if self.shares is None else ()
+        plain = {name: value for name, value in asdict(self).items() if name not in unset}
+        return plain | ({} if self.task == "classify" else {"task": self.task})
 
     @staticmethod
     def from_plain(plain: dict[str, Any]) -> "Rule":
@@ -71,6 +78,12 @@ class Rule:
             plain.get("task", "classify")
         ]
         return kind(**{name: value for name, value in plain.items() if name != "task"})
+
+
+def _where_blank(projections: ndarray, row: ndarray | None, answers: ndarray) -> ndarray:
+    if row is not None:
+        answers[~projections.any(axis=1)] = row
+    return answers
 
 
 class LabelRule(Rule):
@@ -93,7 +106,8 @@ class LabelRule(Rule):
         return best, np.abs(scores).min(axis=1)
 
     def probabilities(self, projections: ndarray) -> ndarray:
-        return np.exp(-np.logaddexp(0, -self.sharpness * self.scores(projections)))
+        odds = np.exp(-np.logaddexp(0, -self.sharpness * self.scores(projections)))
+        return _where_blank(projections, self.shares, odds)
 
 
 @dataclass(frozen=True)
@@ -106,7 +120,7 @@ class NumberRule(Rule):
 
     @property
     def directions(self) -> ndarray:
-        return np.vstack([-self.prototypes, self.prototypes])
+        return np.sign(np.vstack([-self.prototypes, self.prototypes]))
 
     def decide(self, projections: ndarray) -> ndarray:
         return self.reported(projections)

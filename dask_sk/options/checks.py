@@ -4,7 +4,7 @@ import io
 import math
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +14,7 @@ from dask_sk.registry import KERNELS
 from dask_sk.units import Ngrams
 
 MAX_N = 64
+_MOST_SKIPPED_ROWS = 1_000_000
 _LEAST_MEMORY, _LEAST_MODEL = 500_000_000, 10_000
 
 Check = Callable[[str, Any], Any]
@@ -154,6 +155,35 @@ def label_columns(name: str, value: Any) -> str | list[str]:
     """A flag that was given once is one name."""
     named = columns(name, value)
     return named[0] if isinstance(named, list) and len(named) == 1 else named
+
+
+def conditions(name: str, value: Any) -> tuple[str, ...]:
+    """Each as ``COLUMN=VALUE``. A mapping gives each column a value, or a list of them."""
+    if isinstance(value, Mapping):
+        value = [f"{column}={each}" for column, some in value.items() for each in _listed(some)]
+    for each in _listed(value):
+        if not isinstance(each, str) or not re.match(r"[^=]*[^=!<>\s]\s*=(?!=)", each):
+            raise InputError(f"{name} is {each!r}, but must be COLUMN=VALUE, such as split=train.")
+    return tuple(_listed(value))
+
+
+def rows(name: str, value: Any) -> frozenset[int]:
+    """From numbers, or from text such as ``"2,3"`` or ``"2-5"``."""
+    found = set[int]()
+    for part in (part for each in _listed(value) for part in str(each).split(",")):
+        ends = re.fullmatch(r" *(\d{1,15}) *(?:[-–] *(\d{1,15}) *)?", part)
+        first, last = (int(ends[1]), int(ends[2] or ends[1])) if ends else (0, 0)
+        if not 1 <= first <= last or len(found) + last - first >= _MOST_SKIPPED_ROWS:
+            raise InputError(
+                f"{name} has {part!r}, but must be up to {_MOST_SKIPPED_ROWS:,} rows' numbers, "
+                "counted from 1, such as 2,3 or 2-5."
+            )
+        found.update(range(first, last + 1))
+    return frozenset(found)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def delimiter(name: str, value: Any) -> str:

@@ -151,7 +151,7 @@ class PredictCommand(JobOptions):
 
     store: None = None
     output: Place | None = option(None, _OUTPUT.format("A .csv or .tsv"), "FILE", flag_default="-")
-    top: int | None = whole(None, "Add the N best labels, each with its score.")
+    top: int | None = whole(None, "Add the N best labels, with their scores and probabilities.")
     details: bool = switch(False, "Add the runner-up, its margin, and the share of known n-grams.")
     min_probability: float | None = groups.up_to(None, "Give no label below this.", 1, "0.8")
     embed: str | None = option(None, _ENCODER, "MODEL", checks.place)

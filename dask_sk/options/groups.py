@@ -68,7 +68,7 @@ class ReadOptions(Options):
     )
     rating_column: str | None = _column("Stars: above 3 is positive, and below 3 negative.")
     keep_neutral: bool = switch(False, "Keep 3 stars as the class neutral.")
-    id_column: str | None = _column("The ids for the output. The default counts rows from 0.")
+    id_column: str | None = _column("The output's ids. The default is id, or the row from 0.")
     domain_column: str | None = _column("Each document's domain.")
     group_column: str | None = _column("Documents with the same value stay in one fold.")
     encoding: str | None = option(
@@ -76,6 +76,24 @@ class ReadOptions(Options):
     )
     input_format: str | None = one_of(None, "The format, if it is not as named", READERS)
     delimiter: str | None = option(None, "What separates the columns.", "CHAR", checks.delimiter)
+    quoting: str | None = one_of(
+        None, "Whether quotes enclose a CSV file's cells", ("standard", "none")
+    )
+    where: Any = option(
+        None,
+        "Keep only the rows with this value. It may be repeated.",
+        "COLUMN=VALUE",
+        checks.conditions,
+        list[str],
+    )
+    skip_rows: Any = option(
+        None,
+        "Leave out these rows of each file, from 1, such as 2,3 or 2-5.",
+        "ROWS",
+        checks.rows,
+        list[str],
+    )
+    literal_labels: bool = switch(False, "Take each label as one class, just as it is written.")
     limit: int | None = whole(None, "Read only the first N documents of the input.")
     sample: int | None = whole(None, "Read a seeded, stratified sample of N documents.")
     seed: int = option(0, _SEED, "N", optional(partial(checks.whole_number, least=0)), int)
@@ -90,6 +108,8 @@ class ReadOptions(Options):
             raise InputError("--limit and --sample both choose the documents. Give one of them.")
         if self.label_separator and self.task != "multilabel":
             raise InputError("--label-separator parts several labels: add --task multilabel.")
+        if self.task == "regress" and self.label_columns[1:]:
+            raise InputError("--task regress predicts one number. Give --label-column once.")
         if self.rating_column and self.task != "classify":
             raise InputError(
                 f"--rating-column turns stars into classes. With --task {self.task}, name the "
@@ -103,15 +123,21 @@ class ReadOptions(Options):
 
     @property
     def label_columns(self) -> tuple[str, ...]:
-        """Several only for several labels. Otherwise the last that was named wins."""
-        named = _each(self.label_column)
-        return named if self.task == "multilabel" else named[-1:]
+        return _each(self.label_column)
+
+    @property
+    def conditions(self) -> dict[str, list[str]]:
+        """Each column of ``where``, and the values of which it must have one."""
+        found: dict[str, list[str]] = {}
+        for name, _, value in (each.partition("=") for each in self.where or ()):
+            found.setdefault(name.strip(), []).append(value)
+        return found
 
     @property
     def named_columns(self) -> tuple[str, ...]:
         """Every column that an option names."""
         labels = (*self.label_columns, self.rating_column, self.weight_column)
-        others = (*labels, self.id_column, self.domain_column, self.group_column)
+        others = (*labels, self.id_column, self.domain_column, self.group_column, *self.conditions)
         return (*self.text_columns, *filter(None, others))
 
     @property
@@ -184,6 +210,9 @@ class LearningOptions(Options):
         "NUMBER",
         or_auto(partial(checks.number, most=1, usual="0.3, or auto")),
     )
+    embed_pooling: str | None = one_of(
+        None, "How to pool an encoder that does not say", ("mean", "cls", "lasttoken", "max")
+    )
     auto: bool = switch(False, "Choose the n-grams, weighting, learner, rule, alpha and share.")
     auto_seconds: float = up_to(60.0, "The most time for that choice.", 1_000_000, "60")
     seed: int = whole(0, _SEED, least=0, most=MAX_SEED)
@@ -206,6 +235,8 @@ class LearningOptions(Options):
             self.learners(task)
         if task == "regress" and (self.calibrate or self.class_weight):
             raise InputError("--calibrate and --class-weight are for labels, not for numbers.")
+        if self.embed_pooling and not self.embed:
+            raise InputError("--embed-pooling is for an encoder's tokens: add --embed.")
         if self.embed and has_vectors:
             raise InputError("Give embed or vectors of your own, not both.")
         if self.embed_share != "auto" and not self.embed and not has_vectors:
@@ -213,7 +244,8 @@ class LearningOptions(Options):
 
 
 # What only a command that makes or tests one model takes.
-MODEL_OPTIONS = ("max_features", "max_size", "embed", "embed_share", "auto", "auto_seconds")
+_ENCODER_OPTIONS = ("embed", "embed_share", "embed_pooling")
+MODEL_OPTIONS = ("max_features", "max_size", *_ENCODER_OPTIONS, "auto", "auto_seconds")
 TASK_OPTIONS = ("task", "label_separator", "weight_column")
 
 

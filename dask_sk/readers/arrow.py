@@ -1,51 +1,44 @@
 """Parquet, Arrow and Feather files, a batch of rows at a time."""
 
+import json
 import posixpath
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import IO, Any
 
 from dask_sk.errors import DaskSKError, InputError
-from dask_sk.readers.batches import batch_rows
-from dask_sk.readers.columns import Columns, choose_columns, name_key, usual_labels
-from dask_sk.readers.doubts import Doubt
-from dask_sk.readers.messages import first_line, listed
-from dask_sk.readers.nested import ABSENT, flattened, paths_found, reach
+from dask_sk.readers.columns import choose_columns, name_key
+from dask_sk.readers.frames import batch_rows
+from dask_sk.readers.nested import flattened
+from dask_sk.readers.objects import object_rows
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
+from dask_sk.showing import first_line
 
 _BATCH_BYTES = 1 << 23
 _MOST_BATCH_ROWS = 2048
 _FILE_SIGNATURE, _STREAM_SIGNATURE, _OLD_SIGNATURE = b"ARROW1", b"\xff\xff\xff\xff", b"FEA1"
 
-# Given the columns that are wanted, a file's batches.
-Batches = Callable[[list[str]], Iterator[Any]]
-
 
 def read_parquet(source: Source, request: Request) -> Iterator[Row]:
     import pyarrow.parquet
 
-    with open_bytes(source) as stream, _arrow_errors(source, "Parquet", request):
+    with open_bytes(source) as stream, _arrow_errors(source, "Parquet"):
         # Without a buffer size, a row group's whole column is read at once.
         file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        size = _batch_rows(
-            max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=1)
-        )
-        yield from _rows(
-            file.schema_arrow,
-            lambda wanted: file.iter_batches(size, columns=wanted, use_threads=False),
-            source,
-            request,
-        )
+        widest = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=1)
+        batches = partial(file.iter_batches, _batch_rows(widest), use_threads=False)
+        yield from _rows(file.schema_arrow, batches, source, request)
 
 
 def read_arrow(source: Source, request: Request) -> Iterator[Row]:
-    with open_bytes(source) as stream, _arrow_errors(source, "Arrow", request):
+    with open_bytes(source) as stream, _arrow_errors(source, "Arrow"):
         schema, batches = _open_arrow(stream)
-        yield from _rows(schema, lambda _: _cut(batches), source, request)
+        yield from _rows(schema, lambda columns: _cut(batches), source, request)
 
 
 def _open_arrow(stream: IO[bytes]) -> tuple[Any, Iterator[Any]]:
@@ -56,13 +49,9 @@ def _open_arrow(stream: IO[bytes]) -> tuple[Any, Iterator[Any]]:
     if start == _FILE_SIGNATURE:
         file = pyarrow.ipc.open_file(stream)
         return file.schema, map(file.get_batch, range(file.num_record_batches))
-    is_old = start.startswith(_OLD_SIGNATURE)
-    reader = (
-        pyarrow.feather.read_table(stream).to_reader()
-        if is_old
-        else pyarrow.ipc.open_stream(stream)
-    )
-    return reader.schema, iter(reader)
+    if start.startswith(_OLD_SIGNATURE):
+        return (table := pyarrow.feather.read_table(stream)).schema, iter(table.to_batches())
+    return (reader := pyarrow.ipc.open_stream(stream)).schema, iter(reader)
 
 
 def _cut(batches: Iterator[Any]) -> Iterator[Any]:
@@ -79,7 +68,7 @@ def _batch_rows(row_bytes: int) -> int:
 
 
 @contextmanager
-def _arrow_errors(source: Source, kind: str, request: Request) -> Iterator[None]:
+def _arrow_errors(source: Source, kind: str) -> Iterator[None]:
     import pyarrow
 
     try:
@@ -87,11 +76,6 @@ def _arrow_errors(source: Source, kind: str, request: Request) -> Iterator[None]
         pyarrow.default_memory_pool().release_unused()
     except DaskSKError:
         raise
-    except UnicodeError as error:
-        raise InputError(
-            f"{source.name} holds bytes that are not {request.options.encoding or 'UTF-8'} "
-            "text. If they are in a binary column, give their encoding with --encoding."
-        ) from error
     except (pyarrow.ArrowException, OSError, KeyError, ValueError) as error:
         raise InputError(
             f"{source.name} is not a whole {kind} file ({first_line(error)}). "
@@ -99,47 +83,44 @@ def _arrow_errors(source: Source, kind: str, request: Request) -> Iterator[None]
         ) from error
 
 
-def _rows(schema: Any, batches: Batches, source: Source, request: Request) -> Iterator[Row]:
-    """The columns are the file's own, the paths inside those, and the folders' ``name=value``."""
-    inner = {field.name: flattened({field.name: _example(field.type)}) for field in schema}
-    names = [
-        *schema.names,
-        *(path for each in inner.values() for path in each if path not in inner),
-    ]
-    names += paths_found(request.options.named_columns, names, list(inner.values()))
-    own = set(map(name_key, names))
+def _rows(schema: Any, batches: Callable, source: Source, request: Request) -> Iterator[Row]:
+    """The columns are the file's own, and the folders' ``name=value``."""
+    own, classes = set(map(name_key, schema.names)), _class_names(schema)
     folders = {k: v for k, v in _partition(source).items() if name_key(k) not in own}
-    columns = _choose(names, list(folders), source, request)
-    used = {at: columns.names[at] for at in columns.used}
-    roots = {at: _root(name, inner) for at, name in used.items() if name not in folders}
-    for batch in batches(list(dict.fromkeys(roots.values()))):
-        values = {at: [folders[name]] * len(batch) for at, name in used.items() if at not in roots}
-        for at, root in roots.items():
-            values[at] = _values(batch.column(root).to_pylist(), root, used[at])
-        yield from batch_rows(values, columns, source.name, request)
+    names, options = [*schema.names, *folders], request.options
+    if options.literal_labels or options.task == "regress" or options.rating_column:
+        classes = {name: range(len(each)) for name, each in classes.items()}
+
+    def values(batch: Any, name: str) -> list:
+        found = [folders[name]] * len(batch) if name in folders else batch[name].to_pylist()
+        return [_named(each, classes[name]) for each in found] if name in classes else found
+
+    if any(re.search(r"[.\[]", name) and name not in names for name in request.named_columns):
+        # A path leads into the values, so the rows are read as objects.
+        every = (zip(*(values(b, n) for n in names), strict=True) for b in batches(columns=None))
+        rows = (flattened(dict(zip(names, row, strict=True))) for some in every for row in some)
+        return object_rows(request.unskipped(enumerate(rows, 1)), source.name, "row", request)
+    columns = choose_columns(names, source.name, request)
+    used = [names[at] for at in columns.used]
+    stored = batches(columns=[name for name in used if name not in folders])
+    return batch_rows(([values(b, n) for n in used] for b in stored), columns, source.name, request)
 
 
-def _example(kind: Any) -> Any:
-    """A value with the shape of a type, in which a path can be tried."""
-    from pyarrow import types
-
-    if types.is_struct(kind):
-        return {field.name: _example(field.type) for field in kind}
-    is_list = types.is_nested(kind) and hasattr(kind, "value_type")
-    return [_example(kind.value_type)] if is_list else ""
+def _class_names(schema: Any) -> dict[str, Any]:
+    """Of each column that Hugging Face's datasets wrote from a ClassLabel, or a list of them."""
+    about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    features = (about.get("info", {}).get("features") or {}).items()
+    inner = {k: v[0] if isinstance(v, list) else v.get("feature", v) for k, v in features}
+    return {k: v.get("names") or () for k, v in inner.items() if v.get("_type") == "ClassLabel"}
 
 
-def _root(path: str, inner: dict[str, dict[str, Any]]) -> str:
-    """The file's column that holds this path."""
-    holders = (k for k, each in inner.items() if path in each or paths_found([path], [], [each]))
-    return path if path in inner else next(holders)
-
-
-def _values(values: list, root: str, path: str) -> list:
-    if path == root:
-        return values
-    reached = (reach(flattened({root: value}), path) for value in values)
-    return [None if value is ABSENT else value for value in reached]
+def _named(value: Any, names: Sequence) -> Any:
+    """The number -1 is no label."""
+    if isinstance(value, list):
+        return [_named(each, names) for each in value]
+    if type(value) is not int or value >= len(names):
+        return value
+    return names[value] if value >= 0 else None
 
 
 def _partition(source: Source) -> dict[str, str]:
@@ -155,20 +136,6 @@ def _partition(source: Source) -> dict[str, str]:
     return {name: found.get(name) or "" for name in reversed(folders)}
 
 
-def _choose(names: list[str], folders: list[str], source: Source, request: Request) -> Columns:
-    """A folder's name is the label in place of a file's usual column only if it is ``label``."""
-    options, own, both = request.options, usual_labels(names), usual_labels(names + folders)
-    is_open = request.labels != "ignored" and not (options.label_column or options.rating_column)
-    if is_open and len(own) == 1 < len(both):
-        choice = f"of {listed((names + folders)[at] for at in both)} the first is read"
-        request.doubts.add(Doubt.SEVERAL_LABELS, source.name, choice)
-        request = replace(request, options=replace(options, label_column=names[own[0]]))
-    return choose_columns(names + folders, source.name, request)
-
-
 PARQUET = Format(read_parquet, (".parquet", ".pq"), (b"PAR1",))
-ARROW = Format(
-    read_arrow,
-    (".arrow", ".arrows", ".feather", ".ipc"),
-    (_FILE_SIGNATURE, _STREAM_SIGNATURE, _OLD_SIGNATURE),
-)
+_ARROW_SIGNATURES = (_FILE_SIGNATURE, _STREAM_SIGNATURE, _OLD_SIGNATURE)
+ARROW = Format(read_arrow, (".arrow", ".arrows", ".feather", ".ipc"), _ARROW_SIGNATURES)

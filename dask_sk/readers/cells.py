@@ -1,11 +1,14 @@
 """Cells, and typed values as the text that a CSV file would hold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.readers.messages import quoted
+from dask_sk.showing import quoted
+
+_LONGEST_LABEL = 100
 
 
 def filled(cells: Sequence[str]) -> list[int]:
@@ -14,37 +17,50 @@ def filled(cells: Sequence[str]) -> list[int]:
 
 
 def cell_text(value: object, where: str) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
+    if value is None or isinstance(value, str):
+        return value or ""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, Decimal) and value.is_finite() and value == int(value):
-        return str(int(value))
     if isinstance(value, float | Decimal):
-        return _number_text(float(value))
+        if math.isfinite(value) and value == int(value):
+            return str(int(value))
+        return "" if math.isnan(value) else repr(float(value))
     if isinstance(value, list) and len(value) <= 1:
         return cell_text(value[0], where) if value else ""
     if isinstance(value, list | dict):
-        raise InputError(
-            f"{where} holds several values, {quoted(value)}, where one is needed. "
-            "Choose a column with one text or one label for each document, name one value by its "
-            "path, as in review.body or answers[0].label, or give --task multilabel."
-        )
+        raise several_values(where, value)
     return str(value)
 
 
-def cell_labels(value: object, where: str) -> str | tuple[str, ...] | None:
-    """A cell that may be a list of labels. Unlike an empty list, a null is no answer."""
-    if value is None:
-        return None
+def several_values(where: str, value: object) -> InputError:
+    return InputError(
+        f"{where} holds several values, {quoted(value)}, where one is needed. For several labels "
+        "give --task multilabel. Otherwise choose another column, or name one value by its path, "
+        "as in review.body or answers[0].label."
+    )
+
+
+def cell_labels(value: Any, where: str) -> Any:
+    """A label's `Cell`. Unlike an empty list, a null is no answer."""
+    if isinstance(value, InputError):
+        raise InputError(f"{where} {value}")
+    if isinstance(value, dict):
+        return tuple((str(name), cell_text(mark, where)) for name, mark in value.items())
     if isinstance(value, list):
         return tuple(cell_text(each, where) for each in value)
-    return cell_text(value, where)
+    return None if value is None else cell_text(value, where)
 
 
-def _number_text(number: float) -> str:
-    if math.isnan(number):
-        return ""
-    return str(int(number)) if number.is_integer() else repr(number)
+def paired_label(rows: Iterable[list[str]]) -> int | None:
+    """The label's position, if the rows are pairs of a text and a label with no header."""
+    pairs = [row for row in rows if filled(row)]
+    if len(pairs) < 2 or any(len(row) < 2 or filled(row[2:]) for row in pairs):
+        return None
+    found = [at for at in (0, 1) if are_labels([row[at].strip() for row in pairs])]
+    return found[0] if len(found) == 1 else None
+
+
+def are_labels(values: list[str]) -> bool:
+    # A header's name would not come again among the values below it.
+    repeats = values[0] in values[1:] and len(set(values)) <= max(2, len(values) // 2)
+    return repeats and max(map(len, values)) <= _LONGEST_LABEL

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterable
 
 from dask_sk.errors import InputError
+from dask_sk.readers.cells import paired_label
 from dask_sk.readers.delimited import find_dialect
+from dask_sk.readers.header import HEAD_ROWS
+from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.plain import FASTTEXT_PREFIX
 from dask_sk.readers.records import Request
-from dask_sk.readers.sources import Source, content_suffix, open_bytes, read_head
+from dask_sk.readers.sources import STANDARD_INPUT, Source, content_suffix, open_bytes, read_head
 from dask_sk.registry import READERS
 
 SUFFIX_FORMATS = {suffix: name for name, each in READERS.items() for suffix in each.suffixes}
@@ -18,7 +21,6 @@ _SIGNATURES = {sign: name for name, each in READERS.items() for sign in each.sig
 _UNREAD_SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Office file. Save it as .xlsx or CSV",
     b"%PDF-": "a PDF file. Save its text as a plain file",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
     b"SQLite format": "a database. Export its table as CSV",
 }
 _TAR_SIGNATURE = slice(257, 263)
@@ -48,7 +50,7 @@ def find_format(source: Source, request: Request) -> str:
         )
     if named or _JSON_START.match(head):
         return _json_format(head, named or "json")
-    return _text_format(head, request)
+    return _text_format(head, source, request)
 
 
 def _binary_format(source: Source) -> str | None:
@@ -57,7 +59,7 @@ def _binary_format(source: Source) -> str | None:
     if start[_TAR_SIGNATURE] in (b"ustar\0", b"ustar "):
         raise InputError(f"{source.name} is a tar archive. Unpack it and give the folder.")
     for signature, what in _UNREAD_SIGNATURES.items():
-        if start.startswith(signature) and signature not in _SIGNATURES:
+        if start.startswith(signature):
             raise InputError(f"{source.name} is {what}.")
     return next((name for sign, name in _SIGNATURES.items() if start.startswith(sign)), None)
 
@@ -75,10 +77,18 @@ def _json_format(head: str, named: str) -> str:
     return named if wraps_rows and not rest else "jsonl"
 
 
-def _text_format(head: str, request: Request) -> str:
+def _text_format(head: str, source: Source, request: Request) -> str:
     if _REVIEW_START.match(head):
         return "review"
     if re.search(rf"^\s*{FASTTEXT_PREFIX}|\s{FASTTEXT_PREFIX}\S+\s*$", head[:4096], re.MULTILINE):
         return "fasttext"
-    _, is_table = find_dialect(head, request, "\t")
-    return "csv" if is_table else "lines"
+    if find_dialect(head, request, "\t")[1]:
+        return "csv"
+    # A tab may be part of a text that is to be classified. It is not, if a class follows it.
+    rows = [line.split("\t") for line in re.split("\r\n?|\n", head)[:HEAD_ROWS]]
+    is_typed = source.given == STANDARD_INPUT and request.labels == "ignored"
+    if is_typed or (at := paired_label(rows)) is None:
+        return "lines"
+    classes = set(map(spelling_key, request.remembered.get("classes", ())))
+    labels = (spelling_key(row[at]) for row in rows if row[1:])
+    return "lines" if classes and classes.isdisjoint(labels) else "csv"

@@ -1,50 +1,50 @@
-"""A data frame as an input, read as a file with the same cells would be."""
+"""Data frames, and other tables whose cells have types and come a column at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from dask_sk.errors import InputError
 from dask_sk.frames import column_names, pieces
-from dask_sk.readers.batches import batch_rows
-from dask_sk.readers.columns import choose_columns
-from dask_sk.readers.records import Format, Request, Row
+from dask_sk.readers.columns import Columns, choose_columns
+from dask_sk.readers.records import Request, Row
 from dask_sk.readers.sources import Source
 from dask_sk.registry import READERS
+from dask_sk.showing import quoted
 
 
-@dataclass(frozen=True, eq=False)
-class FrameSource(Source):
-    frame: Any = None
-
-    @classmethod
-    def of(cls, frame: Any) -> "FrameSource":
-        if column_names(frame) is None:
-            raise InputError(f"An input must be a path or a data frame, not {frame!r:.60}.")
-        return cls(None, "", "The data frame", frame=frame)
-
-
-def format_of(source: Source) -> Format:
-    return Format(_read_frame) if isinstance(source, FrameSource) else READERS[str(source.format)]
-
-
-def _read_frame(source: Any, request: Request) -> Iterator[Row]:
+def rows_of(source: Source, request: Request) -> Iterator[Row]:
+    if source.frame is None:
+        return READERS[str(source.format)].read(source, request)
     names = column_names(source.frame) or []
     columns = choose_columns(list(map(str, names)), source.name, request)
-    for piece in pieces(source.frame, [names[at] for at in columns.used]):
-        pairs = zip(columns.used, piece, strict=True)
-        values = {at: [v if type(v) is str else _plain(v) for v in some] for at, some in pairs}
+    batches = pieces(source.frame, [names[at] for at in columns.used])
+    return batch_rows(batches, columns, source.name, request)
+
+
+def batch_rows(batches: Iterable, columns: Columns, name: str, request: Request) -> Iterator[Row]:
+    """From batches that have a list of values for each column that is used."""
+    encoding, position = request.options.encoding or "utf-8-sig", request.position
+
+    def cells(at: int, values: list[Any]) -> tuple[int, list[Any]]:
+        where, convert = f"{name}, column {quoted(columns.names[at])},", columns.converter(at)
         try:
-            yield from batch_rows(values, columns, source.name, request)
-        except UnicodeError as error:
+            return at, [
+                v if type(v) is str else convert(_plain(v, encoding), where) for v in values
+            ]
+        except UnicodeError:
             raise InputError(
-                f"{source.name} holds bytes that are not {error.args[0]} text. Decode them, or "
-                "give their encoding."
+                f"{where} holds bytes that are not {request.options.encoding or 'UTF-8'} text. "
+                "Give their encoding with --encoding."
             ) from None
 
+    each = (columns.pick_all(dict(map(cells, columns.used, batch))) for batch in batches)
+    for position.number, row in request.unskipped(enumerate(chain.from_iterable(each), 1)):
+        yield row
 
-def _plain(value: Any) -> Any:
+
+def _plain(value: Any, encoding: str) -> Any:
     """pandas holds any object, such as NumPy's arrays and numbers."""
-    if isinstance(value, tuple | set | frozenset):
-        return list(value)
+    if isinstance(value, bytes | tuple | set | frozenset):
+        return value.decode(encoding) if isinstance(value, bytes) else list(value)
     return value.tolist() if hasattr(value, "tolist") else value

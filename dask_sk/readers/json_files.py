@@ -9,11 +9,11 @@ from typing import IO, Any
 from dask_sk.errors import InputError
 from dask_sk.readers import label_studio
 from dask_sk.readers.json_layouts import documents
-from dask_sk.readers.messages import first_line, quoted
 from dask_sk.readers.nested import flattened
 from dask_sk.readers.objects import Numbered, object_rows
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import MAX_LINE, Source, characters, open_lines, open_text, too_long
+from dask_sk.showing import first_line, quoted
 
 MAX_NESTING = 200
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
@@ -31,9 +31,9 @@ def read_json(source: Source, request: Request) -> Iterator[Row]:
 
 
 def _line_objects(source: Source, request: Request) -> Iterator[Numbered]:
-    decode = json.JSONDecoder(strict=False).decode
+    decode, controls = json.JSONDecoder(strict=False).decode, dict[str, None]()
     with open_lines(source, request.options.encoding) as lines:
-        for number, line in enumerate(lines, 1):
+        for number, line in request.unskipped(enumerate(lines, 1)):
             if line.isspace():
                 request.report.skip("empty rows")
                 continue
@@ -46,11 +46,11 @@ def _line_objects(source: Source, request: Request) -> Iterator[Numbered]:
                 raise InputError(
                     f"{source.name}, line {number}, is not valid JSON "
                     f"({getattr(error, 'msg', first_line(error))}): {quoted(line.strip())}. "
-                    "Each line must be one whole object."
+                    f"Each line must be one whole object, or be left out by --skip-rows {number}."
                 ) from error
             if line.count("{") + line.count("[") > MAX_NESTING and _depth(value) > MAX_NESTING:
                 raise _too_deep(f"{source.name}, line {number},")
-            fields = _fields(value, f"{source.name}, line {number},", request)
+            fields = _fields(value, f"{source.name}, line {number},", controls, request)
             yield number, _whole_characters(fields) if "\\ud" in line.lower() else fields
 
 
@@ -78,7 +78,7 @@ def _whole_characters(value: Any) -> Any:
     return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
 
-def _fields(value: Any, where: str, request: Request) -> dict[str, Any]:
+def _fields(value: Any, where: str, controls: dict, request: Request) -> dict[str, Any]:
     if isinstance(value, str):
         return {"text": value}
     if not isinstance(value, dict):
@@ -88,16 +88,17 @@ def _fields(value: Any, where: str, request: Request) -> dict[str, Any]:
         )
     if dict not in map(type, value.values()):
         return value
-    return flattened(value) | label_studio.text_and_label(value, request)
+    return flattened(value) | label_studio.text_and_labels(value, controls, request)
 
 
 def _file_objects(source: Source, request: Request) -> Iterator[Numbered]:
     import ijson
 
+    controls = dict[str, None]()
     try:
         values = documents(partial(_events, source, request), source.name, request)
-        for number, value in enumerate(values, 1):
-            yield number, _fields(value, f"{source.name}, item {number},", request)
+        for number, value in request.unskipped(enumerate(values, 1)):
+            yield number, _fields(value, f"{source.name}, item {number},", controls, request)
     except ijson.JSONError as error:
         raise InputError(
             f"{source.name} is not valid JSON ({_reason(error)}). Mend it or, if it has an "

@@ -1,40 +1,36 @@
-"""A document's several labels: from a cell, a list or 0/1 columns."""
+"""The labels in a cell, a list or 0/1 columns, as people and their tools write them."""
 
+import ast
 import json
 import re
-from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.readers.messages import quoted
+from dask_sk.readers.cells import cell_labels
+from dask_sk.readers.label_studio import chosen_in
 from dask_sk.readers.records import Cell
+from dask_sk.showing import quoted
 
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\(((?:['\"].*)?)\)", re.DOTALL)
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 _NUMBERS = re.compile(r"[\d.\s]*")
-_YES, _NO = (
-    {"1", "1.0", "1,0", "true", "yes", "y", "x"},
-    {"", "0", "0.0", "0,0", "false", "no", "n"},
-)
-_OTHER_SEPARATORS = ";|/+\t\n "
+_MARK = re.compile(r"\s*(?:(?P<yes>1([.,]0*)?|true|yes|y|x)|0([.,]0*)?|false|no|n|)\s*", re.I)
+_FLAG = re.compile(r"\s*([01](\.0*)?|true|false)\s*", re.I)
 
 
-def label_names(cell: Cell, separator: str, where: str) -> list[str]:
-    """As they are spelled. A list that pandas or NumPy wrote into a cell is read as a list."""
+def label_names(cell: Cell, separator: str | None, where: str) -> list[str]:
+    """As they are spelled. Without a ``separator``, only a list of quoted names is taken apart."""
+    if isinstance(cell, str) and (value := _objects(cell)):
+        is_chosen = isinstance(value, list) or not all(
+            isinstance(v, int | float) for v in value.values()
+        )
+        cell = tuple(chosen_in(value)) or cell if is_chosen else cell_labels(value, where)
     if isinstance(cell, str):
         names = _split(cell.strip(), separator)
     else:
         names = [each if isinstance(each, str) else _if_set(*each, where) for each in cell]
-    if len(names) > 2 and {each.strip().lower() for each in names} <= {
-        "0",
-        "1",
-        "0.",
-        "1.",
-        "0.0",
-        "1.0",
-        "true",
-        "false",
-    }:
+    if len(names) > 2 and all(map(_FLAG.fullmatch, names)):
         raise InputError(
             f"{where} has {quoted(cell)}, which marks labels and does not name them. List their "
             "names or numbers, or give each a 0/1 column and repeat --label-column."
@@ -42,13 +38,23 @@ def label_names(cell: Cell, separator: str, where: str) -> list[str]:
     return names
 
 
-def _split(cell: str, separator: str) -> list[str]:
+def _objects(cell: str) -> Any:
+    """An object or a list of them, as JSON or Python writes it into a cell."""
+    for parse in (json.loads, ast.literal_eval) if re.match(r"\s*\[?\{['\"]", cell) else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return value if isinstance(value := parse(cell.strip()), dict | list) else None
+    return None
+
+
+def _split(cell: str, separator: str | None) -> list[str]:
     if listing := _BRACKETED.fullmatch(cell):
-        cell = "".join(listing.groups(""))
-        if not _QUOTED.sub("", cell).strip(", \n"):
-            return [_unquoted(each[0]) for each in _QUOTED.finditer(cell)]
-        separator = " " if _NUMBERS.fullmatch(cell) else separator if separator in cell else ","
-    return cell.split(separator.strip() or None)
+        inner = "".join(listing.groups(""))
+        if not _QUOTED.sub("", inner).strip(", \n"):
+            return [_unquoted(each[0]) for each in _QUOTED.finditer(inner)]
+        if separator:
+            cell = inner
+            separator = " " if _NUMBERS.fullmatch(cell) else separator if separator in cell else ","
+    return cell.split(separator.strip() or None) if separator else [cell]
 
 
 def _unquoted(text: str) -> str:
@@ -58,22 +64,9 @@ def _unquoted(text: str) -> str:
 
 
 def _if_set(name: str, cell: str, where: str) -> str:
-    if (mark := cell.strip().lower()) not in _YES and mark not in _NO:
+    if not (mark := _MARK.fullmatch(cell)):
         raise InputError(
-            f"{where} has {quoted(cell)} in the column {quoted(name)}. With --label-column "
-            "repeated, each column is one label, and must hold 0 or 1."
+            f"{where} has {quoted(cell)} in the column {quoted(name)}. Where each label has a "
+            "column, it must hold 0 or 1. For a column of labels, give --label-column once."
         )
-    return name if mark in _YES else ""
-
-
-def check_separator(labels: Collection[str]) -> None:
-    """Refuse a label that is several others joined, as when the separator is not a comma."""
-    for label in labels:
-        for separator in _OTHER_SEPARATORS:
-            parts = [each.strip() for each in label.split(separator)]
-            is_plain = separator in ";|"
-            if len(parts) > 1 and (is_plain or all(each in labels for each in parts)):
-                raise InputError(
-                    f"The label {quoted(label)} looks like several. Give --label-separator "
-                    f"{separator!r} or, if it is one label, --label-separator ','."
-                )
+    return name if mark["yes"] else ""

@@ -2,89 +2,99 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.options.groups import ReadOptions
-from dask_sk.readers.frames import format_of
+from dask_sk.readers.cells import several_values
 from dask_sk.readers.label_lists import label_names
-from dask_sk.readers.messages import quoted
 from dask_sk.readers.numbers import NumberColumn
-from dask_sk.readers.records import Cell, Request
+from dask_sk.readers.records import Cell, ReadReport, Request
 from dask_sk.readers.sources import Source
+from dask_sk.showing import listed, quoted
 
 NEUTRAL = "neutral"
-_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_WHOLE_NUMBER = re.compile(r"^(-?(?:0|[1-9][0-9]*))\.0+$")
 _RATING = re.compile(r"(\d+(?:[.,]\d+)?)\s*(?:(?:/|out of)\s*5(?:\.0)?)?\s*(?:stars?)?", re.I)
-_MIDDLE_RATING = 3
-_TOP_RATING = 5
+_MIDDLE_RATING, _TOP_RATING = 3, 5
 
 
-class Labeller:
-    """Gives labels, and refuses two spellings of one label, which would become two classes."""
+@lru_cache(1 << 14)
+def spelling_key(label: str) -> str:
+    plain = unicodedata.normalize("NFKC", _tidy(label)).casefold().replace("\u2212", "-")
+    return " ".join(plain.strip("'\"\u200b\ufeff").rstrip(".").split()) or label.strip()
 
-    def __init__(self, options: ReadOptions) -> None:
-        self.rating_column, self.targets = options.rating_column, NumberColumn("target")
-        self._spellings: dict[str, str] = {}
 
-    def label(self, name: str, where: str) -> str | None:
-        label = unicodedata.normalize("NFC", name.strip())
-        if not label:
-            return None
-        # pandas writes whole numbers this way once a column has a gap.
-        if number := _WHOLE_NUMBER.fullmatch(label):
-            label = number[1]
-        known = self._spellings.setdefault(spelling_key(label), label)
-        if known != label:
-            raise InputError(
-                f"{where} has the label {quoted(label)}, and {quoted(known)} came before it. They "
-                "differ only in letter case, spacing or punctuation, and would be two classes. "
-                "Spell them the same or, if they are different, give them different names."
-            )
-        return label
+def _tidy(name: str) -> str:
+    """pandas writes 1 as 1.0 once a column has a gap."""
+    return _WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", name.strip()))
+
+
+class Spellings:
+    """One name for a label's spellings: the commonest in the last pass, or else the first."""
+
+    def __init__(self, are_distinct: bool) -> None:
+        self._key: Any = str if are_distinct else spelling_key
+        self._names, self._counts = dict[str, str](), dict[str, int]()
+
+    def name(self, label: Any) -> Any:
+        if type(label) is not str:
+            return tuple(sorted(set(map(self.name, label)))) if type(label) is tuple else label
+        counts = self._counts
+        counts[label] = counts.get(label, 0) + 1
+        return self._names.setdefault(self._key(label), label)
+
+    def end_pass(self, report: ReadReport) -> tuple[dict[str, int], dict[str, str]]:
+        """For each name that this pass gave: its documents, and its commonest spelling."""
+        groups, counts, self._counts = dict[str, list[str]](), self._counts, {}
+        for label in sorted(counts, key=lambda each: (-counts[each], each)):
+            groups.setdefault(self._names[self._key(label)], []).append(label)
+        for some in (some for some in groups.values() if some[1:]):
+            report.note(f"The labels {listed(some, 5)} are one class, {quoted(some[0])}.")
+            self._names[self._key(some[0])] = some[0]
+        sizes = {name: sum(map(counts.__getitem__, some)) for name, some in groups.items()}
+        return sizes, {name: some[0] for name, some in groups.items()}
 
 
 class SourceLabels(dict[Cell | None, Any]):
     """One file's labels by their cells, each worked out once. Without a cell, the file's own."""
 
-    def __init__(self, source: Source, labeller: Labeller, request: Request) -> None:
-        self._source, self._labeller, self._request = source, labeller, request
-        has_columns = format_of(source).has_columns
-        self.are_ratings = has_columns and labeller.rating_column is not None
+    def __init__(self, source: Source, targets: NumberColumn, request: Request) -> None:
+        self._source, self._targets, self._request = source, targets, request
 
     def __missing__(self, cell: Cell | None) -> Any:
         label = self[cell] = None if self._request.labels == "ignored" else self._label(cell)
         return label
 
-    def _label(self, cell: Cell | None) -> Any:
-        name, labeller, request = self._source.name, self._labeller, self._request
-        if cell is not None and request.options.task == "multilabel":
-            separator = request.options.label_separator or ","
-            names = label_names(cell, separator, f"{name}, {request.position},")
-            return tuple(sorted({label for each in names if (label := labeller.label(each, name))}))
-        text = (self._source.label or "") if cell is None else str(cell)
-        if request.options.task == "regress":
-            return labeller.targets.parse(text, name, request.position) if text.strip() else None
-        if cell is not None and self.are_ratings:
-            return _rating_label(text.strip(), str(labeller.rating_column), name)
-        label = labeller.label(text, name)
-        return (label,) if label and request.options.task == "multilabel" else label
+    def _label(self, cell: Any) -> Any:
+        name, request, options = self._source.name, self._request, self._request.options
+        where, is_several = f"{name}, {request.position},", options.task == "multilabel"
+        if cell is None and not (request.chosen.get("label") or "rating" in request.chosen):
+            cell = self._source.label and (self._source.label,)
+        if cell is None:
+            return None
+        separator = (options.label_separator or ",") if is_several else None
+        is_literal = options.literal_labels and not is_several and isinstance(cell, str)
+        spelled = [cell] if is_literal else label_names(cell, separator, where)
+        names = sorted(set(filter(None, map(_tidy, spelled))))
+        if is_several:
+            return tuple(names)
+        if len(set(map(spelling_key, names))) > 1:
+            raise several_values(where, ", ".join(names))
+        if names and options.task == "regress":
+            return self._targets.parse(names[0], name, request.position)
+        if names and "rating" in request.chosen:
+            return _rating_label(names[0], request.chosen["rating"][0], where)
+        return names[0] if names else None
 
 
-def spelling_key(label: str) -> str:
-    plain = unicodedata.normalize("NFKC", label).casefold().replace("\u2212", "-")
-    return " ".join(plain.strip("'\"\u200b\ufeff").rstrip(".").split()) or label
-
-
-def _rating_label(cell: str, column: str, where: str) -> str | None:
-    if not cell:
-        return None
+def _rating_label(cell: str, column: str, where: str) -> str:
     match = _RATING.fullmatch(cell)
     stars = float(match[1].replace(",", ".")) if match else None
     if stars is None or stars > _TOP_RATING:
         raise InputError(
             f"{where} has {quoted(cell)} in the column {quoted(column)}, but --rating-column needs "
-            f"a number of stars up to {_TOP_RATING}. Mend or clear it, or use --label-column."
+            f"a number of stars up to {_TOP_RATING}. Give --skip-rows, or use --label-column."
         )
     if stars == _MIDDLE_RATING:
         return NEUTRAL

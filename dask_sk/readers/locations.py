@@ -7,30 +7,17 @@ import sys
 import tempfile
 import weakref
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from typing import Any
 
 from dask_sk.errors import InputError, MissingFileError
 from dask_sk.leftovers import temporary_prefix
 from dask_sk.readers.formats import in_order
-from dask_sk.readers.messages import first_line
-from dask_sk.readers.sources import Source, is_hidden, is_web, outage, reading_errors
-from dask_sk.remote import is_outage, is_s3, open_filesystem
-from dask_sk.showing import without_secrets
-
-STANDARD_INPUT = "-"
-_WAIT = 60  # seconds, for a web server that says nothing
+from dask_sk.readers.sources import STANDARD_INPUT, Source, is_hidden, outage, reading_errors
+from dask_sk.remote import is_outage, is_s3, is_web, open_filesystem, web_filesystem
+from dask_sk.showing import first_line, without_secrets
 
 
-@dataclass(frozen=True)
-class Location:
-    """A file or a folder that exists."""
-
-    source: Source
-    is_folder: bool
-
-
-def locate(given: str) -> list[Location]:
+def locate(given: str) -> list[Source]:
     """What a path names, or else what it matches as a pattern, in sorted order."""
     filesystem, path = _filesystem(given)
     # A filesystem outlives a call, and would go on giving the listings that it has seen.
@@ -39,13 +26,13 @@ def locate(given: str) -> list[Location]:
         if is_web(path) and "*" not in path.partition("?")[0]:
             return [_on_the_web(filesystem, path)]
         if filesystem.exists(path):
-            return [_location(filesystem, path, without_secrets(given))]
+            return [_location(filesystem, path, without_secrets(given), given)]
         matches = in_order(filesystem.glob(path)) if glob.has_magic(given) else []
         # As in a shell, a wildcard does not match hidden files.
         typed = set(path.split("/"))
         matches = [m for m in matches if not any(map(is_hidden, set(m.split("/")) - typed))]
         if matches:
-            return [_location(filesystem, match, _shown(filesystem, match)) for match in matches]
+            return [_location(filesystem, m, _shown(filesystem, m), given) for m in matches]
         if is_s3(given):
             # Of a bucket, s3fs takes any failure for absence.
             with suppress(FileNotFoundError):
@@ -54,7 +41,7 @@ def locate(given: str) -> list[Location]:
     raise MissingFileError(f"{given} {problem}. Check the path.")
 
 
-def _on_the_web(filesystem: Any, url: str) -> Location:
+def _on_the_web(filesystem: Any, url: str) -> Source:
     """Only a final slash marks a folder, since any page may hold links."""
     try:
         filesystem.fs.info(url)
@@ -63,11 +50,12 @@ def _on_the_web(filesystem: Any, url: str) -> Location:
         if error.__cause__ and getattr(error.__cause__, "status", None) not in (404, 410):
             raise error.__cause__ from None
         raise MissingFileError(f"{url} does not exist. Check the address.") from None
-    return Location(Source(filesystem, url.rstrip("/"), without_secrets(url)), url.endswith("/"))
+    return Source(filesystem, url.rstrip("/"), without_secrets(url), is_folder=url.endswith("/"))
 
 
-def _location(filesystem: Any, path: str, name: str) -> Location:
-    return Location(Source(filesystem, path.rstrip("/") or "/", name), filesystem.isdir(path))
+def _location(filesystem: Any, path: str, name: str, given: str) -> Source:
+    is_folder = filesystem.isdir(path)
+    return Source(filesystem, path.rstrip("/") or "/", name, is_folder=is_folder, given=given)
 
 
 def _shown(filesystem: Any, path: str) -> str:
@@ -81,16 +69,7 @@ def _filesystem(given: str) -> tuple[Any, str]:
         # Not through url_to_fs, which reads "::" in a file's name as a chain of protocols.
         return fsspec.filesystem("file"), os.path.abspath(os.path.expanduser(given))
     if is_web(given):
-        from aiohttp import ClientTimeout
-
-        # Reading seeks, which many servers do not allow, so a file is kept in a temporary folder.
-        web = fsspec.filesystem("http", timeout=ClientTimeout(connect=_WAIT, sock_read=_WAIT))
-        kept = tempfile.mkdtemp(prefix=temporary_prefix())
-        cached = fsspec.filesystem(
-            "simplecache", fs=web, cache_storage=kept, skip_instance_cache=True
-        )
-        weakref.finalize(cached, shutil.rmtree, kept, ignore_errors=True)
-        return cached, given
+        return web_filesystem(), given
     try:
         return open_filesystem(given)
     except ImportError as error:
@@ -108,16 +87,14 @@ def is_stream(given: str) -> bool:
     return given == STANDARD_INPUT or is_special
 
 
-class SpooledStream:
+def spooled(given: str) -> Source:
     """A stream kept in a temporary file, because finding its format needs a second look."""
-
-    def __init__(self, given: str) -> None:
-        self._file = tempfile.NamedTemporaryFile(prefix=temporary_prefix(), suffix=".txt")  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        is_input = given == STANDARD_INPUT
-        name = "standard input" if is_input else given
-        with reading_errors(name), ExitStack() as stack:
-            stream = sys.stdin.buffer if is_input else stack.enter_context(open(given, "rb"))
-            shutil.copyfileobj(stream, self._file)
-            self._file.flush()
-        self.location = _location(*_filesystem(self._file.name), name)
+    file = tempfile.NamedTemporaryFile(prefix=temporary_prefix(), suffix=".txt")  # noqa: SIM115
+    is_input = given == STANDARD_INPUT
+    with reading_errors(name := "standard input" if is_input else given), ExitStack() as stack:
+        stream = sys.stdin.buffer if is_input else stack.enter_context(open(given, "rb"))
+        shutil.copyfileobj(stream, file)
+        file.flush()
+    location = _location(*_filesystem(file.name), name, given)
+    weakref.finalize(location, file.close)
+    return location

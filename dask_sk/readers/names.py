@@ -4,6 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from dask_sk.readers.sources import Source
+
 SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
 _UNLABELLED = frozenset({"unsup", "unlabeled", "unlabelled"})
 _USUAL_LABELS = frozenset(
@@ -33,9 +35,9 @@ def _bare(word: str) -> str:
     return word.rstrip("._- ")
 
 
-def distinguishing_parts(file_names: Sequence[str]) -> list[str]:
+def distinguishing_parts(files: Sequence[Source]) -> list[str]:
     """What is left of each name without the words that all share: `pos` of `rt-polarity.pos`."""
-    names = [_words(name) for name in file_names]
+    names = [_words(file.file_name) for file in files]
     if len({_bare("".join(words)) for words in names}) == 1:
         return [_usual_label_in(words) for words in names]
     for end in (0, -1):

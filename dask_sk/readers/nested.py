@@ -1,7 +1,7 @@
 """Values inside objects and lists, which are named by paths such as ``a.b[0].c``."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,9 @@ def flattened(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in fields.items():
         if isinstance(value, dict) and len(prefix) + len(key) < _LONGEST_PATH:
             flat.update(flattened(value, f"{prefix}{key}."))
+            # Such as spaCy's {"GOOD": 1.0, "BAD": 0.0}, which is one label's cell too.
+            if all(isinstance(each, int | float) for each in value.values()):
+                flat[prefix + key] = value
         else:
             flat[prefix + key] = value
     return flat
@@ -28,17 +31,9 @@ def reach(fields: dict[str, Any], path: str) -> Any:
     return fields[path] if path in fields else _reach(fields, _dotted(path))
 
 
-def paths_found(
-    named: Iterable[str], names: Sequence[str], samples: Sequence[dict[str, Any]]
-) -> list[str]:
-    """The paths that are no column's name, but lead through a list of some sample."""
-    known = set(map(name_key, names))
-    return [
-        path
-        for path in dict.fromkeys(named)
-        if name_key(path) not in known
-        and any(_reach(each, _dotted(path, first=True)) is not ABSENT for each in samples)
-    ]
+def leads_somewhere(path: str, samples: Iterable[dict[str, Any]]) -> bool:
+    """In the first item of each list, whichever item it asks for."""
+    return any(_reach(each, _dotted(path, first=True)) is not ABSENT for each in samples)
 
 
 @cache

@@ -5,7 +5,8 @@ import re
 import unicodedata
 
 from dask_sk.errors import InputError
-from dask_sk.readers.messages import quoted
+from dask_sk.readers.records import Position
+from dask_sk.showing import quoted
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -18,7 +19,7 @@ class NumberColumn:
         self._role, self._least, self._most = role, least, most
         self._decimal_marks, self._doubts = set[str](), dict[str, str]()
 
-    def parse(self, cell: str, file: str, position: object) -> float:
+    def parse(self, cell: str, file: str, position: Position) -> float:
         text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
         match = _NUMBER.fullmatch(text)
         value = float(text.replace(",", ".")) if match else math.nan
@@ -27,7 +28,7 @@ class NumberColumn:
             raise InputError(
                 f"{file}, {position}, has the {self._role} {quoted(cell)}, which is not a "
                 f"number{limits}. Write one such as 3.5 or 3,5, with no unit or "
-                "thousands separator."
+                f"thousands separator. {position.remedy}"
             )
         if mark := match[1] or match[2]:
             if not _THOUSANDS.fullmatch(text):

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from dask_sk.readers.cells import cell_labels, cell_text
+from dask_sk.errors import InputError
 from dask_sk.readers.columns import choose_columns, name_key
-from dask_sk.readers.doubts import Doubt
-from dask_sk.readers.messages import listed
-from dask_sk.readers.nested import ABSENT, paths_found, reach
+from dask_sk.readers.nested import ABSENT, leads_somewhere, reach
 from dask_sk.readers.records import Request, Row
+from dask_sk.showing import listed
 
 _HEAD_OBJECTS = 1000
 _HEAD_CHARACTERS = 1 << 23
@@ -23,25 +22,40 @@ def object_rows(
 ) -> Iterator[Row]:
     """Read objects as a table whose columns are the fields of the first of them."""
     objects = iter(objects)
-    head = _head(objects)
-    if not head:
+    if not (head := _head(objects)):
         return
-    names = _field_names(head)
-    names += paths_found(request.options.named_columns, names, [fields for _, fields in head])
+    samples = [fields for _, fields in head]
+    paths = [path for path in request.named_columns if leads_somewhere(path, samples)]
+    # Each field once, however later objects and options spell it.
+    names, keys = list(samples[0]), set(map(name_key, samples[0]))
+    later = {name_key(name): name for name in [*paths, *chain(*samples)]}
+    names += [name for key, name in later.items() if key not in keys]
     columns = choose_columns(names, name, request)
-    used, texts = [(at, names[at]) for at in columns.used], [names[at] for at in columns.text]
-    lists, request.position.unit = columns.list_column(request), unit
+    used = [(at, names[at], columns.converter(at)) for at in columns.used]
+    texts, request.position.unit = [names[at] for at in columns.text], unit
+    blank: list = [None] * (columns.used[-1] + 1)
+    usual = {key for fields in samples if _has(fields, texts) for key in fields}
     for number, fields in chain(head, objects):
-        cells, request.position.number = {}, number
-        for at, key in used:
+        cells, request.position.number = blank.copy(), number
+        for at, key, convert in used:
             if type(value := fields.get(key)) is not str:
-                where, value = f"{name}, {unit} {number},", reach(fields, key)
-                if key == texts[0] and all(reach(fields, each) is ABSENT for each in texts):
-                    request.doubts.add(Doubt.MISSING_TEXT, where, listed(texts))
-                convert = cell_labels if at == lists else cell_text
-                value = convert(None if value is ABSENT else value, where)
+                value = reach(fields, key)
+                value = convert(None if value is ABSENT else value, f"{name}, {unit} {number},")
             cells[at] = value
-        yield columns.pick(cells)
+        if texts[0] not in fields and not _has(fields, texts):
+            if others := [k for k, v in fields.items() if k not in usual and type(v) is str]:
+                raise InputError(
+                    f"{name}, {unit} {number}, lacks the field {listed(texts)}, and has "
+                    f"{listed(others)}. If that is its text, repeat --text-column to add it. "
+                    f"{request.position.remedy}"
+                )
+            yield None, *columns.pick(cells)[1:]
+        else:
+            yield columns.pick(cells)
+
+
+def _has(fields: dict[str, Any], names: list[str]) -> bool:
+    return any(reach(fields, name) is not ABSENT for name in names)
 
 
 def _head(objects: Iterator[Numbered]) -> list[Numbered]:
@@ -52,14 +66,3 @@ def _head(objects: Iterator[Numbered]) -> list[Numbered]:
         if len(head) == _HEAD_OBJECTS or characters > _HEAD_CHARACTERS:
             break
     return head
-
-
-def _field_names(head: list[Numbered]) -> list[str]:
-    """Each field once, however later objects spell it."""
-    names = list(head[0][1])
-    keys = set(map(name_key, names))
-    for name in dict.fromkeys(name for _, fields in head for name in fields):
-        if name_key(name) not in keys:
-            keys.add(name_key(name))
-            names.append(name)
-    return names

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from dask_sk.errors import InputError
-from dask_sk.readers.doubts import Doubt
-from dask_sk.readers.messages import listed, quoted
+from dask_sk.readers.columns import name_key
+from dask_sk.readers.label_checks import AS_SPELLED
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import MAX_LINE, Source, open_lines, open_text, read_head, too_long
+from dask_sk.showing import listed, quoted
 
 FASTTEXT_PREFIX = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S*)[ \t]?")
@@ -15,39 +16,34 @@ _GLUED = re.compile(rf'[,;|"，].|{FASTTEXT_PREFIX}')
 
 
 def read_document(source: Source, request: Request) -> Iterator[Row]:
-    _check_column_options(source, request)
+    others = _other_cells(source, request)
+    if request.options.skip_rows:
+        request.report.note("A file that is one document has no rows for --skip-rows.")
     with open_text(source, request.options.encoding) as stream:
         text = stream.read(MAX_LINE + 1)
     if len(text) > MAX_LINE:
         raise too_long(source, "a text")
-    yield text, None, None, None, None
+    yield text, None, *others
 
 
 def read_lines(source: Source, request: Request) -> Iterator[Row]:
-    _check_column_options(source, request)
+    others = _other_cells(source, request)
     for _, line in _lines(source, request):
-        yield line, None, None, None, None
+        yield line, None, *others
 
 
 def read_fasttext(source: Source, request: Request) -> Iterator[Row]:
-    _check_column_options(source, request)
+    others = _other_cells(source, request)
     for number, line in _lines(source, request):
         parts = _FASTTEXT_LABEL.split(line)
-        text, labels = "".join(parts[::2]), list(dict.fromkeys(parts[1::2]))
-        if labels and _GLUED.search(labels[0]):
-            request.doubts.add(
-                Doubt.GLUED_LABEL, f"{source.name}, line {number}", quoted(labels[0])
-            )
-        if labels and request.options.task == "multilabel":
-            yield text, tuple(labels), None, None, None
-            continue
-        if len(labels) > 1 and request.labels != "ignored":
+        text, labels = "".join(parts[::2]), tuple(parts[1::2])
+        checks = labels and request.labels != "ignored" and not request.options.literal_labels
+        if checks and _GLUED.search(labels[0]):
             raise InputError(
-                f"{source.name}, line {number}, has several labels ({listed(labels)}), "
-                "but a document can have only one. Give --task multilabel, or keep one "
-                "on each line."
+                f"{source.name}, line {number}, has the label {quoted(labels[0])}, which seems to "
+                f"run into the text. A label ends at a space, so put one after each. {AS_SPELLED}"
             )
-        yield text, labels[0] if labels else None, None, None, None
+        yield text, labels or None, *others
 
 
 def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
@@ -57,7 +53,7 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
     newline = "" if "\r" in head.rstrip() and "\n" not in head.rstrip() else "\n"
     request.position.unit = "line"
     with open_lines(source, encoding, newline) as lines:
-        for number, line in enumerate(lines, 1):
+        for number, line in request.unskipped(enumerate(lines, 1)):
             request.position.number = number
             if line.isspace() and request.labels != "ignored":
                 request.report.skip("empty rows")
@@ -65,20 +61,17 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
                 yield number, line.strip("\r\n")
 
 
-def _check_column_options(source: Source, request: Request) -> None:
+def _other_cells(source: Source, request: Request) -> Row:
+    """The rest of each row. The only column is `domain`, where a folder gives one."""
     options = request.options
-    if options.domain_column or options.group_column or options.weight_column:
-        raise InputError(
-            f"{source.name} has no columns, so --weight-column, --domain-column and "
-            "--group-column cannot be used with it. Leave them out, or give a table."
-        )
+    named = [options.domain_column, options.group_column, options.weight_column, None]
+    for name in filter(None, named := [*named, *options.conditions]):
+        if name_key(name) != "domain" or not source.domain:
+            raise InputError(f"{source.name} has no columns, so it lacks {name!r}. Give a table.")
     # Not an error: one set of options may serve a table for training and a folder for testing.
-    if options.named_columns:
-        request.report.note(
-            f"Plain text has no columns, so {listed(options.named_columns)} did not apply to it."
-        )
+    if unused := [name for name in options.named_columns if name not in named]:
+        request.report.note(f"Plain text has no columns, so {listed(unused)} did not apply to it.")
+    return None, *(name and source.domain for name in named)
 
 
-DOCUMENTS = Format(read_document, has_columns=False)
-LINES = Format(read_lines, has_columns=False)
-FASTTEXT = Format(read_fasttext, has_columns=False)
+DOCUMENTS, LINES, FASTTEXT = Format(read_document), Format(read_lines), Format(read_fasttext)

@@ -1,35 +1,32 @@
 """Reading a corpus: from paths to a stream of records and a report."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from functools import partial
-from itertools import count, islice
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from copy import copy, deepcopy
+from dataclasses import replace
+from itertools import islice
 from sys import maxsize
-from typing import Any, get_args
+from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.frames import column_names
 from dask_sk.options.declaring import takes
 from dask_sk.options.groups import ReadOptions
-from dask_sk.paths import Input, is_place, paths_of
-from dask_sk.readers.doubts import Doubt, warn
-from dask_sk.readers.frames import FrameSource, format_of
-from dask_sk.readers.label_doubts import check_classes
-from dask_sk.readers.label_lists import check_separator
-from dask_sk.readers.labels import NEUTRAL, Labeller, SourceLabels
+from dask_sk.paths import Input, Inputs, is_place, paths_of
+from dask_sk.readers.columns import name_key
+from dask_sk.readers.examples import RecordPass, no_documents
+from dask_sk.readers.label_checks import check_classes, check_separator
+from dask_sk.readers.labels import Spellings
 from dask_sk.readers.layout import plan_sources
-from dask_sk.readers.locations import Location, SpooledStream, is_stream, locate
-from dask_sk.readers.messages import quoted
-from dask_sk.readers.numbers import NumberColumn
-from dask_sk.readers.records import LabelMode, ReadReport, Record, Request, WeightedRecord
+from dask_sk.readers.locations import is_stream, locate, spooled
+from dask_sk.readers.records import LabelMode, ReadReport, Record, Request
 from dask_sk.readers.sampling import sampled, stratum
 from dask_sk.readers.sources import Source
-from dask_sk.splits import MAX_WEIGHT
+from dask_sk.showing import listed
 from dask_sk.units import counted
 
-_NO_LABEL = "rows without a label"
-_NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
+_SPELLING_ROWS = 10_000
 
 
 class Reading:
@@ -37,164 +34,94 @@ class Reading:
 
     `labels` says what becomes of labels. If "required", rows without one are skipped and
     counted. If "optional", they are given with the label None. If "ignored", every row is given,
-    and none has a label. `report` is complete once an iteration has ended.
+    and none has a label. ``model`` is as `Request.remembered`. Once an iteration has ended,
+    `report` is complete, and `commonest` has each given label's commonest spelling.
     """
 
-    def __init__(self, paths: Sequence[Input], options: ReadOptions, labels: LabelMode) -> None:
-        if labels not in get_args(LabelMode):
-            raise InputError(f"labels is {labels!r}. Choose from {get_args(LabelMode)}.")
-        self._inputs, self._options, self._labels = _checked(paths), options, labels
+    def __init__(self, paths: Inputs, options: ReadOptions, labels: LabelMode, model: Any = None):
+        if not (inputs := list(map(_checked, paths_of(paths)))):
+            raise InputError("No input was given. Give a file, a folder or a pattern.")
+        self._inputs, self._request = inputs, Request(options, labels, model or {})
         named = (each for each in self._inputs if isinstance(each, str))
         self._found = {path: locate(path) for path in named if not is_stream(path)}
-        self._streams: dict[str, SpooledStream] = {}
-        self.report = ReadReport()
+        self.report, self.spellings = ReadReport(), Spellings(options.literal_labels)
 
     def asking(self, options: ReadOptions, labels: LabelMode) -> "Reading":
         """The same inputs read another way, though they may be streams."""
         other = copy(self)
-        other._options, other._labels = options, labels
+        other._request = replace(self._request, options=options, labels=labels)
         return other
 
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What a model must remember of this reading, beyond what any reading would find."""
+        chosen = {} if self._chosen.get("width") == 0 else self._chosen
+        found: dict[str, Any] = chosen | {"literal_labels": self._request.options.literal_labels}
+        for role in ("text", "label"):
+            if list(map(name_key, found.get(role, ()))) == [role]:
+                del found[role]
+        return {key: value for key, value in found.items() if value}
+
     def __iter__(self) -> Iterator[Record]:
-        report = self.report = ReadReport()
-        request = Request(self._options, self._labels, report)
-        labels, empty, options = report.labels, 0, self._options
-        _warn_of_unused_columns(options)
-        unsampled = Counter[str]()
-        for record in self._chosen(plan_sources(self._locations(), request), request, unsampled):
+        request = replace(self._request, report=ReadReport(), chosen={})
+        report = self.report = request.report
+        self._chosen, options = request.chosen, request.options
+        sources = plan_sources(self._given(), request)
+        examples, labels, empty = RecordPass(sources, request, self.spellings), dict[str, int](), 0
+        if options.sample:
+            unreported = replace(request, report=ReadReport()), deepcopy(self.spellings)
+            sizes = Counter(map(stratum, RecordPass(sources, *unreported)))
+            records = sampled(examples, sizes, options.sample, options.seed)
+            report.note(
+                f"Sampled {min(options.sample, sizes.total()):,} of "
+                f"{counted(sizes.total(), 'document')} with the seed {options.seed}."
+            )
+        else:
+            records = islice(examples, min(options.limit or maxsize, maxsize))
+        for record in records:
             report.documents += 1
-            if type(label := record.label) is str:
+            if type(label := record[1]) is str:
                 labels[label] = labels.get(label, 0) + 1
             elif type(label) is tuple:
                 labels |= {each: labels.get(each, 0) + 1 for each in label}
                 empty += not label
             yield record
-        for column in request.numbers:
-            column.check()
-        request.doubts.warn()
         if not report.documents:
             names = (each if isinstance(each, str) else each.name for each in self._inputs[:5])
-            raise _no_documents(", ".join(names), report.skipped)
+            raise no_documents(", ".join(names), report)
         if empty:
-            report.note(f"Documents with none of the labels, which are kept as such: {empty:,}.")
-        if (
-            options.task == "multilabel"
-            and not options.label_separator
-            and not options.label_columns[1:]
-        ):
+            report.note(f"Documents with none of the labels, kept as such: {empty:,}.")
+        # A sample may leave each label one document, so it is judged by the whole input.
+        whole, self.commonest = self.spellings.end_pass(report)
+        report.labels = {self.commonest[name]: size for name, size in labels.items()}
+        self._check(examples, whole)
+
+    def _check(self, examples: RecordPass, labels: Mapping[str, int]) -> None:
+        options = self._request.options
+        examples.targets.check()
+        examples.weights.check()
+        is_settled = options.label_separator or options.label_columns[1:] or options.literal_labels
+        if options.task == "multilabel" and not is_settled:
             check_separator(labels)
-        check_classes(report, unsampled or labels, options, Doubt.GLUED_LABEL not in request.doubts)
+        if options.task == "classify" and not options.literal_labels:
+            check_classes(labels, [] if options.limit else examples.edges)
+        lone = [label for label, documents in labels.items() if documents == 1]
+        if lone and len(lone) < len(labels) and not options.limit:
+            self.report.note(f"Labels with one document each, perhaps misspelt: {listed(lone, 5)}.")
 
-    def _locations(self) -> list[Location]:
-        found = []
-        for each in self._inputs:
-            if isinstance(each, str) and each not in self._found:
-                self._streams[each] = SpooledStream(each)
-                self._found[each] = [self._streams[each].location]
-            found += self._found[each] if isinstance(each, str) else [Location(each, False)]
-        return found
-
-    def _chosen(self, sources: list[Source], request: Request, labels: Counter) -> Iterator[Record]:
-        """For a sample, it counts the whole input's classes in ``labels``."""
-        options = self._options
-        if options.sample is None:
-            return islice(_records(sources, request), min(options.limit or maxsize, maxsize))
-        unreported = Request(options, self._labels, ReadReport())
-        sizes = Counter(map(stratum, _records(sources, unreported)))
-        for (label, _), size in sizes.items():
-            if label and options.task == "classify":
-                labels[label] += size
-        request.report.note(
-            f"Sampled {min(options.sample, sizes.total()):,} of "
-            f"{counted(sizes.total(), 'document')} with the seed {options.seed}."
-        )
-        return sampled(_records(sources, request), sizes, options.sample, options.seed)
+    def _given(self) -> list[Source]:
+        for path in (each for each in self._inputs if isinstance(each, str)):
+            self._found[path] = self._found.get(path) or [spooled(path)]
+        found = (self._found[each] if isinstance(each, str) else [each] for each in self._inputs)
+        return [source for some in found for source in some]
 
 
-def _checked(inputs: Any) -> list[str | FrameSource]:
-    if not (inputs := paths_of(inputs)):
-        raise InputError("No input was given. Give a file, a folder or a pattern.")
-    if any(is_place(each) and not os.fspath(each) for each in inputs):
-        raise InputError("An input must be a path, not ''.")
-    return [os.fspath(each) if is_place(each) else FrameSource.of(each) for each in inputs]
-
-
-def _records(sources: list[Source], request: Request) -> Iterator[Record]:
-    labeller, numbers = Labeller(request.options), count()
-    weights = NumberColumn("weight", 0, MAX_WEIGHT)
-    request.numbers.extend([labeller.targets, weights])
-    for source in sources:
-        records = _source_records(source, request, labeller, weights, numbers)
-        if (first := next(records, None)) is not None:
-            yield first
-            yield from records
-            continue
-        # Among others, a file may be unlabelled or an empty shard; it should still be seen.
-        if len(sources) == 1:
-            raise _no_documents(source.name, request.report.skipped)
-        if source.format != "documents":
-            request.report.note(f"{source.name} gave no documents.")
-
-
-def _source_records(
-    source: Source,
-    request: Request,
-    labeller: Labeller,
-    weights: NumberColumn,
-    numbers: Iterator[int],
-) -> Iterator[Record]:
-    needs_label, skip = request.labels == "required", request.report.skip
-    labels, position = SourceLabels(source, labeller, request), request.position
-    position.unit, position.number = "row", 0
-    if needs_label and source.format == "documents" and labels[None] is None:
-        skip(_NO_LABEL)
-        next(numbers)
-        return
-    drops_neutral = labels.are_ratings and not request.options.keep_neutral
-    is_weighted = bool(request.options.weight_column)
-    # Faster than the constructor, and there is a record for every row.
-    make: Callable = partial(tuple.__new__, WeightedRecord if is_weighted else Record)
-    for row in format_of(source).read(source, request):
-        text, cell, id_, domain, group = row[:5]
-        label = labels[cell]
-        # A skipped row keeps its number, so that an id names the same row here as in `predict`.
-        number = next(numbers) if needs_label else None
-        if label is None and needs_label:
-            skip(_NO_LABEL)
-        elif drops_neutral and label == NEUTRAL:
-            skip(_NEUTRAL)
-        else:
-            number = next(numbers) if number is None else number
-            id_ = (source.id or str(number)) if id_ is None else id_
-            domain = source.domain if domain is None else domain.strip() or None
-            record = make((text, label, id_, domain, group.strip() or None if group else None))
-            if is_weighted:
-                record.weight = weights.parse(row[5], source.name, position)
-            yield record
-
-
-def _warn_of_unused_columns(options: ReadOptions) -> None:
-    if not isinstance(named := options.label_column or "", str) and len(named) > len(
-        options.label_columns
-    ):
-        warn(
-            f"--label-column was given {len(named)} times, and only the last, {quoted(named[-1])}, "
-            "is read. For a 0/1 column for each label, add --task multilabel."
-        )
-
-
-def _no_documents(name: str, skipped: dict[str, int]) -> InputError:
-    if _NO_LABEL in skipped:
-        return InputError(
-            f"{name} has no labelled documents ({_NO_LABEL}: {skipped[_NO_LABEL]:,}). Give a "
-            "table with --label-column or --rating-column, or a file or a folder for each label. "
-            "If this is a table already, give --input-format csv."
-        )
-    reasons = "; ".join(f"{reason}: {rows:,}" for reason, rows in skipped.items())
-    return InputError(
-        f"{name} holds no documents{f' (skipped {reasons})' if reasons else ': it is empty'}. "
-        "Check that it is the right input."
-    )
+def _checked(given: Any) -> str | Source:
+    if is_place(given) and os.fspath(given):
+        return os.fspath(given)
+    if column_names(given) is None:
+        raise InputError(f"An input must be a path or a data frame, not {given!r:.60}.")
+    return Source(None, "", "The data frame", frame=given)
 
 
 @takes(ReadOptions)
@@ -204,4 +131,12 @@ def read_corpus(options: ReadOptions, *paths: Input) -> Iterator[Record]:
     Each record has `text`, `label` (None where there is none), `id`, `domain` and `group`.
     By the ``task``, the label is a text, a number or a tuple. ``weight_column`` adds `weight`.
     """
-    return iter(Reading(paths, options, "optional"))
+    reading = Reading(paths, options, "optional")
+    return _with_usual_spellings(reading) if all(map(is_place, paths_of(paths))) else iter(reading)
+
+
+def _with_usual_spellings(reading: Reading) -> Iterator[Record]:
+    """A record cannot be taken back, so the first rows of files are read twice."""
+    deque(islice(reading, _SPELLING_ROWS), 0)
+    reading.spellings.end_pass(ReadReport())
+    yield from reading

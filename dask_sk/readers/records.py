@@ -1,21 +1,19 @@
 """What a reading gives, and what the readers of the formats share while it runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from dask_sk.options.groups import ReadOptions
-from dask_sk.readers.doubts import Doubts
-from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.sources import Source
 
 LabelMode = Literal["required", "optional", "ignored"]
 
 # A label as it is spelled in the file; or a list of labels; or each 0/1 column's name and cell.
 Cell = str | tuple[str, ...] | tuple[tuple[str, str], ...]
-# A format's reader gives the text, then the label (or rating), id, domain and group as they are
-# spelled in the file, and then any weight. Plain tuples, because there is one for every row.
-Row = tuple[str, Any, *tuple[Any, ...]]
+# The text, label, id, domain and group, as they are spelled or else None. Then, from a table, the
+# weight, Prodigy's answer and each --where column. A plain tuple, since every row makes one.
+Row = tuple[Any, ...]
 
 
 class Record(NamedTuple):
@@ -58,9 +56,14 @@ class Position:
 
     unit: str = "row"
     number: int = 0
+    row: int = 0  # as --skip-rows counts, where a row may have several lines
 
     def __str__(self) -> str:
         return f"{self.unit} {self.number}"
+
+    @property
+    def remedy(self) -> str:
+        return f"To leave the row out, give --skip-rows {self.row or self.number}."
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,26 @@ class Request:
 
     options: ReadOptions
     labels: LabelMode
-    report: ReadReport
+    # Of the model that the documents are for: its training's `chosen`, and its "classes".
+    remembered: Mapping[str, Any] = field(default_factory=dict)
+    report: ReadReport = field(default_factory=ReadReport)
     position: Position = field(default_factory=Position)
-    numbers: list[NumberColumn] = field(default_factory=list)  # to be checked at the end
-    doubts: Doubts = field(default_factory=Doubts)
+    chosen: dict[str, Any] = field(default_factory=dict)  # the columns' names, by their roles
+
+    @property
+    def named_columns(self) -> list[str]:
+        remembered = (self.remembered.get(role, ()) for role in ("text", "label", "rating"))
+        return [*self.options.named_columns, *(name for some in remembered for name in some)]
+
+    def blanked(self, number: int, cells: list[str]) -> list[str]:
+        return [] if number in (self.options.skip_rows or ()) else cells
+
+    def unskipped(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        return filter(self._keeps, numbered) if self.options.skip_rows else iter(numbered)
+
+    def _keeps(self, row: tuple[int, Any]) -> bool:
+        self.report.skip("rows named by --skip-rows", row[0] in self.options.skip_rows)
+        return row[0] not in self.options.skip_rows
 
 
 class Format(NamedTuple):
@@ -81,4 +100,3 @@ class Format(NamedTuple):
     read: Callable[[Source, Request], Iterator[Row]]
     suffixes: tuple[str, ...] = ()
     signatures: tuple[bytes, ...] = ()  # what its files start with, if they are binary
-    has_columns: bool = True

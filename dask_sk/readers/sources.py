@@ -1,13 +1,10 @@
 """Opening one input file, wherever it is stored and however it is compressed."""
 
 import codecs
-import gzip
 import io
-import lzma
+import json
 import posixpath
-import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,22 +14,23 @@ from urllib.parse import urlsplit
 
 from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
 from dask_sk.ngrams.text import MAX_DOCUMENT_LENGTH
-from dask_sk.readers.messages import first_line, listed
-from dask_sk.remote import is_outage
+from dask_sk.remote import is_outage, is_web
+from dask_sk.showing import first_line, listed
 
+STANDARD_INPUT = "-"
 HEAD_CHARACTERS, _BLOCK_CHARACTERS = 1 << 18, 1 << 16
 # Room for the longest document, its quoting and its other columns.
 MAX_LINE = MAX_DOCUMENT_LENGTH * 5 // 4
-_COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zip")
-_COMPRESSION = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ)|(?P<bz2>BZh[1-9]1AY&SY)")
+_COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".zip")
 _HIDDEN = (".", "~$", "__MACOSX", "_SUCCESS", "_temporary", "_committed_", "_started_")
 _WORKBOOK_MEMBER = "[Content_Types].xml"
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
+# By name, since which library unpacks a file depends on what is installed.
+_DAMAGE = ("EOFError", "error", "IsalError", "LZMAError", "ZstdError", "BadZipFile", "BadGzipFile")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
-    """A file, with what its place among the inputs says about its documents."""
+    """A file, a folder or a data frame, with what its place says about its documents."""
 
     filesystem: Any
     path: str
@@ -41,6 +39,9 @@ class Source:
     label: str | None = None
     id: str | None = None
     domain: str | None = None
+    is_folder: bool = False
+    frame: Any = None
+    given: str = ""  # the folder or the pattern that it was found by
 
     @property
     def _base_name(self) -> str:
@@ -65,10 +66,6 @@ class Source:
         return posixpath.basename(posixpath.dirname(self.path))
 
 
-def is_web(path: str) -> bool:
-    return path.startswith(("http://", "https://"))
-
-
 def is_hidden(relative_path: str) -> bool:
     """Whether an operating system or a tool left this file beside the data."""
     parts = relative_path.split("/")
@@ -82,11 +79,11 @@ def reading_errors(name: str) -> Iterator[None]:
         yield
     except DaskSKError:
         raise
-    except _DAMAGE as error:
-        raise InputError(
-            f"{name} is damaged or cut short ({first_line(error)}). Copy or download it again."
-        ) from error
     except Exception as error:
+        if type(error).__name__ in _DAMAGE:
+            raise InputError(
+                f"{name} is damaged or cut short ({first_line(error)}). Copy or download it again."
+            ) from error
         if is_outage(error):
             raise outage(name, error) from error
         # Theirs, such as missing credentials, share no base with the built-in errors.
@@ -106,20 +103,21 @@ def outage(name: str, error: Exception) -> InterruptedJobError:
     )
 
 
+class _Unnamed(io.BufferedReader):
+    """Names often lie, so xopen is left to know the compression by its signature."""
+
+    name = ""
+
+
 @contextmanager
-def open_bytes(source: Source) -> Iterator[IO[bytes]]:
-    """Open a file's content. Compression is known by its signature, since names often lie."""
-    from fsspec.compression import compr
+def open_bytes(source: Source) -> Iterator[Any]:
+    from xopen import xopen
 
     with reading_errors(source.name), ExitStack() as stack:
-        stream = stack.enter_context(source.filesystem.open(source.path, "rb"))
-        signature = stream.read(10)
-        stream.seek(0)
-        if signature.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            stream = _unzipped(source, stream, stack)
-        elif compression := _COMPRESSION.match(signature):
-            stream = stack.enter_context(compr[compression.lastgroup](stream, mode="rb"))
-        yield stream
+        stream = stack.enter_context(_Unnamed(source.filesystem.open(source.path, "rb")))
+        is_zip = stream.peek(4).startswith((b"PK\x03\x04", b"PK\x05\x06"))
+        content = _unzipped(source, stream, stack) if is_zip else xopen(stream, "rb", threads=0)
+        yield stack.enter_context(content)
 
 
 def _unzipped(source: Source, stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
@@ -134,7 +132,7 @@ def _unzipped(source: Source, stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
             "zip is read only if it holds one. Unpack it and give the file or the folder."
         )
     try:
-        return stack.enter_context(archive.open(members[0]))
+        return archive.open(members[0])
     except (RuntimeError, ValueError) as error:
         raise InputError(
             f"{source.name} is encrypted, damaged or unusually compressed. Unpack it first."
@@ -165,10 +163,11 @@ def content_suffix(source: Source) -> str:
 @contextmanager
 def open_text(source: Source, encoding: str | None, newline: str = "") -> Iterator[IO[str]]:
     """Open a file as text. Line ends are kept, and U+0085 and its like do not end a line."""
-    is_utf8 = encoding is None or codecs.lookup(encoding).name == "utf-8"
+    is_unicode = encoding is None or codecs.lookup(encoding).name == "utf-8"
     with open_bytes(source) as stream:
+        codec = json.detect_encoding(stream.peek(4)[:4]) if is_unicode else encoding
         try:
-            yield io.TextIOWrapper(stream, "utf-8-sig" if is_utf8 else encoding, newline=newline)
+            yield io.TextIOWrapper(stream, codec, newline=newline)
         except UnicodeError as error:
             bad = error.object[error.start] if isinstance(error, UnicodeDecodeError) else None
             byte = "" if bad is None else f" (it has the byte 0x{bad:02x})"
@@ -214,8 +213,7 @@ def read_head(source: Source, encoding: str | None) -> str:
         head = stream.read(HEAD_CHARACTERS)
     if head.count("\0") > len(head) // 3:
         raise InputError(
-            f"{source.name} is full of zero bytes, so it is not plain text. "
-            "If it is UTF-16, give --encoding utf-16-le or utf-16-be."
+            f"{source.name} is full of zero bytes. If it is text, give its --encoding."
         )
     if len(head) < HEAD_CHARACTERS:
         return head

@@ -9,22 +9,22 @@ from typing import Any
 from dask_sk.errors import DaskSKError, InputError
 from dask_sk.readers.cells import cell_text, filled
 from dask_sk.readers.columns import Columns
-from dask_sk.readers.doubts import Doubt
-from dask_sk.readers.header import HEAD_ROWS, best_header, find_header
-from dask_sk.readers.messages import first_line, listed, quoted
+from dask_sk.readers.header import HEAD_ROWS, best_header, documents, find_header
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
+from dask_sk.showing import first_line, listed, quoted
 
 
 def read_xlsx(source: Source, request: Request) -> Iterator[Row]:
     with _workbook(source, data_only=True) as workbook:
-        sheet = _choose_sheet(workbook, source, request)
-        if sheet is not None:
+        if (sheet := _choose_sheet(workbook, source, request)) is not None:
             where = f"{source.name}, sheet {quoted(sheet.title)},"
-            start, columns = find_header(_head(sheet), where, request)
+            head = [request.blanked(*each) for each in enumerate(_head(sheet), 1)]
+            start, columns = find_header(head, where, request)
+            rows = request.unskipped(islice(enumerate(sheet.iter_rows(), 1), start, None))
             with closing(_formulas(source, sheet.title)) as formulas:
-                checked = _checked(sheet, start, columns, formulas, where, request)
-                yield from _rows(checked, columns, start > 0, request)
+                checked = _checked(rows, columns, formulas, where, request)
+                yield from documents(checked, columns, head[start:], request)
 
 
 @contextmanager
@@ -89,50 +89,38 @@ def _formulas(source: Source, title: str) -> Generator[tuple[int, tuple], None, 
 
 
 def _checked(
-    sheet: Any, start: int, columns: Columns, formulas: Iterator, where: str, request: Request
+    rows: Iterator[tuple], columns: Columns, formulas: Iterator, where: str, request: Request
 ) -> Iterator[list[str]]:
     """Each row's texts, unless a formula that is read has failed or has no value."""
-    used = columns.used
-    for number, row in enumerate(islice(sheet.iter_rows(), start, None), start + 1):
-        request.position.number, written = number, None
+    used, blank, empty_rows, position = columns.used, [""] * len(columns.names), 0, request.position
+    for number, row in rows:
+        written = None
         for at, cell in ((at, row[at]) for at in used if at < len(row)):
             if cell.data_type == "e":
                 raise InputError(
                     f"{where} has the formula error {cell.value} in {cell.coordinate}. "
-                    "Mend or clear that cell."
+                    f"Mend or clear that cell, or give --skip-rows {number}."
                 )
             # A gap has no row, and a formula whose value is the empty text has a type of its own.
             is_blank = cell.value is None and hasattr(cell, "row")
             if cell.data_type == "n" and (is_blank or (cell.value == 0 and at in columns.text)):
                 written = written or next(cells for n, cells in formulas if n == number)
-                if written[at].data_type == "f" and is_blank:
-                    raise InputError(
-                        f"{where} has a formula with no saved value in {cell.coordinate}, as when "
-                        "a program wrote the file. Open it in a spreadsheet and save it again."
-                    )
                 if written[at].data_type == "f":
-                    request.doubts.add(Doubt.ZERO_FORMULA, f"{where} {cell.coordinate}")
-        yield _texts(row)
-
-
-def _rows(
-    rows: Iterator[list[str]], columns: Columns, has_header: bool, request: Request
-) -> Iterator[Row]:
-    blank, empty_rows = [""] * len(columns.names), 0
-    for cells in rows:
-        if not filled(cells):
+                    raise InputError(
+                        f"{where} has a formula with no saved value in {cell.coordinate}, or with "
+                        "the 0 that some programs save for every one. Open the file in a "
+                        f"spreadsheet and save it again, or give --skip-rows {number}."
+                    )
+        if not filled(cells := _texts(row)):
             empty_rows += 1
             continue
         # Empty rows count only once a full one follows: formatting leaves many at a sheet's end.
         if request.labels == "ignored":
-            yield from [columns.pick(blank)] * empty_rows
+            yield from [blank] * empty_rows
         else:
             request.report.skip("empty rows", empty_rows)
-        cells, empty_rows = cells + blank[len(cells) :], 0
-        if has_header and columns.are_named_by(cells):
-            request.report.skip("repeated headers")
-        else:
-            yield columns.pick(cells)
+        position.number, position.row, empty_rows = number, number, 0
+        yield cells + blank[len(cells) :]
 
 
 XLSX = Format(read_xlsx, (".xlsx", ".xlsm"), (b"PK\x03\x04",))

@@ -10,8 +10,9 @@ from fsspec.core import strip_protocol
 
 from dask_sk.errors import InputError
 from dask_sk.paths import Input, Place, is_place
-from dask_sk.readers.locations import STANDARD_INPUT, is_stream, locate
-from dask_sk.readers.sources import is_web
+from dask_sk.readers.locations import is_stream, locate
+from dask_sk.readers.sources import STANDARD_INPUT
+from dask_sk.remote import is_web
 from dask_sk.storage.folder import Folder
 
 
@@ -27,14 +28,30 @@ def check_output(
         return
     place = Folder.at(output)
     url, _, name = place.url.rpartition("/")
-    if os.path.isdir(place.url) if place.is_local else "://" not in url:
+    is_folder = os.path.isdir(place.url) if place.is_local else "://" not in url
+    if is_folder or os.path.basename(os.fspath(output)) in ("", ".", ".."):
         raise InputError(f"{flag} is the folder {output}. Give the name of a file.")
-    if place.is_local and os.path.exists(place.url):
+    if exists := os.path.exists(place.url) if place.is_local else Folder(url).has(name):
         check_is_unread(place, inputs, *folders, flag=flag)
+    _check_outside(place, *folders, flag=flag)
+    if exists and place.is_local:
         return
-    if not place.is_local and Folder(url).has(name):
-        check_is_unread(place, inputs, *folders, flag=flag)
-    Folder(os.path.dirname(os.path.realpath(place.url)) if place.is_local else url).check_writable()
+    parent = os.path.dirname(os.path.realpath(place.url)) if place.is_local else url
+    Folder(parent).check_writable(deletes=False)
+
+
+def _check_outside(place: Folder, *folders: Place | None, flag: str) -> None:
+    """A model or a store that holds any other file is no longer taken for one."""
+    for folder in (Folder.at(each) for each in folders if each is not None):
+        if is_inside(place, folder):
+            raise InputError(f"{flag} is inside {folder}, which is an input. Give another.")
+
+
+def identity_of(output: Place) -> object:
+    """The same for every name of one file."""
+    if not (place := Folder.at(output)).is_local:
+        return strip_protocol(place.url)
+    return os.stat(place.url)[1:3] if os.path.exists(place.url) else os.path.realpath(place.url)
 
 
 def check_is_unread(
@@ -61,8 +78,7 @@ def _resolved(given: str) -> list[Folder]:
     given = given.rpartition("::")[2] if "://" in given else given
     if is_stream(given) or is_web(given):
         return []
-    sources = (location.source for location in locate(given))
-    return [Folder.at(each.filesystem.unstrip_protocol(each.path)) for each in sources]
+    return [Folder.at(each.filesystem.unstrip_protocol(each.path)) for each in locate(given)]
 
 
 def _is_linked(file: Folder, read: list[Folder], inputs: Sequence[Place]) -> bool:

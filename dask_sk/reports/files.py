@@ -22,7 +22,7 @@ from dask_sk.units import show_number
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NOT_DELIMITED = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".zip")
+_NOT_DELIMITED = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".zip", ".zst")
 
 
 @contextmanager

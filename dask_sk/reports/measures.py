@@ -51,6 +51,8 @@ def interval(result: Mapping[str, Any]) -> str:
 def other_measures(result: Mapping[str, Any]) -> dict[str, str]:
     first, *others = (name for name in MEASURES if name in result)
     shown = {MEASURES[name]: figure(name, result[name]) for name in others}
+    if (new := result.get("without_repeats")) is not None:
+        shown[f"{MEASURES[first]} on the texts that training lacks"] = figure(first, new)
     if (before := result.get(f"{first}_before_pruning")) is not None:
         sizes = f"{result['features_before_pruning']:,} n-grams to {result['features']:,}"
         shown[f"{MEASURES[first]} before pruning from {sizes}"] = figure(first, before)

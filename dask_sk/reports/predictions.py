@@ -32,11 +32,12 @@ class Predictions:
     @property
     def names(self) -> list[str]:
         classes, rule = self._classes.tolist(), self._rule
+        kinds = ["", "_score", *["_probability"] * (rule.sharpness is not None)]
         return [
             *("label", "score"),
             *(f"p_{name}" for name in classes if rule.sharpness is not None),
             *(f"score_{name}" for name in classes if rule.task == "multilabel"),
-            *(f"top_{rank + 1}{kind}" for rank in range(self._top) for kind in ("", "_score")),
+            *(f"top_{rank + 1}{kind}" for rank in range(self._top) for kind in kinds),
             *("runner_up", "margin", "known") * self._details,
         ]
 
@@ -62,8 +63,11 @@ class Predictions:
         self._counts += given.sum(axis=0)
         self.without_label += int(np.count_nonzero(~given.any(axis=1)))
         numbers = [reported, *odds.T, *(scores.T if decided.ndim > 1 else ())]
-        for best in np.argsort(-scores, kind="stable").T[: self._top] if self._top else ():
-            numbers += [self._classes[best], scores[np.arange(len(best)), best]]
+        # Each of several labels has a sharpness of its own, so their scores do not compare.
+        ranked = odds if odds.size and decided.ndim > 1 else scores
+        for best in np.argsort(-ranked, kind="stable").T[: self._top] if self._top else ():
+            at = np.arange(len(best)), best
+            numbers += [self._classes[best], scores[at], *([odds[at]] if odds.size else [])]
         if decided.ndim > 1:
             labels = self._names(given)
         else:

@@ -39,7 +39,7 @@ def report_folder(output: Place, inputs: Sequence[Inputs], store: Place | None) 
     folder = Folder.at(output)
     if store is not None and is_inside(folder, Folder.at(store)):
         raise InputError("--output is inside --store. Give the report a folder of its own.")
-    folder.check_writable()
+    folder.check_writable(deletes=False)
     ours = {_RESULTS, "report.html", "phrases.csv", *_OF_SUBSUMPTION_STUDY}
     ours |= _of_study([SINGLE_DOMAIN, MULTI_SOURCE, SINGLE_SOURCE], several_domains=True)
     for name in sorted(folder.names() & ours):
@@ -76,6 +76,7 @@ def record(
     if settings["ngrams"] != "auto":
         settings["ngrams"] = show_ngrams(settings["ngrams"])
     settings |= {name: list(each) for name, each in settings.items() if isinstance(each, tuple)}
+    settings["skip_rows"] = settings["skip_rows"] and sorted(settings["skip_rows"])
     ours = {"dask-sk": dask_sk.__version__, "python": platform.python_version()}
     names = [without_secrets(each) if is_place(each) else "FRAME" for each in paths_of(inputs)]
     return {

@@ -43,6 +43,8 @@ class Plan:
         )
         if not session.named_store and figures["total_seconds"] > 60:
             session.progress.say("With --store DIR, this job could continue after an interruption.")
+        if not session.store.folder.is_local:
+            session.store.folder.check_writable()
         session.check_workers_see(session.store.folder)
         ingest(session, self.layout, form.stored)
         work: Work = {"gram": form.name, **form.prepare()}

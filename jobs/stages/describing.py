@@ -45,7 +45,9 @@ def training_facts(data: TrainingSet) -> dict[str, Any]:
     """The digest is of the prepared texts in order, with their labels and weights."""
     split, texts = data.split, data.corpus.digest(0, len(data.corpus))
     digest = hashlib.sha256(ascii([texts, list(map(str, data.classes)), split.digest]).encode())
-    facts = {"documents": split.sizes.tolist(), "rows": len(data.corpus)}
+    facts: dict[str, Any] = {"documents": split.sizes.tolist(), "rows": len(data.corpus)}
     if split.task == "regress":
         facts["mean"] = float(np.average(split.known, weights=split.known_weights))
+    if data.columns:
+        facts["columns"] = dict(data.columns)
     return facts | {"sha256": digest.hexdigest()}

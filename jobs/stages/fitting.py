@@ -1,7 +1,7 @@
 """From a training set to a model: the steps that train, evaluate and the estimators share."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from statistics import mode
 from typing import TypeVar
@@ -18,6 +18,7 @@ from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.planning.workload import workload_of
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.stages.embedding import embed, store_vectors
+from dask_sk.jobs.stages.prediction import project_corpus
 from dask_sk.jobs.stages.reading import TrainingSet
 from dask_sk.jobs.stages.weighing import Weigher
 from dask_sk.jobs.stages.weights import StoredWeights
@@ -30,6 +31,7 @@ from dask_sk.options.groups import LearningOptions
 from dask_sk.results import Chosen, Settings, Solved, Work
 from dask_sk.solve.operator import Operator
 from dask_sk.splits import Split
+from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.embeddings import Embeddings
 from dask_sk.units import show_ngrams
 
@@ -83,7 +85,9 @@ class Training:
         """
         learning, embeddings = options.learning, None
         # An encoder that cannot be used is refused before any work.
-        encoder = EncoderName.find(learning.embed) if learning.embed else None
+        encoder = (
+            EncoderName.find(learning.embed, learning.embed_pooling) if learning.embed else None
+        )
         dimensions = 0 if data.vectors is None else data.vectors.shape[1]
         dimensions = encoder.load().dimensions if encoder else dimensions
         workload = workload_of(data.split, learning, options.planned, folds, bool(dimensions))
@@ -100,14 +104,36 @@ class Training:
     def trainer(self) -> Trainer:
         return trainer_on(self.form, self.data, self.options, self.embeddings)
 
-    def without(self, held_out: np.ndarray) -> "Training":
-        return replace(self, data=replace(self.data, split=self.data.split.without(held_out)))
+    def on(self, split: Split) -> "Training":
+        return replace(self, data=replace(self.data, split=split))
 
     def fit(self, setting: Setting | None = None) -> Fit:
+        """Its thresholds and probabilities are those of the model once it is within any limit."""
+        is_pruned = self.options.max_features or self.options.max_size
+        trainer = replace(self.trainer, pruned=self.project_pruned if is_pruned else None)
         with self.form.session.progress.stage("solve"):
-            fit = self.trainer.fit(self.data.split, setting)
+            fit = trainer.fit(self.data.split, setting)
         check_scores(fit)
         return fit
+
+    def project_pruned(self, split: Split, fit: Fit, held: np.ndarray) -> np.ndarray:
+        """The projections of the documents in a mask, by the pruned model of a split's fit."""
+        corpus, vectors = self.data.corpus, self.data.vectors
+
+        def project(weights: StoredWeights) -> np.ndarray:
+            small = weights.shrunk(self.options)
+            texts = map(corpus.text, np.flatnonzero(held).tolist())
+            with ExitStack() as stack:
+                # At once, so that the store never holds the weights of every fold.
+                stack.callback(weights.session.store.folder.remove, weights.key)
+                if small.is_whole:
+                    return fit.projections[held]
+                if vectors is not None:
+                    return small.load().project(texts, vectors[held]).projections
+                tested = stack.enter_context(Corpus(texts, corpus.lowercase, corpus.fold))
+                return project_corpus(weights.session, small.save(), tested).projections
+
+        return self.on(split).with_weights(fit, project)
 
     def weigher(self, fit: Fit) -> Weigher:
         share = fit.setting.share

@@ -1,8 +1,9 @@
 """Reading a corpus in, once, before anything is planned."""
 
+import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,14 +13,13 @@ from dask_sk.errors import InputError
 from dask_sk.evaluation.folds import link_groups
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.options.faces import JobOptions
-from dask_sk.paths import paths_of
+from dask_sk.options.faces import DEFAULT_FOLDS, JobOptions
 from dask_sk.readers import Reading, ReadOptions, ReadReport
-from dask_sk.readers.messages import quoted
 from dask_sk.readers.records import LabelMode, WeightedRecord
 from dask_sk.registry import TASKS
 from dask_sk.results import JobResult
-from dask_sk.splits import SIDES, Split, check_class_count, number_classes
+from dask_sk.showing import quoted
+from dask_sk.splits import SIDES, Split, are_shares, check_class_count, class_order, number_classes
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.strings import Strings
 from dask_sk.units import counted
@@ -39,6 +39,13 @@ class Repeating(Sequence[Any]):
             self.values.append(value)
             self.codes = array("I", self.codes) if code == 256 else self.codes
         self.codes.append(code)
+
+    def respell(self, names: Mapping[str, str]) -> None:
+        """Give labels, and the labels in tuples, these names."""
+        self.values = [
+            tuple(sorted(map(names.__getitem__, v))) if type(v) is tuple else names.get(v, v)
+            for v in self.values
+        ]
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -61,13 +68,33 @@ class TrainingSet:
     labels: Sequence[str | None] = ()  # as they were read, for export
     vectors: np.ndarray | None = None  # the user's own, as unit rows
     separator: str = ","  # between several labels
+    columns: Mapping[str, Any] = field(default_factory=dict)  # as `Reading.columns`
 
     @cached_property
     def groups(self) -> np.ndarray:
         """Equal numbers for documents with equal texts or given groups."""
         return link_groups(self.corpus.fingerprints, self.given_groups)
 
-    def folds(self, count: int, seed: int, among: Any = slice(None)) -> np.ndarray:
+    def folds(self, count: int | None, seed: int) -> np.ndarray:
+        """Equal texts stay in one. By default there are ten or, with fewer groups, one for each."""
+        groups, sizes = self.groups, np.bincount(self.groups)
+        are_few = len(sizes) < (count or DEFAULT_FOLDS) or sizes.max() > len(groups) / 2
+        if self.given_groups and are_few:
+            # A text that many groups share may have joined them. `split_without` keeps it out.
+            groups = link_groups(np.arange(len(groups)), self.given_groups)
+        distinct = int(groups.max()) + 1
+        if not self.given_groups and distinct == len(groups):
+            return self.published_folds(count or DEFAULT_FOLDS, seed)
+        count = count or max(min(DEFAULT_FOLDS, distinct), 2)
+        return TASKS[self.split.task].folds(self.split.labels, groups, count, seed)
+
+    def split_without(self, held_out: np.ndarray) -> Split:
+        """Without these documents, and without any other that has the text of one."""
+        prints = self.corpus.fingerprints
+        return self.split.without(np.isin(prints, prints[held_out]))
+
+    def published_folds(self, count: int, seed: int, among: Any = slice(None)) -> np.ndarray:
+        """As in the papers: unless groups are given, equal texts may be in different folds."""
         groups = self.groups[among] if self.given_groups else None
         return TASKS[self.split.task].folds(self.split.labels[among], groups, count, seed)
 
@@ -85,6 +112,7 @@ class Documents:
     weights: np.ndarray | None
     ids: Strings  # where they were asked for
     as_typed: Corpus  # in their own letter case, where that was asked for
+    columns: Mapping[str, Any]
 
     @property
     def exported(self) -> Sequence[str | None]:
@@ -106,13 +134,13 @@ class Documents:
     def training_set(self) -> TrainingSet:
         classes, split = self._classes()
         known = self.groups, self.exported, None, self.options.label_separator or ","
-        return TrainingSet(self.corpus, classes, split.weighted(self.weights), *known)
+        return TrainingSet(self.corpus, classes, split.weighted(self.weights), *known, self.columns)
 
     def _classes(self) -> tuple[np.ndarray, Split]:
         if self.options.task == "regress":
             return np.array(SIDES), Split.of_numbers(self.truth({}))
         if self.options.task == "multilabel":
-            check_class_count(len(names := sorted(self.report.labels)))
+            check_class_count(len(names := sorted(self.report.labels, key=class_order)))
             if len(names) < 2:
                 raise InputError(
                     f"--task multilabel needs two labels or more, and there are {len(names)}. "
@@ -123,8 +151,9 @@ class Documents:
         remedy = "Check the label column."
         if len(self.corpus) == self.options.limit:
             remedy = "If the input is sorted by label, use --sample N in place of --limit."
-        classes, numbers = number_classes(self.labels.values, remedy)
-        return classes, Split.whole(numbers[np.asarray(self.labels.codes)])
+        names = sorted(number_classes(self.labels.values, remedy)[0].tolist(), key=class_order)
+        places = {name: at for at, name in enumerate(names)}
+        return np.array(names), Split.whole(self.truth(places).astype(np.int16))
 
 
 def read_documents(
@@ -135,11 +164,12 @@ def read_documents(
     whole: bool = False,
     keeps_ids: bool = False,
     keeps_case: bool = False,
+    remembered: Mapping[str, Any] | None = None,
 ) -> Documents:
     """``whole`` is for a second corpus, to which limits, samples and weights do not apply."""
     how, weights = options.reading, array("d")
     how = replace(how, limit=None, sample=None, weight_column=None) if whole else how
-    reading = Reading(paths_of(inputs), how, mode)
+    reading = Reading(inputs, how, mode, remembered)
     labels, domains, ids = Repeating(), Repeating(), Strings()
     groups: list[str | None] | None = [] if how.group_column else None
 
@@ -165,12 +195,16 @@ def read_documents(
         if first != prepared:
             corpus = session.enter_context(Corpus(as_typed, *prepared))
     say_what_was_read(session.progress, reading.report)
-    more = np.array(weights) if weights else None, ids, as_typed
+    labels.respell(reading.commonest)
+    if weights and any(weights) and are_shares(np.array(weights)):
+        session.progress.say("Weights are counts, so these small ones are scaled to a mean of 1.")
+    more = np.array(weights) if weights else None, ids, as_typed, reading.columns
     return Documents(corpus, labels, domains, groups, reading.report, how, *more)
 
 
 def say_what_was_read(progress: Progress, report: ReadReport) -> None:
-    labels = [f"{quoted(label)} {count:,}" for label, count in sorted(report.labels.items())]
+    names = sorted(report.labels, key=class_order)
+    labels = [f"{quoted(name)} {report.labels[name]:,}" for name in names]
     by_label = f": {', '.join(labels)}" if labels else ""
     if len(labels) > _LABELS_SHOWN:
         least, most = min(report.labels.values()), max(report.labels.values())
@@ -184,7 +218,7 @@ def say_what_was_read(progress: Progress, report: ReadReport) -> None:
 
 
 def _singular(reason: str) -> str:
-    return reason.replace("rows", "row").replace("headers", "header")
+    return re.sub(r"(?<!-)\b(row|header)s\b", r"\1", reason)
 
 
 def job_result(session: Session, report: ReadReport) -> JobResult:

@@ -17,13 +17,13 @@ from dask_sk.jobs.stages.prediction import project_corpus
 from dask_sk.jobs.stages.reading import Documents
 from dask_sk.jobs.stages.weights import StoredWeights
 from dask_sk.learn.learner import Fit
-from dask_sk.options.faces import DEFAULT_FOLDS, EvaluateCommand
+from dask_sk.options.faces import EvaluateCommand
 from dask_sk.readers.cells import cell_text
 from dask_sk.readers.labels import spelling_key
-from dask_sk.readers.messages import listed
 from dask_sk.registry import TASKS
 from dask_sk.results import Settings
-from dask_sk.splits import Split
+from dask_sk.showing import listed
+from dask_sk.splits import Split, class_order
 from dask_sk.storage.models import SavedModel
 
 
@@ -41,31 +41,30 @@ class Tested(NamedTuple):
     folds: ndarray | None = None
 
     @property
-    def repeats(self) -> int | None:
-        """How many of the documents occur in their model's training too."""
+    def repeats(self) -> ndarray | None:
+        """Whether each document occurs in its model's training too, as in folds none does."""
         prints = self.documents.corpus.fingerprints
         if self.folds is not None:
-            return cautions.count_fold_repeats(prints, self.folds)
-        if not self.training:
-            return None
-        return cautions.count_repeats(prints, self.training.corpus.fingerprints)
+            return np.zeros(len(prints), bool)
+        return np.isin(prints, self.training.corpus.fingerprints) if self.training else None
 
 
 def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tested:
     data, examples = read.training_set(), Examples(read)
     cautions.check_lengths(options.planned.span, data.corpus.lengths)
-    folds = data.folds(options.folds or DEFAULT_FOLDS, options.learning.seed)
-    splits = [data.split.without(folds == k) for k in range(folds.max() + 1)]
+    folds = data.folds(options.folds, options.learning.seed)
+    splits = [data.split_without(folds == k) for k in range(folds.max() + 1)]
     if not all(split.training.any() for split in splits):
         raise InputError("One fold holds every document with a weight above 0. Lower --folds.")
     training = Training.prepare(session, data, options, len(splits), explains=bool(options.report))
 
     def explain(held: ndarray, fit: Fit, answers: Answers) -> None:
         if options.report:
-            examples.add(held.nonzero()[0], answers, training.without(held).weigher(fit).for_texts)
+            ours = training.on(splits[folds[held.argmax()]])
+            examples.add(held.nonzero()[0], answers, ours.weigher(fit).for_texts)
 
     with session.progress.stage("solve"):
-        answers, fits = cross_validate(training.trainer, data.split, folds, explain)
+        answers, fits = cross_validate(training.trainer, splits, folds, explain)
     classes, truth, task = data.classes.tolist(), data.split.truth, TASKS[data.split.task]
     each = (
         task.estimate(truth[folds == k], answers.predicted[folds == k]) for k in range(len(fits))
@@ -87,7 +86,9 @@ def on_test(session: Session, options: EvaluateCommand, read: Documents, test: D
 
     def answer_with_each_model(weights: StoredWeights) -> list[tuple[int, Answers]]:
         models = [each.save() for each in [weights, *[weights.shrunk(learning)] * is_pruned]]
-        each = [answer(fit.rule, project_corpus(session, m, test.corpus), truth) for m in models]
+        rules = [fit.unpruned_rule or fit.rule, fit.rule]
+        projected = (project_corpus(session, model, test.corpus) for model in models)
+        each = [answer(rule, one, truth) for rule, one in zip(rules, projected, strict=False)]
         if options.report:
             examples.add(np.arange(len(truth)), each[-1], lambda _: models[-1].load())
         return [(model.features, answers) for model, answers in zip(models, each, strict=True)]
@@ -140,7 +141,10 @@ def reading_for(options: EvaluateCommand, models: Sequence[SavedModel]) -> Evalu
             f"The tasks differ: {given}. Leave out --task, and give models of one task."
         )
     separator = reading.label_separator or (header.separator != "," and header.separator) or None
-    reading = replace(reading, task=header.rule.task, label_separator=separator)
+    is_literal = reading.literal_labels or "literal_labels" in header.remembered
+    reading = replace(
+        reading, task=header.rule.task, label_separator=separator, literal_labels=is_literal
+    )
     kernel = replace(options.kernel, lowercase=header.lowercase, fold=header.fold)
     return replace(options, reading=reading, kernel=kernel, model=None)
 
@@ -159,15 +163,18 @@ def _grades(split: Split) -> ndarray | None:
 
 def _test_classes(classes: list[str], test: Documents) -> tuple[list[str], ndarray]:
     """The training classes followed by any others, and the test's truth in terms of those."""
-    places = {spelling_key(name): at for at, name in enumerate(classes)}
-    unknown = sorted(label for label in test.report.labels if spelling_key(label) not in places)
+    key: Any = str if test.options.literal_labels else spelling_key
+    places = {key(name): at for at, name in enumerate(classes)}
+    tested = sorted(test.report.labels, key=class_order)
+    unknown = [name for name in tested if key(name) not in places]
     if unknown and len(unknown) == len(test.report.labels):
         raise InputError(
             f"The test labels ({listed(unknown, 5)}) are none of the training labels "
-            f"({listed(classes, 5)}). Give both corpora the same labels."
+            f"({listed(classes, 5)}). Give both corpora the same labels or, to read a Parquet "
+            "file's classes as their numbers, give --literal-labels."
         )
     if unknown:
         cautions.warn(f"Test labels that training lacks count as errors: {listed(unknown, 5)}.")
-    places |= {spelling_key(name): at for at, name in enumerate(unknown, len(classes))}
-    by_label = {name: places[spelling_key(name)] for name in test.report.labels}
+    places |= {key(name): at for at, name in enumerate(unknown, len(classes))}
+    by_label = {name: places[key(name)] for name in test.report.labels}
     return classes + unknown, test.truth(by_label | {name: at for at, name in enumerate(classes)})

@@ -152,6 +152,7 @@ def _for_estimator(options: LearningOptions, setting: Setting) -> dict[str, Any]
     """The options that `load_model` finds nowhere else. Later ones are left out at defaults."""
     later: dict[str, Any] = {"tolerance": options.tolerance, "max_size": options.max_size}
     later |= {"rule": setting.rule != Setting().rule and setting.rule, "embed_share": setting.share}
+    later |= {"embed_pooling": setting.share and options.embed_pooling}
     first = {name: getattr(options, name) for name in FIRST_OPTIONS}
     return first | {name: value for name, value in later.items() if value}
 

@@ -12,9 +12,7 @@ from dask_sk.errors import InputError
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.model import Model, ModelHeader, WeightTable
 from dask_sk.learn.quantising import Quantised
-from dask_sk.learn.weights import (
-    pruning_threshold,
-)
+from dask_sk.learn.weights import pruning_threshold
 from dask_sk.options.groups import LearningOptions
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel, features_within, write_model
@@ -56,6 +54,11 @@ class StoredWeights:
                     f"and phrases for {len(header.classes):,} classes. Raise --max-size."
                 )
         return replace(self, header=header, most=most, is_compact=bool(size))
+
+    @property
+    def is_whole(self) -> bool:
+        header = self.header
+        return not header.is_quantised and self.most in (None, header.training["features"])
 
     def _read(self, part: Part, field: str) -> np.ndarray:
         return self.session.store.read(part.key(self.key, field))

@@ -92,11 +92,11 @@ def test_test_labels_in_another_case_are_the_same_classes(cli, tmp_path, reviews
     assert other.json["confusion"] == clean.json["confusion"]
 
 
-def test_repeats_are_reported_and_groups_keep_them_together(cli, tmp_path):
-    rows = [(text, label, at) for at, (text, label, _) in enumerate(make_reviews(40, noise=1))]
-    corpus = write_csv(tmp_path / "dump.csv", rows * 4, ("text", "label", "product"))
+def test_groups_keep_near_repeats_together(cli, tmp_path):
+    reviews = enumerate(make_reviews(40, noise=1))
+    rows = [(text + "!" * n, label, at) for at, (text, label, _) in reviews for n in range(4)]
+    corpus = write_csv(tmp_path / "dump.csv", rows, ("text", "label", "product"))
     flattered = cli("evaluate", corpus, "--json").json
-    assert "160 of 160 test documents (100.0%) also occur in training" in flattered["warnings"][0]
     grouped = cli("evaluate", corpus, "--group-column", "product", "--json").json
     assert (grouped["warnings"], flattered["accuracy"]) == ([], 1)
     assert grouped["accuracy"] < 0.8

@@ -94,7 +94,7 @@ def test_explain_gives_the_true_label_the_runner_up_and_the_probability(cli, tmp
     [
         ("text\nsuperb story\nawful plot\n", []),
         ("text\nsuperb story\nawful plot\n", ["--label-column", "absent"]),
-        ("text,label\nsuperb story,pos\nawful plot,Pos\n", []),
+        ("text,label\nsuperb story,pos\nawful plot,pos|neg\n", []),
         ("text,label\nsuperb story,pos\n,\nawful plot,neg\n", []),
     ],
 )

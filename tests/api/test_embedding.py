@@ -6,52 +6,16 @@ import shutil
 
 import huggingface_hub
 import numpy as np
-import onnx
 import pytest
 import reference
-import tokenizers
-from corpora import FILLER, TOPICS, WORDS, make_reviews, read_csv, texts_and_labels, write_csv
+from corpora import make_reviews, read_csv, texts_and_labels, write_csv
+from encoders import embedded, write_encoder
 from sklearn.linear_model import RidgeClassifier
-from sklearn.preprocessing import normalize
 
 import dask_sk
 from dask_sk.learn.encoder import EncoderName
 
-VOCABULARY = ["?", ".", *" ".join([*WORDS.values(), *TOPICS.values(), FILLER]).split()]
 NEW = texts_and_labels(20, seed=1)[0]
-
-
-def table(seed=0):
-    """Words of one opinion lie together."""
-    vectors = np.random.default_rng(seed).standard_normal((len(VOCABULARY), 70)) / 8
-    for at, words in enumerate(WORDS.values()):
-        vectors[[VOCABULARY.index(word) for word in words.split()], at] += 3
-    return vectors.astype(np.float32)
-
-
-def write_encoder(folder, seed=0):
-    (folder / "onnx").mkdir(parents=True)
-    describe, kinds = onnx.helper.make_tensor_value_info, onnx.TensorProto
-    graph = onnx.helper.make_graph(
-        [onnx.helper.make_node("Gather", ["table", "input_ids"], ["states"])],
-        "words",
-        [describe("input_ids", kinds.INT64, ["texts", "tokens"])],
-        [describe("states", kinds.FLOAT, ["texts", "tokens", 70])],
-        [onnx.numpy_helper.from_array(table(seed), "table")],
-    )
-    versions = {"ir_version": 8, "opset_imports": [onnx.helper.make_opsetid("", 13)]}
-    onnx.save(onnx.helper.make_model(graph, **versions), folder / "onnx/model.onnx")
-    tokenizer = tokenizers.Tokenizer(
-        tokenizers.models.WordLevel({w: at for at, w in enumerate(VOCABULARY)}, "?")
-    )
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    tokenizer.save(str(folder / "tokenizer.json"))
-    return folder
-
-
-def embedded(texts, tokens=slice(None)):
-    words = (text.lower().replace(".", " .").split()[tokens] for text in texts)
-    return normalize([table()[list(map(VOCABULARY.index, each))].mean(axis=0) for each in words])
 
 
 @pytest.fixture
@@ -159,8 +123,7 @@ def test_its_own_pooling_and_length_are_followed(encoder):
     vectors = EncoderName.find(str(encoder)).load().embed([*map(str.lower, NEW), "", "\ud800"])
     np.testing.assert_allclose(vectors[:-2], embedded(NEW, slice(4)), atol=1e-6)
     assert not vectors[-2].any()
-    (pooling := encoder / "1_Pooling/config.json").parent.mkdir()
-    pooling.write_text(
+    (encoder / "1_Pooling/config.json").write_text(
         json.dumps({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False})
     )
     vectors = EncoderName.find(str(encoder)).load().embed(list(map(str.lower, NEW)))

@@ -123,7 +123,7 @@ def test_the_other_tasks(request, cli, corpus, words, expected):
 
 @pytest.mark.slow
 def test_a_page_with_no_error(cli):
-    write_csv("easy.csv", [(f"superb {at}", "pos") for at in range(6)] + [("awful", "neg")] * 6)
+    write_csv("easy.csv", [(f"{x} {at}", x) for at in range(6) for x in ("superb", "awful")])
     assert cli("evaluate", "easy.csv", "--folds", 2, "--report", "page.html").status == 0
     assert "Every answer is right" in page()
 

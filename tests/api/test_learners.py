@@ -111,13 +111,16 @@ def test_several_labels_are_scikit_learns_scores_less_a_threshold_each(kind):
     )
 )
 @settings(max_examples=25)
-def test_a_threshold_has_the_best_f1(rows):
+def test_a_threshold_has_the_best_f1_of_those_that_at_most_double_a_label_s_odds(rows):
     values, has, weights = map(np.array, zip(*rows, strict=True))
 
     def f1(cut):
         return f1_score(has, values > cut, sample_weight=weights, zero_division=0)
 
-    assert f1(best_cut(values * 1.0, has, weights)) == pytest.approx(max(map(f1, range(-1, 7))))
+    rate = np.average(has, weights=weights)
+    most = 2 * rate / (1 + rate) + 1e-9
+    cuts = [cut for cut in range(-1, 7) if np.average(values > cut, weights=weights) <= most]
+    assert f1(best_cut(values * 1.0, has, weights)) == pytest.approx(max(map(f1, cuts)))
 
 
 @pytest.mark.slow

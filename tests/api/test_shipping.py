@@ -82,7 +82,11 @@ def test_top_and_min_probability(cli, corpus, new, tmp_path):
         np.argsort(-scores)[:, :3]
     ].tolist()
     assert [float(row["top_2_score"]) for row in rows] == pytest.approx(np.sort(scores)[:, -2])
-    assert cli("predict", model, new, "--top", 99).out.partition("\n")[0].endswith("top_4_score")
+    assert (
+        cli("predict", model, new, "--top", 99)
+        .out.partition("\n")[0]
+        .endswith("top_4_score,top_4_probability")
+    )
 
 
 def test_min_probability_needs_probabilities(cli, corpus, new, tmp_path):

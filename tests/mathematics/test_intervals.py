@@ -1,5 +1,7 @@
 """Intervals and paired tests, against SciPy and the bootstrap."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -52,3 +54,13 @@ def test_coverage_answers_every_row_with_a_wide_enough_margin(rows):
     for share, least, found in zip(shares, *coverage(margins, right, shares), strict=True):
         assert np.mean(margins > least) < share <= np.mean(margins >= least)
         assert found == pytest.approx(right[margins >= least].mean())
+
+
+def test_a_difference_s_interval_and_its_test_give_one_verdict():
+    for fixed, broken in itertools.product(range(25), repeat=2):
+        rows = np.arange(200)
+        first, second = rows >= fixed, rows < 200 - broken
+        found = intervals.difference(*(intervals.of_accuracy(True, x) for x in (first, second)))
+        low, high = found.interval
+        assert low <= found.value <= high
+        assert (low > 0 or high < 0) == (found.p_value < 0.05)

@@ -4,9 +4,8 @@ import reference
 from corpora import texts_and_labels
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.exceptions import ConvergenceWarning
 
-from dask_sk import KernelDiscriminantAnalysis, string_kernel
+from dask_sk import InputError, KernelDiscriminantAnalysis, string_kernel
 from dask_sk.learn import learner
 from dask_sk.solve import lanczos
 from dask_sk.solve.operator import MatrixOperator
@@ -65,7 +64,7 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
 def test_a_solve_that_does_not_converge_says_so(monkeypatch):
     for module in (lanczos, learner):
         monkeypatch.setattr(module, "MAX_PASSES", 3)
-    with pytest.warns(ConvergenceWarning, match="did not converge.*3 passes"):
+    with pytest.raises(InputError, match=r"did not converge.*3 passes"):
         KernelDiscriminantAnalysis().fit(*problem(2)[:2])
 
 

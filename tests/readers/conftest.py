@@ -1,18 +1,9 @@
-import warnings
 from types import SimpleNamespace
 
 import pytest
 
-from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.errors import InputError
 from dask_sk.readers import Reading, ReadOptions
-
-
-@pytest.fixture(autouse=True)
-def no_unexpected_warning(request):
-    with warnings.catch_warnings():
-        if not request.node.get_closest_marker("filterwarnings"):
-            warnings.simplefilter("error", CorpusWarning)
-        yield
 
 
 @pytest.fixture

@@ -4,8 +4,6 @@ import random
 
 import pytest
 
-from dask_sk import CorpusWarning
-
 PAIRS = [("good, really", "pos"), ("bad; sadly", "neg"), ('a "fine" café', "pos"), ("no", "neg")]
 
 
@@ -73,7 +71,6 @@ def test_unpaired_quotes_between_tabs_do_not_swallow_rows(write, read):
         ('"opens,pos\nfine,neg\n', "line 4, has an unpaired quote"),
         ('"two\nlines",pos\nbare, comma,neg\n', "line 6, has 3 cells"),
         ("bare\nbreak,neg\n", "line 4, has 1 cell "),
-        ("x,Pos\n", "letter case"),
     ],
 )
 def test_an_ambiguous_row_is_refused(rows, cause, write, refusal):
@@ -83,10 +80,12 @@ def test_an_ambiguous_row_is_refused(rows, cause, write, refusal):
 
 
 @pytest.mark.parametrize(("delimiter", "inner"), [("\t", "b"), (",", "pos")])
-def test_a_quoted_text_that_could_be_rows_is_one_with_a_warning(delimiter, inner, write, read):
+def test_a_quoted_text_that_could_be_rows_needs_its_quoting(delimiter, inner, write, read, refusal):
     pairs = [("ok", "pos"), (f"a{delimiter}{inner}\nc", "pos")]
-    with pytest.warns(CorpusWarning, match="could each be a row: 1, the first at .*a.csv, line 3"):
-        assert read(write("a.csv", table(pairs, delimiter=delimiter))).pairs == pairs
+    path = write("a.csv", table(pairs, delimiter=delimiter))
+    assert "line 3, starts a quoted cell whose lines could each be a row" in refusal(path)
+    assert read(path, quoting="standard").pairs == pairs
+    assert read(path, quoting="none").pairs == [pairs[0], ('"a', inner), ('c"', "pos")]
 
 
 def test_a_letter_after_a_row_without_a_label(write, read):
@@ -94,11 +93,24 @@ def test_a_letter_after_a_row_without_a_label(write, read):
     assert read(path).pairs == [("fine", "good"), ("Dear Sir,\nit broke", "bad")]
 
 
-def test_unnamed_columns_that_hold_text_get_a_warning(write, read):
+def test_text_in_unnamed_columns_is_refused_with_its_remedies(write, read, refusal):
     path = write("a.csv", "v1,v2,,,\nham,see you,,,\nham,well, maybe, later,\nspam,win,,,\n")
-    with pytest.warns(CorpusWarning, match="unnamed columns hold text: 1, .* line 3"):
-        result = read(path, text_column="v2", label_column="v1")
-    assert result.pairs == [("see you", "ham"), ("well", "ham"), ("win", "spam")]
+    message = refusal(path, text_column="v2", label_column="v1")
+    assert "line 3, has text in unnamed columns" in message
+    assert ("--text-column 3" in message, "--skip-rows 3" in message) == (True, True)
+    joined = read(path, text_column=["2", "3", "4"], label_column="v1").texts
+    assert [text.split() for text in joined] == [
+        ["see", "you"],
+        ["well", "maybe", "later"],
+        ["win"],
+    ]
+    assert read(path, text_column="2", label_column="v1").texts == ["see you", "well", "win"]
+
+
+def test_a_remark_after_a_known_label_is_no_part_of_the_text(write, read, refusal):
+    rows = "text,label,\ngood,pos,\nbad,neg,\n"
+    assert read(write("a.csv", rows + "fine,pos,check this\n")).texts == ["good", "bad", "fine"]
+    assert "unnamed columns" in refusal(write("b.csv", rows + "so, so,pos\n"))
 
 
 @pytest.mark.parametrize("above", ["", "Reviews\n", "Reviews,,\n\n", "Comment,none,\n"])
@@ -109,10 +121,21 @@ def test_the_first_row_that_can_be_a_header_is_the_header(above, second, write, 
     assert read(path, labels="optional").texts == read(path, label_column="topic").texts == texts
 
 
-def test_a_header_under_a_row_just_as_full_gets_a_warning(write, read):
+@pytest.mark.parametrize("header", ["review,sentiment", "Comment,Class", "said,topic"])
+@pytest.mark.parametrize("at", [0, 1, 3])
+def test_a_row_of_the_words_text_and_label_is_a_document(header, at, write, read):
+    pairs = [*PAIRS[:at], ("text", "label"), *PAIRS[at:]]
+    named = {"text_column": "said", "label_column": "topic"} if "said" in header else {}
+    path = write("a.csv", table(pairs, header.split(",")))
+    assert read(path, **named).pairs == pairs
+    named.pop("label_column", None)
+    assert read(path, labels="ignored", **named).texts == [text for text, _ in pairs]
+
+
+def test_a_header_under_a_row_just_as_full_is_refused(write, read, refusal):
     path = write("a.csv", "said,source,topic\nsecond doc,tweet,class\nthird,a,b\n")
-    with pytest.warns(CorpusWarning, match="just as full"):
-        read(path)
+    assert "or give --skip-rows 1-1" in refusal(path)
+    assert read(path, skip_rows="1-1").pairs == [("a", "b")]
     assert read(path, text_column="said", labels="ignored").texts == ["second doc", "third"]
 
 
@@ -162,8 +185,7 @@ def test_ambiguous_columns_are_refused(write, read, refusal):
     assert "2 columns named" in refusal(write("b.csv", "t,t,label\na,b,c\n"), text_column="t")
     path = write("c.csv", "text,class,sentiment\na,b,c\n")
     assert "could be the label" in refusal(path)
-    with pytest.warns(CorpusWarning, match="'class', 'sentiment' none is read"):
-        assert read(path, labels="optional").pairs == [("a", None)]
+    assert "could be the label" in refusal(path, labels="optional")
 
 
 def test_text_stays_text(write, read):
@@ -185,8 +207,8 @@ def test_predicting_keeps_blank_rows(write, read):
     assert (two.ids, two.texts) == (["01", "", "03"], ["", "", "c"])
 
 
-def test_utf16_needs_its_encoding(write, read, refusal):
-    for encoding in ("utf-16", "utf-16-le"):
-        path = write("a.csv", "text,label\ngood,pos\n".encode(encoding))
-        assert "--encoding" in refusal(path)
-        assert read(path, encoding=encoding).pairs == [("good", "pos")]
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_unicode_with_a_byte_order_mark_needs_no_option(encoding, name, write, read):
+    content = "\ufeff" + table(delimiter="\t", lineterminator="\r\n")
+    assert read(write(name, content.encode(encoding))).pairs == PAIRS

@@ -142,3 +142,23 @@ def test_unusable_folders_are_refused(write, refusal, tmp_path):
     write("a/x/1.txt", "one")
     write("b/y/2.txt", "two")
     assert "folders inside folders" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("names", [("train_text.txt", "train_labels.txt"), ("x.txt", "gold.txt")])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_file_of_another_s_labels_is_refused_with_the_join(names, step, write, read, refusal):
+    texts = write(names[0], "".join(f"review {at}\n" for at in range(8)))
+    labels = write(names[1], "0\n1\n" * 4)
+    assert f"paste {texts} {labels} >" in refusal(*[texts, labels][::step])
+    assert "paste" in refusal(texts.parent)
+    assert read(texts, labels, literal_labels=True).report.documents == 16
+
+
+def test_a_folder_s_domain_is_a_column(domains, write, read, tmp_path):
+    assert [r.group for r in read(domains, group_column="domain").records] == [
+        *["books"] * 2,
+        *["dvd"] * 2,
+    ]
+    assert {r.domain for r in read(domains, where="domain=dvd").records} == {"dvd"}
+    paths = [write(f"{d}/{x}.txt", "line\n") for d in ("north", "south") for x in ("neg", "pos")]
+    assert [r.group for r in read(*paths, group_column="Domain").records][1:3] == ["north", "south"]

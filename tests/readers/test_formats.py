@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dask_sk.errors import CorpusWarning, InputError
+from dask_sk.errors import InputError
 
 ROWS = [{"text": "good", "label": 1.0}, {"text": None, "label": 0}, {"text": "é", "label": None}]
 PAIRS = [("good", "1"), ("", "0")]
@@ -69,6 +69,9 @@ FILES = {
     "gzip.csv": gzip.compress(CSV),
     "a.zip": zipped({"data/a.csv": CSV, "__MACOSX/._a.csv": b"\0"}),
     "a.jsonl": JSON_LINES,
+    "a.jsonl.zst": pa.compress(JSON_LINES, "zstd", asbytes=True),
+    "a.parquet.gz": gzip.compress(parquet(pa.Table.from_pylist(ROWS))),
+    "utf-16.jsonl": JSON_LINES.decode().encode("utf-16"),
     "lines.json": JSON_LINES,
     "lines.txt": JSON_LINES,
     "a.json": json.dumps(ROWS, indent=1).encode(),
@@ -96,7 +99,6 @@ def test_formats_agree(name, write, read):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 @pytest.mark.parametrize("name", FILES)
 def test_a_damaged_file_gives_documents_or_a_message(name, write, read):
     rng, content = random.Random(name), FILES[name]
@@ -115,6 +117,7 @@ def test_a_damaged_file_gives_documents_or_a_message(name, write, read):
     ("name", "content", "cause"),
     [
         ("a.csv.gz", gzip.compress(CSV)[:-9], "damaged or cut short"),
+        ("a.jsonl.zst", FILES["a.jsonl.zst"][:-9], "damaged or cut short"),
         ("a.zip", FILES["a.zip"][:-30], "damaged or cut short"),
         ("a.zip", zipped({"a.csv": CSV, "b.csv": CSV}), "holds 2 files"),
         ("a.parquet", CSV, "not a whole Parquet file"),
@@ -133,7 +136,7 @@ def test_a_damaged_file_gives_documents_or_a_message(name, write, read):
         ("a.txt", b"% About\n\n@RELATION r\n\n@attribute text string\n@data\n'a'\n", "ARFF"),
         ("a.xlsx", workbook(A=[*SHEET, ['=UPPER("a")', "x"]]), "no saved value in A5"),
         ("a.xlsx", workbook(A=[*SHEET, ["=A2", "=B2"]]), "no saved value in A5"),
-        ("a.txt", b"__label__a __label__b text\n", "several labels"),
+        ("a.txt", b"__label__a __label__b text\n", "--task multilabel"),
         ("a.txt", b"one\ntwo\n", "no labelled documents"),
         ("a.csv", b"text,label\n", "no documents"),
         ("a.csv", b"", "no documents"),
@@ -146,11 +149,11 @@ def test_a_refusal_names_the_file_and_the_cause(name, content, cause, write, ref
     assert cause in message
 
 
-def test_a_formula_gives_the_value_that_was_saved(write, read):
+def test_a_formula_gives_the_value_that_was_saved(write, read, refusal):
     assert read(write("a.xlsx", with_saved("fine", "str"))).texts == ["good", "fine"]
     assert read(write("b.xlsx", with_saved("", "str"))).texts == ["good", ""]
-    with pytest.warns(CorpusWarning, match="saved value 0: 1, .* A3"):
-        read(write("c.xlsx", with_saved("0", "n")))
+    assert "--skip-rows 3" in refusal(path := write("c.xlsx", with_saved("0", "n")))
+    assert read(path, skip_rows=3).texts == ["good"]
     unread = workbook(A=[["text", "label"], ["good", "=1"]])
     assert read(write("d.xlsx", unread), labels="ignored").texts == ["good"]
 

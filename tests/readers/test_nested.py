@@ -6,8 +6,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dask_sk import CorpusWarning
-
 PAIRS = [("good", "pos"), ("bad", "neg")]
 ROWS = [
     {"review": {"body": text, "stars": 1}, "answers": [{"who": "a", "tags": [label, "other"]}]}
@@ -67,12 +65,43 @@ def test_annotators_who_disagree_are_not_settled_in_silence(write, read, refusal
     assert read(path, label_column=second).pairs == [("so", "neg")]
 
 
-def test_a_missing_text_is_blank_and_counted_in_one_warning(write, read):
+def test_annotators_who_disagree_on_several_labels_are_not_united(write, read, refusal):
+    agreed = write("a.json", json.dumps([task({"text": "so"}, ["a", "b"], ["b", "a"])]))
+    assert read(agreed, task="multilabel").pairs == [("so", ("a", "b"))]
+    path = write("b.json", json.dumps([task({"text": "so"}, ["a", "b"], ["a"])]))
+    assert "annotators disagree" in refusal(path, task="multilabel")
+    first = "annotations[0].result[0].value.choices"
+    assert read(path, task="multilabel", label_column=first).pairs == [("so", ("a", "b"))]
+    assert read(path, labels="ignored").texts == ["so"]
+
+
+def test_controls_are_not_mixed_and_a_taxonomy_s_paths_are_labels(write, read, refusal):
+    paths = {"from_name": "topic", "value": {"taxonomy": [["Food", "Soup"], ["Price"]]}}
+    alone = {"data": {"text": "so"}, "annotations": [{"result": [paths]}]}
+    expected = [("so", ("Food / Soup", "Price"))]
+    assert read(write("a.json", json.dumps([alone])), task="multilabel").pairs == expected
+    both = task({"text": "so"}, ["pos"])
+    both["annotations"][0]["result"].append(paths)
+    for tasks in ([both], [alone, task({"text": "so"}, ["pos"])]):
+        message = refusal(write("b.json", json.dumps(tasks)), task="multilabel")
+        assert all(word in message for word in ("'sentiment'", "'topic'", "--label-column"))
+    path = write("c.json", json.dumps([both]))
+    assert read(path, task="multilabel", label_column="topic").pairs == expected
+    assert read(path, label_column="sentiment").pairs == [("so", "pos")]
+
+
+def test_an_object_without_a_text_is_no_example(write, read):
     rows = [{"overall": 4.0}, {"overall": 5.0, "reviewText": "good"}, {"overall": 1.0}]
-    paths = [write(name, "\n".join(map(json.dumps, rows))) for name in ("a.json", "b.jsonl")]
-    with pytest.warns(CorpusWarning, match="'reviewText': 4, the first at .*a.json, line 1") as all:
-        assert read(*paths, rating_column="overall").texts == ["", "good", ""] * 2
-    assert len(all) == 1
+    path = write("a.jsonl", "\n".join(map(json.dumps, rows)))
+    result = read(path, rating_column="overall")
+    assert (result.texts, result.report.skipped) == (["good"], {"rows without the text's field": 2})
+    assert read(path, labels="ignored").texts == ["", "good", ""]
+
+
+def test_a_text_in_another_field_is_refused(write, read, refusal):
+    path = write("a.jsonl", '{"text": "good", "label": "pos"}\n{"body": "bad", "label": "neg"}')
+    assert "line 2, lacks the field 'text', and has 'body'" in refusal(path)
+    assert read(path, text_column=["text", "body"]).texts == ["good ", " bad"]
 
 
 @pytest.mark.parametrize(

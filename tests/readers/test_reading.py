@@ -15,6 +15,7 @@ from dask_sk.readers import Reading, ReadOptions, Record, read_corpus
 from dask_sk.readers.sampling import share_out
 
 CSV = "text,label\ngood,pos\nbad,neg\n"
+TABS = "good\tfilm\nbad\tfilm\ndull\tbook\nfine\tfilm\n"
 
 
 @pytest.fixture
@@ -51,10 +52,8 @@ def test_ratings(write, read, refusal):
     assert "'8'" in refusal(write("b.csv", "text,stars\na,8\n"), rating_column="stars")
 
 
-def test_limit_on_a_sorted_file_suggests_a_sample(sorted_file, read):
-    result = read(sorted_file, limit=10)
-    assert result.report.labels == {"a": 10}
-    assert "--sample" in result.notes
+def test_a_limit_takes_the_first_documents(sorted_file, read):
+    assert read(sorted_file, limit=10).texts == [f"t{n}" for n in range(10)]
 
 
 def test_a_sample_is_stratified_seeded_and_in_order(sorted_file, read):
@@ -83,7 +82,10 @@ def test_a_second_pass_gives_the_same_records_and_report(sorted_file):
     assert (list(reading), reading.report) == (list(reading), reading.report)
 
 
-@pytest.mark.parametrize(("content", "texts"), [(CSV, ["good", "bad"]), ("a\n\nb", ["a", "", "b"])])
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [(CSV, ["good", "bad"]), ("a\n\nb", ["a", "", "b"]), (TABS, TABS.splitlines())],
+)
 def test_standard_input(content, texts, monkeypatch, read):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
     assert read("-", labels="ignored").texts == texts
@@ -139,6 +141,12 @@ def test_an_unreadable_file_is_named(write, refusal, tmp_path):
         ({"keep_neutral": True}, "--rating-column"),
         ({"label_column": "a", "rating_column": "b"}, "--rating-column"),
         ({"text_column": [""]}, "name"),
+        ({"where": "split"}, "COLUMN=VALUE"),
+        ({"where": "split!=test"}, "COLUMN=VALUE"),
+        ({"skip_rows": "0"}, "--skip-rows"),
+        ({"skip_rows": "3-2"}, "--skip-rows"),
+        ({"skip_rows": "1-999999999999"}, "--skip-rows"),
+        ({"task": "regress", "label_column": ["a", "b"]}, "--label-column once"),
     ],
 )
 def test_bad_options(options, named):

@@ -1,10 +1,10 @@
 """Folders of tables, as Spark, Hive, dask and Hugging Face's datasets write them."""
 
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-
-from dask_sk import CorpusWarning
 
 
 @pytest.fixture
@@ -35,11 +35,10 @@ def test_a_folder_from_spark(given, part, write, read, tmp_path):
     ]
 
 
-def test_a_file_s_own_label_is_kept_beside_a_folder_s(part, read):
+def test_a_file_s_own_label_is_kept_beside_a_folder_s(part, read, refusal):
     assert read(part("label=x/a.parquet", text="good", label="pos")).pairs == [("good", "pos")]
     path = part("category=books/a.parquet", text="good", sentiment="pos")
-    with pytest.warns(CorpusWarning, match="'sentiment', 'category' the first is read"):
-        assert read(path).pairs == [("good", "pos")]
+    assert "several columns that could be the label" in refusal(path)
     assert read(path, label_column="category").pairs == [("good", "books")]
 
 
@@ -50,13 +49,52 @@ def test_parts_are_read_in_the_order_of_their_numbers(given, part, read, tmp_pat
     assert read(tmp_path / given, labels="ignored").texts == list(map(str, range(12)))
 
 
-def test_a_delta_table_with_a_history_gets_a_warning(part, write, read, tmp_path):
+@pytest.mark.parametrize("given", ["", "*/*.parquet", "day=1", "day=1/part-0.parquet"])
+@pytest.mark.parametrize(
+    "log",
+    [
+        ["_delta_log/00.json", "_delta_log/01.json"],
+        ["_delta_log/10.json"],
+        ["_delta_log/10.checkpoint.parquet"],
+        [".hoodie/hoodie.properties"],
+    ],
+)
+def test_a_table_with_a_history_is_refused(given, log, part, write, refusal, tmp_path):
+    part("day=1/part-0.parquet", text="deleted", label="pos")
+    for name in log:
+        write(name, "{}")
+    assert "table with a history" in refusal(tmp_path / given.replace("*/", "day*/"))
+
+
+def test_a_delta_table_s_first_version_is_read(part, write, read, tmp_path):
     part("part-0.parquet", text="good", label="pos")
-    write("_delta_log/00.json", "{}")
+    write("_delta_log/00000000000000000000.json", "{}")
     assert read(tmp_path).pairs == [("good", "pos")]
-    write("_delta_log/01.json", "{}")
-    with pytest.warns(CorpusWarning, match="Delta table"):
-        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name", ["{}/0.parquet", "data/{}-00000-of-00001.parquet", "split={}/0.parquet", "a_{}.arrow"]
+)
+@pytest.mark.parametrize("given", ["", "**/*.*"])
+def test_splits_are_not_merged(name, given, part, read, refusal, tmp_path):
+    paths = [part(name.format(split), text=split, label="pos") for split in ("train", "test")]
+    assert "'test', 'train', which are splits" in refusal(tmp_path / given)
+    assert read(*paths).texts == ["train", "test"]
+    assert read(tmp_path / given, labels="ignored").texts == ["test", "train"]
+    if "=" in name:
+        assert read(tmp_path / given, where="split=train").texts == ["train"]
+
+
+def test_a_class_label_has_its_names_and_minus_one_is_none(read, tmp_path):
+    names = {"names": ["neg", "pos"], "_type": "ClassLabel"}
+    features = {"label": names, "tags": {"feature": names, "_type": "Sequence"}}
+    table = pa.table({"text": ["a", "b", "c"], "label": [1, -1, 0], "tags": [[0, 1], [], [1]]})
+    about = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(table.replace_schema_metadata(about), path := tmp_path / "a.parquet")
+    assert read(path).pairs == [("a", "pos"), ("c", "neg")]
+    assert read(path, literal_labels=True).pairs == [("a", "1"), ("c", "0")]
+    several = read(path, task="multilabel", label_column="tags").pairs
+    assert several == [("a", ("neg", "pos")), ("b", ()), ("c", ("pos",))]
 
 
 def test_a_folder_from_save_to_disk(part, write, read, refusal, tmp_path):

@@ -7,8 +7,6 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from dask_sk import CorpusWarning
-
 LABELS = [("a", "b c"), ("a",), ()]
 SEVERAL = {"task": "multilabel"}
 
@@ -74,7 +72,7 @@ def test_several_labels_in_a_cell(write, read, cells, separator):
     file = write("in.csv", "text,label\n" + "".join(f'so,"{cell}"\n' for cell in cells))
     result = read(file, label_separator=separator, **SEVERAL)
     assert (labels(result), result.report.labels) == (LABELS, {"a": 2, "b c": 1})
-    assert "none of the labels, which are kept as such: 1." in result.notes
+    assert "none of the labels, kept as such: 1." in result.notes
 
 
 def test_several_labels_in_a_list_or_in_columns(write, read, refusal, tmp_path):
@@ -110,7 +108,6 @@ def test_several_fasttext_labels(write, read, refusal):
         ("text,label\nso,a;b\nso,c\n", {}, "--label-separator ';'"),
         ("text,label\nso,a b\nso,a\nso,b\n", {}, "--label-separator ' '"),
         ('text,label\nso,"[0, 1, 0]"\n', {}, "marks labels and does not name them"),
-        ('text,label\nso,"Joy,a"\nso,joy\n', {}, "letter case"),
         (
             "text,a,b\nso,0,1\nso,2,0\n",
             {"label_column": ["a", "b"]},
@@ -120,11 +117,6 @@ def test_several_fasttext_labels(write, read, refusal):
 )
 def test_unclear_labels_are_refused(write, refusal, content, options, message):
     assert message in refusal(write("in.csv", content), **options, **SEVERAL)
-
-
-def test_label_columns_without_the_task_get_a_warning(write, read):
-    with pytest.warns(CorpusWarning, match="only the last, 'b'.*--task multilabel"):
-        assert labels(read(write("in.csv", "text,a,b\nso,0,1\n"), label_column=["a", "b"])) == ["1"]
 
 
 def test_weights(write, read, refusal):

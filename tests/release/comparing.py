@@ -10,6 +10,13 @@ MEASURED = {
 }
 # 0.1.0 widened a class's n-grams in documents of other classes, which was wrong.
 CORRECTED = {".phrases.mixed", ".phrases.neg", ".phrases.pos"}
+# It calibrated a pruned model by the whole one's scores.
+CORRECTED |= {".calibration_error"}
+
+
+def but_the_blank(answers):
+    """Of `record.answers`. Releases before format 3 could be sure of the last text, a blank."""
+    return {key: each[:-1] if key == "predict_proba" else each for key, each in answers.items()}
 
 
 def assert_holds(actual, recorded, path="", exact=True):

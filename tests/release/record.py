@@ -3,6 +3,7 @@
     python tests/release/record.py interface tests/release/0.1.0
     python tests/release/record.py stores tests/fixtures/format-1
     python tests/release/record.py format_2 tests/fixtures/format-2
+    python tests/release/record.py encoded tests/fixtures/encoded
     python tests/release/record.py pickles tests/fixtures/pickles-1
 
 Never record over an earlier release's files.
@@ -16,13 +17,16 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import joblib
 from corpora import make_ratings, make_tagged, texts_and_labels
+from encoders import write_encoder
 from release import scenarios
 from subsumption.samples import reviews
 
 import dask_sk
+from dask_sk.storage.models import FORMAT_VERSION
 
 NEW = ["A superb story, and very funny.", "We hated the dreadful ending. 漢字", ""]
 _MOST_LISTED = 3
@@ -154,6 +158,19 @@ def format_2(output):
     fused.fit(["superb", "awful"], [5, 1], vectors=[[1, 0], [0, 1]]).save(output / "fused")
 
 
+def encoded(output):
+    """A calibrated model with an encoder, in this release's format. The folder is its hub."""
+    if not (output / "encoder").exists():
+        prompts = {"prompts": {"query": "the "}, "default_prompt_name": "query"}
+        settings = {"config_sentence_transformers.json": prompts}
+        write_encoder(output / "encoder", weights="model.onnx.data", settings=settings)
+    model = dask_sk.StringKernelSVC(ngram_range=3, calibrate=True, embed_share=0.5)
+    model.set_params(embed="some/words", **dict.fromkeys({"embed_pooling"} & {*vars(model)}, "max"))
+    with mock.patch("huggingface_hub.snapshot_download", return_value=str(output / "encoder")):
+        model.fit(*texts_and_labels(15)).save(folder := output / f"format-{FORMAT_VERSION}")
+        write_lines(output / f"answers-{FORMAT_VERSION}.json", answers(dask_sk.load_model(folder)))
+
+
 def pickles(output):
     texts, labels = texts_and_labels(15, 3)
     tuned = {"weighting": "nb", "class_weight": "balanced", "calibrate": True, "max_features": 200}
@@ -175,4 +192,4 @@ def pickles(output):
 if __name__ == "__main__":
     part, folder = sys.argv[1], Path(sys.argv[2]).resolve()
     folder.mkdir(exist_ok=True)
-    {each.__name__: each for each in (interface, stores, format_2, pickles)}[part](folder)
+    {each.__name__: each for each in (interface, stores, format_2, encoded, pickles)}[part](folder)

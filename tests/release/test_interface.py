@@ -66,25 +66,9 @@ def test_a_name_keeps_its_parameters_defaults_and_bases(name):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_keeps_its_flags_and_defaults(name):
     now = record.describe_command(scenarios.COMMANDS[name])
-    # It has come to repeat. Without --task multilabel the last still wins, as the next test holds.
+    # It has come to repeat, for a 0/1 column for each label.
     now.get("label_column", {})["repeats"] = False
     assert_extends(now, COMMANDS[name])
-
-
-@pytest.mark.slow
-def test_the_last_label_column_wins(folder):
-    ran = run(
-        "train",
-        "train.csv",
-        "--model",
-        "new",
-        "--label-column",
-        "label",
-        "--label-column",
-        "domain",
-        "--json",
-    )
-    assert json.loads(ran.stdout)["classes"] == ["books", "films", "kitchen"]
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import reference
 from release import record
-from release.comparing import assert_holds
+from release.comparing import assert_holds, but_the_blank
 from sklearn.base import clone
 
 import dask_sk
@@ -58,7 +58,7 @@ def test_a_pickled_estimator_answers_as_it_did_and_pickles_again(request, tmp_pa
         request.getfixturevalue("spacy_model")
     recorded = json.loads(file.with_name("answers.json").read_text())[file.stem]
     estimator = joblib.load(file)
-    assert_holds(record.answers(estimator), recorded)
+    assert_holds(record.answers(estimator), but_the_blank(recorded))
     joblib.dump(estimator, tmp_path / "again")
     assert record.answers(joblib.load(tmp_path / "again")) == record.answers(estimator)
 

@@ -1,7 +1,11 @@
 """What goes wrong only with S3."""
 
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -142,3 +146,71 @@ def test_a_slow_request_may_go_on_while_the_server_answers(bucket, impatient, mo
     s3fs.S3FileSystem.clear_instance_cache()
     Folder(bucket).write("file", b"whole")
     assert Folder(bucket).read("file").tobytes() == b"whole"
+
+
+@pytest.fixture
+def relay(s3_server, bucket, s3_setting):
+    """It stands before the server, and answers itself where ``relay.refusal(request)`` has one."""
+
+    class Relay(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        refusal = staticmethod(lambda request: None)
+
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if refusal := self.refusal(self):
+                status, data = refusal[0], f"<Error><Code>{refusal[1]}</Code></Error>".encode()
+                headers = {"Content-Length": len(data)}
+            else:
+                server = HTTPConnection(s3_server.address)
+                passed = {k: v for k, v in self.headers.items() if k.lower() != "expect"}
+                server.request(self.command, self.path, body, passed)
+                reply = server.getresponse()
+                status, data = reply.status, reply.read()
+                headers = {"Content-Length": len(data), **dict(reply.getheaders())}
+                headers.pop("Transfer-Encoding", None)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else data)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = answer
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        s3_setting("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        yield Relay
+        server.shutdown()
+
+
+@pytest.mark.parametrize("methods", [{"PUT"}, {"GET", "HEAD", "PUT"}], ids=["writes", "all"])
+def test_a_request_outlasts_a_busy_server(relay, bucket, impatient, monkeypatch, methods):
+    monkeypatch.setattr(remote, "_LONGEST", 8)
+    monkeypatch.setattr("botocore.retryhandler.delay_exponential", lambda *_, **__: 0.3)
+    # A bucket's first write is slow.
+    s3fs.S3FileSystem().pipe_file(f"{bucket}/first", bytes(10_000))
+    calm = time.monotonic() + 11
+    relay.refusal = staticmethod(
+        lambda asked: asked.command in methods and time.monotonic() < calm and (503, "SlowDown")
+    )
+    assert not Folder(bucket).has("file")
+    Folder(bucket).write("file", b"whole")
+    assert Folder(bucket).read("file").tobytes() == b"whole"
+
+
+def test_a_bucket_that_refuses_deletes_is_found_before_the_work(cli, relay, bucket, reviews):
+    def refusal(asked):
+        return (asked.command == "DELETE" or asked.path.endswith("?delete")) and (
+            403,
+            "AccessDenied",
+        )
+
+    relay.refusal = staticmethod(refusal)
+    for command in commands(reviews, bucket)[:2]:
+        ran = cli(*command)
+        assert (ran.status, "but not deleted" in ran.err) == (2, True), ran.err
+    assert not any("partitions" in key or "weights" in key for key in Folder(bucket).sizes())
