@@ -1,5 +1,6 @@
 """Data frames and their columns: of pandas, polars, Arrow, dask, and whatever narwhals knows."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -57,6 +58,14 @@ def partitions(*collections: Any) -> Iterator[tuple[Any, ...]]:
     if sum(map(len, tasks)) > len(set().union(*tasks)):
         (parts,) = dask.persist(parts)
     return (dask.compute(*part) for part in parts)
+
+
+def is_shuffled(data: Any) -> bool:
+    """Whether a dask collection's rows may come in another order each time that it is computed."""
+    tasks = data.to_delayed(optimize_graph=False)[0].dask.get_all_dependencies()
+    # A persisted partition keeps its name, but no longer draws on several others.
+    names = (str(key) for key, needed in tasks.items() if len(needed) > 1)
+    return any(re.search("shuffle|hash.?join", name) for name in names)
 
 
 def pieces(data: Any, names: list[Any] | None = None) -> Iterator[list[list[Any]]]:

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from dask_sk.errors import InputError
-from dask_sk.frames import is_partitioned, partitions, wrapped
+from dask_sk.frames import is_partitioned, is_shuffled, partitions, wrapped
 from dask_sk.learn.encoder import unit_rows
 from dask_sk.ngrams.text import checked_texts
 from dask_sk.splits import MAX_WEIGHT, SIDES, Split, number_classes
@@ -28,6 +28,12 @@ class Aligned:
         count = X.npartitions if is_partitioned(X) else None
         lazy = (at for at, each in enumerate(others) if is_partitioned(each))
         self._parts: dict[int, list] = {at: [] for at in lazy if others[at].npartitions == count}
+        given = (at for at, each in enumerate(others) if not (each is None or np.isscalar(each)))
+        if count and set(given) - set(self._parts) and is_shuffled(X):
+            raise InputError(
+                "X comes from a shuffle, a sort or a merge, so its rows have no fixed order. Give "
+                "y and the rest as columns of the same dask frame, or persist the frame first."
+            )
 
     def texts(self) -> Iterator[str]:
         if not self._parts:

@@ -50,7 +50,8 @@ def _on_the_web(filesystem: Any, url: str) -> Source:
         if error.__cause__ and getattr(error.__cause__, "status", None) not in (404, 410):
             raise error.__cause__ from None
         raise MissingFileError(f"{url} does not exist. Check the address.") from None
-    return Source(filesystem, url.rstrip("/"), without_secrets(url), is_folder=url.endswith("/"))
+    name = without_secrets(url)
+    return Source(filesystem, url.rstrip("/"), name, is_folder=url.endswith("/"), given=url)
 
 
 def _location(filesystem: Any, path: str, name: str, given: str) -> Source:

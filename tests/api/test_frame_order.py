@@ -13,6 +13,7 @@ from release.scenarios import small_cluster
 from sklearn.compose import ColumnTransformer
 
 import dask_sk
+from dask_sk.frames import is_shuffled
 
 TEXTS, LABELS = texts_and_labels(90)
 NEW = texts_and_labels(12, seed=1)[0]
@@ -95,7 +96,8 @@ def test_a_random_split_trains_on_its_own_rows_only(tmp_path):
 @pytest.mark.parametrize("step", sorted(UNORDERED))
 def test_a_frame_is_shuffled_on_a_cluster(step, tmp_path):
     with small_cluster() as client, client.as_current(), dask.config.set(scheduler=client):
-        assert_gives_the_model_of_its_rows(STEPS["dask"][step](lazy(WHOLE), 0), tmp_path)
+        assert_gives_the_model_of_its_rows(frame := STEPS["dask"][step](lazy(WHOLE), 0), tmp_path)
+        assert (is_shuffled(frame.text), is_shuffled(frame.persist().text)) == (True, False)
 
 
 def test_a_frame_that_differs_in_each_run_is_run_once():
@@ -117,6 +119,17 @@ def test_the_transformers_pair_their_rows_too():
     for kind in (dask_sk.StringKernelKDA, dask_sk.SubsumptionVectorizer):
         found, expected = (kind().fit_transform(d.text, d.label) for d in (frame, rows))
         assert abs(found - expected).max() < 1e-6
+
+
+@pytest.mark.parametrize("step", sorted(UNORDERED))
+def test_labels_from_another_run_of_a_shuffle_are_refused(step):
+    frame = STEPS["dask"][step](lazy(WHOLE), 0)
+    for labels in (frame.label.compute(), frame.label.repartition(npartitions=1)):
+        with pytest.raises(dask_sk.InputError, match="persist the frame"):
+            dask_sk.StringKernelKDA().fit(frame.text, labels)
+    frame = frame.persist()
+    found, _ = scores(frame.text, frame.label.compute(), None)
+    np.testing.assert_allclose(found, scores(frame.text, frame.label, None)[0])
 
 
 def test_lazy_labels_are_refused():

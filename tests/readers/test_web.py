@@ -44,6 +44,13 @@ def test_a_server_s_refusal_is_not_a_missing_file(site, path, refusal):
     assert f"the server answered {path[:3]}" in refusal(f"{site}/{path}")
 
 
+def test_splits_that_are_named_one_by_one_are_read(site, read):
+    assert read(f"{site}/sized/train.csv", f"{site}/sized/test.csv", limit=2).texts == [
+        "good",
+        "bad",
+    ]
+
+
 def test_a_missing_file(site, read):
     with pytest.raises(MissingFileError, match=r"a\.csv does not exist"):
         read(f"{site}/404/a.csv")
