@@ -89,7 +89,7 @@ def read(source, request):
         yield *line.strip().split("=")[::-1], None, None, None
 
 dask_sk.registry.READERS._places["pairs"] = "registry:PAIRS"
-known = {"suffixes": [".pairs"], "signatures": (), "has_columns": True}
+known = {"suffixes": [".pairs"], "signatures": ()}
 dask_sk.registry.PAIRS = SimpleNamespace(read=read, **known)
 print([record[:2] for record in dask_sk.read_corpus("in.pairs")])
 """
