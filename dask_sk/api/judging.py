@@ -72,9 +72,12 @@ def changed_rows(first: Tested, second: Tested) -> np.ndarray:
     return np.flatnonzero([ours != theirs for ours, theirs in pairs])
 
 
+def _ids(tested: Tested) -> list[str]:
+    return tested.documents.ids.take(np.arange(len(tested.truth)))
+
+
 def compare(first: Tested, second: Tested) -> Comparison:
-    every = [each.documents.ids.take(np.arange(len(each.truth))) for each in (first, second)]
-    if every[0] != every[1]:
+    if first.documents is not second.documents and _ids(first) != _ids(second):
         raise InputError(
             "The two models' label columns are filled in different rows, so they cannot be "
             "compared. Name one column for both with --label-column."

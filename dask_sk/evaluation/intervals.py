@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from numpy import ndarray
 
-from dask_sk.evaluation.metrics import mcnemar_p
+from dask_sk.evaluation.metrics import mcnemar
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -64,15 +64,12 @@ def difference(first: Headline, second: Headline) -> Difference:
     if first.is_right is None or second.is_right is None:
         p = math.erfc(abs(value) / error / 2**0.5) if error else float(not value)
         return Difference(value, interval, "z", p)
-    if differing := int((first.is_right != second.is_right).sum()):
-        from scipy.stats import binomtest
-
-        # The end towards 0 is that of the test itself, so it passes 0 just when the test fails.
-        wins = int((second.is_right & ~first.is_right).sum())
-        shares = binomtest(wins, differing).proportion_ci()
-        low, high = ((2 * share - 1) * differing / len(first.terms) for share in shares)
-        interval = [low, max(high, interval[1])] if value > 0 else [min(low, interval[0]), high]
-    return Difference(value, interval, "mcnemar", mcnemar_p(second.is_right, first.is_right))
+    if (test := mcnemar(second.is_right, first.is_right)) is None:
+        return Difference(value, interval, "mcnemar", 1.0)
+    # The end towards 0 is that of the test itself, so it passes 0 just when the test fails.
+    low, high = ((2 * share - 1) * test.n / len(first.terms) for share in test.proportion_ci())
+    interval = [low, max(high, interval[1])] if value > 0 else [min(low, interval[0]), high]
+    return Difference(value, interval, "mcnemar", float(test.pvalue))
 
 
 def _standard_error(terms: ndarray) -> float:

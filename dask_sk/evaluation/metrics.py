@@ -1,6 +1,7 @@
 """How good predictions are, and whether two classifiers differ."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -95,9 +96,13 @@ def chi_squared_p(right: np.ndarray, other: np.ndarray) -> float:
     return float(chi2_contingency(table, correction=False).pvalue)
 
 
-def mcnemar_p(right: np.ndarray, other: np.ndarray) -> float:
-    """McNemar's exact test, on the documents that only one classifier gets right."""
+def mcnemar(right: np.ndarray, other: np.ndarray) -> Any:
+    """McNemar's exact test, on the documents that only one classifier gets right, or else None."""
     from scipy.stats import binomtest
 
     wins, differing = int((right & ~other).sum()), int((right != other).sum())
-    return float(binomtest(wins, differing).pvalue) if differing else 1.0
+    return binomtest(wins, differing) if differing else None
+
+
+def mcnemar_p(right: np.ndarray, other: np.ndarray) -> float:
+    return float(test.pvalue) if (test := mcnemar(right, other)) else 1.0

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from dask_sk.errors import InputError, MissingFileError
 from dask_sk.learn import encoder_settings
+from dask_sk.learn.encoder_settings import LENGTH, MODULES, POOLING
 
 TOKENIZER = "tokenizer.json"
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _USUAL = (*_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS), TOKENIZER)
 # What the digest in a model of format 2 is of.
-FORMAT_2_FILES = (*_USUAL, *encoder_settings.FILES[:3])
+FORMAT_2_FILES = (*_USUAL, POOLING, LENGTH, MODULES)
 
 
 class OnnxGraph(NamedTuple):

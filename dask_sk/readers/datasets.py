@@ -10,6 +10,7 @@ from itertools import groupby, product
 from dask_sk.errors import InputError
 from dask_sk.readers.cells import are_labels
 from dask_sk.readers.columns import LABEL_NAMES
+from dask_sk.readers.header import HEAD_ROWS
 from dask_sk.readers.names import SPLITS
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, open_lines, read_head, reading_errors
@@ -55,7 +56,7 @@ def refuse_label_file(files: list[Source], parts: list[str], request: Request) -
     if len(files) != 2 or request.options.literal_labels:
         return
     encoding = request.options.encoding
-    heads = [read_head(file, encoding).strip().split("\n")[:200] for file in files]
+    heads = [read_head(file, encoding).strip().split("\n")[:HEAD_ROWS] for file in files]
     are_named = [part.lower() in (*LABEL_NAMES, "y", "targets", "classes") for part in parts]
     found = are_named if any(are_named) else [are_labels(h) and len(set(h)) > 1 for h in heads]
     if sum(found) == 1 and (any(are_named) or len({_lines(file, encoding) for file in files}) == 1):

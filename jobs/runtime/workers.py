@@ -81,7 +81,8 @@ def describe(client: Any, least: int, say: Callable[[str], None]) -> Resources:
     neighbours, memories = Counter(map(get_address_host, workers)), []
     for address, answer in workers.items():
         _check_software(f"The worker at {address}", answer)
-        memories.append(answer[3] or answer[4] // neighbours[get_address_host(address)])
+        *_, limit, machine = answer
+        memories.append(limit or machine // neighbours[get_address_host(address)])
     _check_software("The scheduler", scheduler)
     return Resources(len(workers), max(each[2] for each in workers.values()), int(min(memories)))
 

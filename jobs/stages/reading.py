@@ -196,9 +196,10 @@ def read_documents(
             corpus = session.enter_context(Corpus(as_typed, *prepared))
     say_what_was_read(session.progress, reading.report)
     labels.respell(reading.commonest)
-    if weights and any(weights) and are_shares(np.array(weights)):
+    counts = np.array(weights) if weights else None
+    if counts is not None and counts.any() and are_shares(counts):
         session.progress.say("Weights are counts, so these small ones are scaled to a mean of 1.")
-    more = np.array(weights) if weights else None, ids, as_typed, reading.columns
+    more = counts, ids, as_typed, reading.columns
     return Documents(corpus, labels, domains, groups, reading.report, how, *more)
 
 

@@ -10,8 +10,6 @@ MEASURED = {
 }
 # 0.1.0 widened a class's n-grams in documents of other classes, which was wrong.
 CORRECTED = {".phrases.mixed", ".phrases.neg", ".phrases.pos"}
-# It calibrated a pruned model by the whole one's scores.
-CORRECTED |= {".calibration_error"}
 
 
 def but_the_blank(answers):

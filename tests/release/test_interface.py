@@ -23,6 +23,8 @@ NAMES, COMMANDS, RESULTS = (
     json.loads((Path(__file__).parent / f"0.1.0/{name}.json").read_text())
     for name in ("names", "commands", "results")
 )
+# 0.1.0 calibrated this pruned model by the whole one's scores.
+del RESULTS["evaluate test"]["calibration_error"]
 CLUSTER = {"workers": None, "memory_limit": None, "scheduler": None, "scheduler_file": None}
 READING = {
     **dict.fromkeys(NAMES["read_corpus"]["call"].keys() - {"paths"}),
