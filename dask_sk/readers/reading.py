@@ -50,6 +50,7 @@ class Reading:
         """The same inputs read another way, though they may be streams."""
         other = copy(self)
         other._request = replace(self._request, options=options, labels=labels)
+        other.spellings = Spellings(options.literal_labels)
         return other
 
     @property

@@ -76,6 +76,14 @@ def test_outputs_have_the_file_s_own_ids(cli, tmp_path):
     assert [row["id"] for row in read_csv(out)] == ids
 
 
+def test_a_model_of_literal_labels_is_explained_with_them(tmp_path):
+    labels = ["US" if label == "pos" else "us" for label in LABELS]
+    path = write_csv(tmp_path / "in.csv", list(zip(TEXTS, labels, strict=True)))
+    dask_sk.train(path, model=tmp_path / "model", literal_labels=True)
+    explained = dask_sk.explain(tmp_path / "model", path)["explanations"]
+    assert [one["true"] for one in explained] == labels
+
+
 def test_spellings_train_the_clean_file_s_model(cli, tmp_path):
     spelled = [label.upper() + "." if at < 6 else label for at, label in enumerate(LABELS)]
     for name, labels in (("clean", LABELS), ("typed", spelled)):
