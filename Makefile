@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
-LOWEST_TESTS = tests/readers tests/services/test_folder_contract.py tests/faults/test_clusters.py \
-	$(patsubst %,tests/api/test_%.py,commands embedding frames study zarr) tests/test_formats.py
+PYTEST = pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+LOWEST_TESTS = tests/readers tests/services/test_folder_contract.py tests/test_formats.py \
+	$(patsubst %,tests/api/test_%.py,embedding frames zarr) tests/jobs/test_form_contract.py
 
 .PHONY: demo docs test test-all test-lowest lint
 
@@ -13,15 +14,15 @@ docs: $(VENV)/.docs
 	cp build/docs/README.html build/docs/index.html
 
 test: $(VENV)/.test
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 -m "not slow" $(PYTEST_ARGS)
+	$(VENV)/bin/$(PYTEST) -m "not slow" $(PYTEST_ARGS)
 
 test-all: $(VENV)/.test
-	$(VENV)/bin/pytest --numprocesses auto --maxprocesses 4 $(PYTEST_ARGS)
+	$(VENV)/bin/$(PYTEST) $(PYTEST_ARGS)
 
 # A short suite, with every dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv-lowest/.test
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-lowest/compiled \
-		.venv-lowest/bin/pytest --numprocesses auto --maxprocesses 4 $(LOWEST_TESTS)
+		.venv-lowest/bin/$(PYTEST) $(LOWEST_TESTS)
 
 .venv-lowest/.test: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-lowest

@@ -15,7 +15,7 @@ import psutil
 from common import data, header, row
 
 import dask_sk
-from dask_sk.jobs.forms.vectors import SpreadVectors
+from dask_sk.jobs.forms.vectors import CheckpointedVectors
 
 WORKERS = 8
 # The passes that are measured include a checkpoint.
@@ -55,7 +55,7 @@ def main(folder, stack):
         )
         return result["documents"], (folder / name / "model.json").read_text()
 
-    def watched(vectors, steps, advance=SpreadVectors.advance):
+    def watched(vectors, steps, advance=CheckpointedVectors.advance):
         passes.append(steps)
         if len(passes) in (FIRST, LAST):
             marks.append((socket_bytes(), sum(scheduler.cpu_times()[:2])))
@@ -65,7 +65,7 @@ def main(folder, stack):
         return advance(vectors, steps)
 
     (documents, expected), file, passes, marks = train("threads"), folder / "scheduler.json", [], []
-    scheduler, SpreadVectors.advance = start("scheduler", "--port=0"), watched
+    scheduler, CheckpointedVectors.advance = start("scheduler", "--port=0"), watched
     workers = [start_worker() for _ in range(WORKERS)]
     while not file.exists():
         scheduler.cpu_percent(0.1)

@@ -2,13 +2,11 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,19 +16,9 @@ import pyarrow.compute
 import pyarrow.parquet
 from numpy.random import default_rng
 
-RELEASE, ROOT = "09a2676", Path(__file__).parents[1]
+ROOT = Path(__file__).parents[1]
 # A model records its date, and some benchmarks compare models byte for byte.
 os.environ["SOURCE_DATE_EPOCH"] = str(int(time.time()))
-
-
-@contextmanager
-def released() -> Iterator[Path]:
-    """The release's source, for PYTHONPATH."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "release.tar")
-        subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=ROOT, check=True)
-        shutil.unpack_archive(archive, folder)
-        yield Path(folder)
 
 
 def data(name: str) -> Path:

@@ -15,9 +15,9 @@ def peer(size, output):
     from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.utils.extmath import safe_sparse_dot
 
-    from dask_sk.ngrams.text import prepare
+    from dask_sk.inference.text import Preparation
 
-    texts = map(prepare, column(data("imdb-train.parquet"))[:size])
+    texts = map(Preparation(), column(data("imdb-train.parquet"))[:size])
     vectorizer = CountVectorizer(analyzer="char", ngram_range=(5, 8), binary=True, dtype=np.float32)
     features = vectorizer.fit_transform(texts)
     scales = 1 / np.sqrt(np.maximum(features.getnnz(axis=1), 1), dtype=np.float32)

@@ -11,12 +11,14 @@ from common import column, data, header, row
 from threadpoolctl import threadpool_limits
 
 from dask_sk import string_kernel
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import Preparation
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.learn.splits import Split
 from dask_sk.options.groups import KernelOptions
-from dask_sk.solve.iteration import Column
-from dask_sk.solve.lanczos import solve
-from dask_sk.splits import Split
+from dask_sk.solvers.iteration import Column
+from dask_sk.solvers.lanczos import solve
 from dask_sk.storage.corpus import Corpus
 
 SHIFT, GOAL = 0.2**0.5 * 1j, 2.5e-5
@@ -65,10 +67,10 @@ def compare(name, size, ngrams):
     texts, labels = (column(data(f"{name}.parquet"), each)[:size] for each in ("text", "label"))
     numbers = np.equal(labels, "pos").astype(np.int16)
     split, target = Split.whole(numbers), numbers - numbers.mean()
-    with Session() as session, Corpus(texts) as corpus:
+    with Session() as session, Corpus(texts, Preparation()) as corpus:
         plan = plan_job(session, KernelOptions(gram="implicit", ngrams=ngrams), corpus)
         plan.prepare()
-        form, operator = plan.form, plan.form.operator("presence", ngrams, [split])
+        form, operator = plan.form, plan.form.operator(FeatureMap(ngrams=ngrams), [split])
         plain = [Column(0, split.training, target, GOAL * np.linalg.norm(target))]
         solve(operator, [plain[0]._replace(goal=1e9)], [SHIFT])  # to load the loops and the shards
         for make in (None, nystrom, diagonal_tiles):

@@ -1,4 +1,4 @@
-"""A million rows of CSV against the release, and what it costs to refuse input past the limits."""
+"""A million rows of CSV against Python's csv module, and the cost of refusing oversized input."""
 
 import csv
 import gzip
@@ -7,20 +7,21 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from common import RELEASE, ROOT, column, data, header, measure, released, row
+from common import column, data, header, measure, row
 
 ROWS, REPEATS = 1_000_000, 3
 READ = """
-import sys, time
+import csv, sys, time
 from dask_sk import read_corpus
-start = time.perf_counter()
-assert sum(1 for _ in read_corpus(sys.argv[1])) == int(sys.argv[2])
+peer = lambda file: csv.DictReader(open(file, newline="", encoding="utf-8"))
+read, start = globals()[sys.argv[3]], time.perf_counter()
+assert sum(1 for _ in read(sys.argv[1])) == int(sys.argv[2])
 print(time.perf_counter() - start)
 """
 
 
-def speed(folder, release):
-    header("a million rows, least of three", RELEASE, "this checkout", "speed-up")
+def speed(folder):
+    header("a million rows, least of three", "csv.DictReader", "read_corpus", "ratio")
     for name, characters in (("korean-movies", None), ("hotels", 200)):
         texts, labels = (column(data(f"{name}.parquet"), each) for each in ("text", "label"))
         rows = [(text[:characters], label) for text, label in zip(texts, labels, strict=True)]
@@ -28,11 +29,11 @@ def speed(folder, release):
             csv.writer(stream).writerows([("text", "label"), *islice(cycle(rows), ROWS)])
         python = (sys.executable, "-P", "-c", READ, file, ROWS)
         rounds = [
-            [measure("env", f"PYTHONPATH={each}", *python).json for each in (release, ROOT)]
+            [measure(*python, each).json for each in ("peer", "read_corpus")]
             for _ in range(REPEATS)
         ]
-        old, new = map(min, zip(*rounds, strict=True))
-        row(name, f"{old:.2f} s", f"{new:.2f} s", f"{old / new:.2f}")
+        theirs, ours = map(min, zip(*rounds, strict=True))
+        row(name, f"{theirs:.2f} s", f"{ours:.2f} s", f"{theirs / ours:.2f}")
 
 
 def refusals(folder):
@@ -52,6 +53,6 @@ def refusals(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, released() as release:
-        speed(Path(folder), release)
+    with tempfile.TemporaryDirectory() as folder:
+        speed(Path(folder))
         refusals(Path(folder))

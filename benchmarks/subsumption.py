@@ -12,11 +12,11 @@ from common import column, dask_sk, data, gb, header, row
 from sklearn.feature_extraction.text import CountVectorizer
 
 from dask_sk import SubsumptionVectorizer
+from dask_sk.inference.text import AS_TYPED
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.parsing import Parsed, parse_corpus
-from dask_sk.ngrams.text import prepare
 from dask_sk.options.groups import ClusterOptions
 from dask_sk.subsumption.parser import choose_model, parse
+from dask_sk.subsumption.parsing import Parsed, parse_corpus
 
 PARSED_REVIEWS, WARM_UP_REVIEWS = 900, 100
 
@@ -49,7 +49,7 @@ def parse_on(workers: int, texts: list[str]) -> tuple[float, Parsed]:
 
 
 def compare_workers(reviews: list[str]) -> None:
-    texts = [prepare(text, lowercase=False) for text in reviews[:PARSED_REVIEWS]]
+    texts = list(map(AS_TYPED, reviews[:PARSED_REVIEWS]))
     runs = {workers: parse_on(workers, texts) for workers in (1, 2)}
     if runs[1][1].matches.tolist() != runs[2][1].matches.tolist():
         raise SystemExit("One worker and two found different patterns.")

@@ -13,10 +13,11 @@ from common import column, data, header, row
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.extmath import safe_sparse_dot
 
-from dask_sk.compute.counting import TileCounter
-from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.text import decode, pack, prepare
-from dask_sk.registry import KERNELS
+from dask_sk.features.indexing import build_index
+from dask_sk.index.counting import TileCounter
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.kernels import KERNELS
+from dask_sk.inference.text import Preparation, decode, pack
 
 SIDE, SHARED_BY = 2048, 12
 
@@ -44,7 +45,7 @@ def peer_operands(texts, kernel, n):
 
 
 def main():
-    texts = [prepare(text) for text in column(data("imdb-train.parquet"))[: 2 * SIDE]]
+    texts = list(map(Preparation(), column(data("imdb-train.parquet"))[: 2 * SIDE]))
     halves = [decode(pack(half)) for half in (texts[:SIDE], texts[SIDE:])]
     header("kernel", "n", "safe_sparse_dot", "dask-sk", "ratio")
     for kernel in sys.argv[1:] or KERNELS:
@@ -52,7 +53,7 @@ def main():
             theirs, expected = best(
                 safe_sparse_dot, *peer_operands(texts, kernel, n), dense_output=True
             )
-            rows, columns = (build_index(half, kernel, n) for half in halves)
+            rows, columns = (build_index(half, FeatureMap(kernel), n) for half in halves)
             laying_out, laid_out = best(TileCounter, columns)
             counting, counts = best(laid_out.count, rows)
             np.testing.assert_array_equal(counts, expected)

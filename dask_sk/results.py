@@ -65,25 +65,9 @@ class Scores(TypedDict):
     confusion: list[list[int]]  # true by predicted, in the order of `classes`
 
 
-class LabelScores(TypedDict):
-    test_documents: int  # how many were scored
-    micro_f1: float  # over all pairs of a document and a label
-    macro_f1: float  # the mean of the classes' F1
-    exact_match: float  # the share of documents with every label right
-    classes: dict[str, ClassScores]  # by name
-
-
 class Grid(TypedDict):
     edges: list[float]  # of the bins on both sides; the outer ones take predictions beyond them
     counts: list[list[int]]  # true by predicted
-
-
-class NumberScores(TypedDict):
-    test_documents: int  # how many were scored
-    rmse: float  # the root of the mean squared error
-    mae: float  # the mean absolute error
-    pearson: float  # the correlation of predicted with true
-    grid: Grid
 
 
 class Shrinking(TypedDict):
@@ -106,7 +90,7 @@ class TrainResult(JobResult, Solved):
 
 
 class Fold(Chosen, total=False):
-    """It has its task's headline."""
+    """One fold's settings, and its task's headline figure."""
 
     accuracy: float  # from 0 to 1, as all shares are
     micro_f1: float  # over all pairs of a document and a label
@@ -152,10 +136,10 @@ class Changed(TypedDict):
 
 
 class Comparison(TypedDict):
-    """Of the second model with the first."""
+    """How the second model compares with the first."""
 
     measure: str  # the task's headline: accuracy, micro_f1 or rmse
-    difference: float  # the second's figure less the first's
+    difference: float  # the second's figure minus the first's
     interval: list[float]  # at 95%
     test: str  # mcnemar or z, both paired
     p_value: float  # two-sided
@@ -165,7 +149,7 @@ class Comparison(TypedDict):
 
 
 class EvaluateResult(JobResult, Work, Scored, total=False):
-    """Of two saved models, it has the second's figures, and both under `models`."""
+    """With two saved models, the figures are the second's, and `models` has both."""
 
     residual: float  # the solve's worst relative residual
     passes: int  # products with the kernel
@@ -211,7 +195,7 @@ class ExplainResult(TypedDict):
     task: str  # as `--task`
     classes: list[str]  # their names
     phrases: dict[str, list[str]]  # by class, the strongest first
-    phrase_documents: dict[str, list[int]]  # the class's rows that hold each, or none in 0.1.0
+    phrase_documents: dict[str, list[int]]  # the class's rows that hold each, if recorded
     explanations: list[Explained]  # one for each document
     output: str | None  # where it was written
 
@@ -285,7 +269,7 @@ class StatusResult(TypedDict):
 
 
 class ModelStatus(Settings):
-    """What 0.1.0 did not record is null."""
+    """A value is null where a model is too old to have recorded it."""
 
     kind: str  # always `model`
     model: str  # its folder or URL
@@ -308,24 +292,24 @@ class ModelStatus(Settings):
     bytes: int  # the size of its files
 
 
-class ModelVerification(ModelStatus):
+class Checked(TypedDict):
     arrays: int  # how many were read
     damaged: list[str]  # the keys of arrays that fail their checks
     missing: list[str]  # the keys of arrays that are not there
     ok: bool  # whether none is damaged or missing
 
 
-class VerifyResult(TypedDict):
+class ModelVerification(ModelStatus, Checked):
+    pass
+
+
+class VerifyResult(Checked):
     kind: str  # always `store`
     documents: int  # how many it holds
-    arrays: int  # how many were read
-    damaged: list[str]  # the keys of arrays that fail their checks
-    missing: list[str]  # the keys of arrays that are not there
-    ok: bool  # whether none is damaged or missing
 
 
 class Repeatable(TypedDict):
-    """What a report says of its own making."""
+    """What it takes to repeat the run that made a report."""
 
     settings: dict[str, Any]  # the inputs, and the options by keyword
     corpus_sha256: str  # of the prepared texts

@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from typer.main import get_command
 
 import dask_sk
 from dask_sk import results
 from dask_sk.cli.app import app as command_line
+from dask_sk.options import registry
 
 COMMANDS = get_command(command_line).commands
 # Their flags are the same in every command that has them, so they are listed once.
@@ -30,7 +31,8 @@ def _flag(each: Any) -> tuple[str, str]:
         return f"`{each.metavar.replace('|', '` or `')}`", each.help
     name = ", ".join(f"`{flag}`" for flag in (*each.opts, *each.secondary_opts) if flag.strip())
     name = name if each.is_flag else f"{name[:-1]} {each.metavar}`"
-    default = f" The default is `{each.default}`." if each.show_default else ""
+    shown = each.show_default if isinstance(each.show_default, str) else each.default
+    default = f" The default is `{shown}`." if each.show_default else ""
     return name, each.help + default + " Required." * each.required
 
 
@@ -58,9 +60,9 @@ def _section_of(name: str) -> tuple[int, str, str]:
         place, title = (1, "Commands as functions") if name in COMMANDS else (2, "Other functions")
         return place, title, "autofunction:: {}"
     if issubclass(export, BaseEstimator):
-        hidden = (
-            each for each in dir(export) if re.fullmatch(r"set_\w+|get_metadata\w+|\w+_", each)
-        )
+        unwanted = r"set_\w+|get_metadata\w+|\w+_"
+        unwanted += "|decision_function|predict_proba" * (not issubclass(export, ClassifierMixin))
+        hidden = (each for each in dir(export) if re.fullmatch(unwanted, each))
         members = f":members:\n   :exclude-members: {', '.join(hidden)}"
         return (
             0,
@@ -79,7 +81,7 @@ def python() -> Iterator[str]:
 
 
 def result_types(command: str) -> list[Any]:
-    returned = inspect.signature(getattr(dask_sk, command)).return_annotation
+    returned = inspect.signature(registry.COMMANDS[command]).return_annotation
     return list(get_args(returned) or [returned])
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from numcodecs import blosc
 
 from dask_sk.errors import DamagedError
-from dask_sk.storage.folder import METADATA, Folder
+from dask_sk.inference.sealed import METADATA, chunk_key, read_chunk, seal
+from dask_sk.storage.folder import Folder
 from dask_sk.storage.groups import make_group, parent_of
-from dask_sk.storage.sealed import seal, unseal
 
 
 def encode(values: np.ndarray, compress: bool = False) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def write_array(
     make_group(folder, parent_of(key))
     metadata["attributes"] = {"key": key, "crc32c": None}
     if values.size:
-        folder.write(_chunk_key(key, values.ndim), pieces, durable)
+        folder.write(chunk_key(key, values.ndim), pieces, durable)
         metadata["attributes"]["crc32c"] = bytes(pieces[-1][-4:]).hex()
     folder.write(f"{key}/{METADATA}", seal(metadata, "attributes"), durable)
 
@@ -86,13 +86,9 @@ def _chunk_shape(values: np.ndarray) -> tuple[int, ...]:
     return tuple(max(side, 1) for side in values.shape)
 
 
-def _chunk_key(key: str, dimensions: int) -> str:
-    return f"{key}/c{'.0' * dimensions}"
-
-
 def read_array(folder: Folder, key: str) -> np.ndarray:
     """An array's values. Raises `DamagedError` unless they are the ones that were written."""
-    metadata, chunk = _checked(folder, key)
+    metadata, chunk = read_chunk(folder, key, google_crc32c.value)
     shape, dtype = metadata["shape"], np.dtype(metadata["data_type"]).newbyteorder("<")
     if not any(codec["name"] == "blosc" for codec in metadata["codecs"]) or not len(chunk):
         return chunk.view(dtype).reshape(shape)
@@ -105,28 +101,6 @@ def is_whole(folder: Folder, *keys: str) -> bool:
     """Whether these arrays are all there and pass their checksums."""
     with suppress(DamagedError):
         for key in keys:
-            _checked(folder, key)
+            read_chunk(folder, key, google_crc32c.value)
         return True
     return False
-
-
-def damaged(folder: Folder, key: str, how: str) -> DamagedError:
-    return DamagedError(f"{folder}/{key} {how}. Run the job that wrote it again to repair it.")
-
-
-def _checked(folder: Folder, key: str) -> tuple[dict[str, Any], np.ndarray]:
-    data = folder.read(f"{key}/{METADATA}")
-    if data is None:
-        raise damaged(folder, key, "is missing")
-    metadata = unseal(data.tobytes(), "attributes")
-    if metadata is None or metadata["attributes"]["key"] != key:
-        raise damaged(folder, key, "has damaged metadata")
-    if 0 in metadata["shape"]:
-        return metadata, np.empty(0, np.uint8)
-    chunk = folder.read(_chunk_key(key, len(metadata["shape"])))
-    if chunk is None:
-        raise damaged(folder, key, "has lost its chunk")
-    actual = google_crc32c.value(chunk[:-4]).to_bytes(4, "little").hex()
-    if not actual == chunk[-4:].tobytes().hex() == metadata["attributes"]["crc32c"]:
-        raise damaged(folder, key, "fails its checksum")
-    return metadata, chunk[:-4]

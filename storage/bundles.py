@@ -10,7 +10,7 @@ from typing import Any
 import google_crc32c
 import numpy as np
 
-from dask_sk.storage.arrays import damaged
+from dask_sk.inference.sealed import damaged
 from dask_sk.storage.store import Store
 
 
@@ -19,7 +19,7 @@ def bundle_keys(key: str) -> list[str]:
 
 
 def write_bundle(store: Store, key: str, values: np.ndarray, edges: np.ndarray) -> None:
-    """Piece ``k`` is ``values[edges[k]:edges[k + 1]]``. An edge has the checksum up to it."""
+    """Write the pieces ``values[edges[k]:edges[k + 1]]``, with the checksum up to each edge."""
     data, offsets = values.view(np.uint8), edges * values.itemsize
     pieces = (data[start:stop] for start, stop in pairwise(offsets.tolist()))
     sums = list(accumulate(pieces, google_crc32c.extend, initial=0))

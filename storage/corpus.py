@@ -10,10 +10,10 @@ from itertools import chain
 
 import numpy as np
 
-from dask_sk.ngrams.features import HASH_VERSION
-from dask_sk.ngrams.text import batches, bounds, pack, prepare, unpack
+from dask_sk.inference.kernels import HASH_VERSION
+from dask_sk.inference.sealed import checksum
+from dask_sk.inference.text import Preparation, batches, bounds, pack, unpack
 from dask_sk.storage.faults import storage_errors
-from dask_sk.storage.sealed import checksum
 
 _BATCH = (4096, 1 << 20)
 
@@ -21,13 +21,13 @@ _BATCH = (4096, 1 << 20)
 class Corpus(ExitStack):
     """Prepared texts on disk, and 4 bytes a document in memory. Close it when done."""
 
-    def __init__(self, texts: Iterable[str], lowercase: bool = True, fold: bool = False) -> None:
+    def __init__(self, texts: Iterable[str], preparation: Preparation) -> None:
         super().__init__()
-        self.lowercase, self.fold, lengths = lowercase, fold, array("i")
+        self.preparation, lengths = preparation, array("i")
         with ExitStack() as unfinished:
             self._file = unfinished.enter_context(tempfile.TemporaryFile())
             self._ends = unfinished.enter_context(tempfile.TemporaryFile())
-            for batch in batches(map(self.prepare, texts), *_BATCH):
+            for batch in batches(map(preparation, texts), *_BATCH):
                 lines = pack(batch)
                 lengths.extend(map(len, batch))
                 breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
@@ -38,9 +38,6 @@ class Corpus(ExitStack):
                         file.flush()
             self.push(unfinished.pop_all())
         self.lengths = np.frombuffer(lengths, np.intc)
-
-    def prepare(self, text: str) -> str:
-        return prepare(text, self.lowercase, self.fold)
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -62,8 +59,10 @@ class Corpus(ExitStack):
     @property
     def identity(self) -> str:
         """A name for these texts in this order, as they were prepared and will be hashed."""
-        how = [self.lowercase, "folded"] if self.fold else self.lowercase
-        return checksum([self.digest(0, len(self)), how, HASH_VERSION])[:20]
+        how = self.preparation
+        # Stores keep these names. Any other preparation shows in the texts' digest.
+        named = [how.lowercase, "folded"] if how.fold else how.lowercase
+        return checksum([self.digest(0, len(self)), named, HASH_VERSION])[:20]
 
     def text(self, document: int) -> str:
         return unpack(self.read(document, document + 1))[0]

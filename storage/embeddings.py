@@ -12,7 +12,7 @@ BLOCK_DIMENSIONS = 64
 
 @dataclass(frozen=True)
 class Embeddings:
-    """``folder`` is named after whatever decides the vectors, as a partition is after its texts."""
+    """Stored vectors. ``folder`` is named after whatever decides them, such as the encoder."""
 
     store: Store
     folder: str
@@ -32,7 +32,7 @@ class Embeddings:
             self.store.write(self._key(partition, block), np.ascontiguousarray(values))
 
     def read(self, partition: Partition, block: int) -> np.ndarray:
-        """The float32 (documents, dimensions)."""
+        """One block of a partition's vectors, as float32 (documents, dimensions)."""
         return self.store.read(self._key(partition, block))
 
     def _key(self, partition: Partition, block: int) -> str:

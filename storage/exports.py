@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from dask_sk.errors import InputError
+from dask_sk.inference import show_ngrams
+from dask_sk.inference.sealed import METADATA
 from dask_sk.storage.arrays import plain_chunk, plain_metadata
 from dask_sk.storage.faults import storage_errors
-from dask_sk.storage.folder import METADATA, Folder
+from dask_sk.storage.folder import Folder
 from dask_sk.storage.groups import make_group
 from dask_sk.storage.replacing import replacing_folder
 from dask_sk.storage.view import KernelView
-from dask_sk.units import show_ngrams
 
 _CHUNKS, _MARK = "c", "dask-sk kernel"
 
@@ -45,8 +46,8 @@ class ZarrExport:
         metadata = plain_metadata(np.dtype(view.dtype), view.shape, self._chunk_shape)
         metadata["chunk_key_encoding"] = {"name": "default", "configuration": {"separator": "/"}}
         metadata["dimension_names"] = ["row", "column"]
-        metadata["attributes"] = {"format": _MARK, "kernel": view.kernel}
-        metadata["attributes"] |= {"ngrams": show_ngrams(view.ngrams), "normalize": view.normalize}
+        kernel = {"kernel": view.features.kernel, "ngrams": show_ngrams(view.features.ngrams)}
+        metadata["attributes"] = {"format": _MARK, **kernel, "normalize": view.normalize}
         self.folder.write(METADATA, json.dumps(metadata, indent=1).encode())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dask_sk.errors import DaskSKError, InputError, InterruptedJobError, MissingFileError
-from dask_sk.remote import s3_response
+from dask_sk.storage.remote import s3_response
 
 RESUME = "run the same command again: a job with a store continues where it stopped."
 _NOT_A_PLACE = (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError)

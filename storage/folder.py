@@ -14,22 +14,21 @@ from typing import Any
 import fsspec
 import numpy as np
 
-from dask_sk.errors import InputError
-from dask_sk.leftovers import partial_name, remove_abandoned
-from dask_sk.paths import Place
-from dask_sk.remote import is_s3, open_filesystem
-from dask_sk.showing import without_secrets
+from dask_sk.errors import InputError, without_secrets
+from dask_sk.inference.sealed import METADATA
+from dask_sk.options.paths import Place
 from dask_sk.storage.faults import if_present, s3_code, storage_errors
+from dask_sk.storage.remote import is_s3, open_filesystem
 from dask_sk.storage.replacing import locked, replacing
+from dask_sk.storage.temporary import partial_name, remove_abandoned
 
-METADATA = "zarr.json"
 _UPDATE_ATTEMPTS = 20
 _LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict")
 
 
 @dataclass(frozen=True)
 class Folder:
-    """It holds only its URL, so credentials come from the environment of whoever opens it."""
+    """A folder's URL alone, so that credentials come from the environment of whoever opens it."""
 
     url: str
 
@@ -124,10 +123,8 @@ class Folder:
                     file.seek(start)
                     return file.readinto(target.data) == len(target)
             system, path = self._locate(key)
-            data = np.frombuffer(
-                system.cat_file(path, start=start, end=start + len(target)), np.uint8
-            )
-            target[: len(data)] = data
+            data = system.cat_file(path, start=start, end=start + len(target))
+            target[: len(data)] = np.frombuffer(data, np.uint8)
             return len(data) == len(target)
         return False
 
@@ -204,7 +201,7 @@ class Folder:
                 system.rm(path, recursive=True)
 
     def remove_abandoned(self) -> None:
-        """What dead processes left half written. On a service, files are whole or absent."""
+        """Delete what dead processes left half written. A service's files are whole or absent."""
         if self.is_local:
             remove_abandoned(self.url, deep=True)
 
@@ -214,7 +211,7 @@ class Folder:
 
 
 def _update_object(system: Any, path: str, change: Callable[[bytes | None], bytes]) -> None:
-    """S3 refuses a conditional write if the object has changed since it was read."""
+    """Update an S3 object by a conditional write, again if another job changed it meanwhile."""
 
     def tag() -> str | None:
         with suppress(FileNotFoundError):

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from dask_sk.storage.folder import METADATA, Folder
+from dask_sk.inference.sealed import METADATA
+from dask_sk.storage.folder import Folder
 
 GROUP = b'{"zarr_format": 3, "node_type": "group"}\n'
 
 
 def make_group(folder: Folder, key: str) -> None:
-    """From the top down, so that a group's presence vouches for those above it."""
+    """Make a group and those above it, from the top, so that one vouches for its parents."""
     if not folder.has(file := f"{key}/{METADATA}".lstrip("/")):
         if key:
             make_group(folder, parent_of(key))
@@ -16,7 +17,7 @@ def make_group(folder: Folder, key: str) -> None:
 
 
 def add_missing_groups(folder: Folder) -> None:
-    """For the arrays that 0.1.0 wrote. Every store has partitions, so their group comes last."""
+    """Add groups to a store of format 1. That of the partitions comes last, to mark the end."""
     if not folder.has(f"partitions/{METADATA}"):
         parents = set(map(parent_of, arrays_among(folder.sizes())))
         for key in sorted(parents, key="partitions".__eq__):

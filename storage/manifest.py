@@ -4,9 +4,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from dask_sk.errors import DamagedError, InputError, MissingFileError
-from dask_sk.ngrams.features import HASH_VERSION
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.kernels import HASH_VERSION
+from dask_sk.inference.sealed import check_version, seal, unseal
+from dask_sk.inference.text import Preparation
 from dask_sk.storage.parses import has_only_parses
-from dask_sk.storage.sealed import check_version, seal, unseal
 from dask_sk.storage.shards import StoredForests, StoredLists
 from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
 from dask_sk.storage.tiles import StoredCounts, StoredTiles
@@ -22,12 +24,11 @@ _SECTIONS |= {"shards", "trees", "forests", "embeddings"}
 
 @dataclass(frozen=True)
 class Manifest:
-    lowercase: bool
+    preparation: Preparation
     tile_size: int
     partitions: Partitions
     against: Partitions = ()  # the columns of a rectangular kernel
     kernels: tuple[StoredKernel, ...] = ()
-    fold: bool = False
 
     @property
     def documents(self) -> int:
@@ -38,26 +39,25 @@ class Manifest:
         return self.against or self.partitions
 
     def asking(self, kernels: Sequence[StoredKernel]) -> "Manifest":
-        """With these kernels too."""
+        """The manifest with these kernels added."""
         kept: dict[Hashable, StoredKernel] = {}
         for each in (*self.kernels, *kernels):
-            kept[each.slot] = max(each, kept.get(each.slot, each), key=lambda one: len(one.rows))
+            if len(each.rows) >= len(kept.get(each.family, each).rows):
+                kept[each.family] = each
         return replace(self, kernels=tuple(kept.values()))
 
     def to_bytes(self) -> bytes:
-        # A store of unfolded tiles alone stays open to the releases that know only those.
-        version = max([2 if self.fold else 1, *(each.format_version for each in self.kernels)])
-        versions = {"format_version": version, "hash_version": HASH_VERSION}
-        fields = {k: v for k, v in asdict(replace(self, kernels=())).items() if k != "kernels"}
-        if not self.fold:
-            del fields["fold"]
+        versions = {"format_version": FORMAT_VERSION, "hash_version": HASH_VERSION}
+        plain = asdict(replace(self, kernels=()))
+        del plain["kernels"]
+        plain |= plain.pop("preparation")
         requests = [
-            {"kernel": each.kernel, "ngrams": each.ngrams, "partitions": len(each.rows)}
-            | {"form": each.form, "shard_bits": each.shard_bits}
-            | ({"segment_bits": each.segment_bits} if each.segment_bits else {})
+            each.features.to_plain()
+            | {"partitions": len(each.rows), "form": each.form}
+            | {"shard_bits": each.shard_bits, "segment_bits": each.segment_bits}
             for each in self.kernels
         ]
-        return seal({"format": _FORMAT, **versions, **fields, "requests": requests})
+        return seal({"format": _FORMAT, **versions, **plain, "requests": requests})
 
     @classmethod
     def from_bytes(cls, data: bytes, place: object) -> "Manifest":
@@ -73,12 +73,12 @@ class Manifest:
         against = tuple(Partition(**each) for each in document["against"])
         kernels = []
         for each in document["requests"]:
-            kind = StoredForests if "segment_bits" in each else STORED_FORMS[each["form"]]
+            kind = StoredForests if each.get("segment_bits") else STORED_FORMS[each["form"]]
             sides = rows[: each["partitions"]], against
             sizes = each["shard_bits"], each.get("segment_bits", 0)
-            kernels.append(kind(each["kernel"], tuple(each["ngrams"]), *sides, *sizes))
-        lowercase, fold = document["lowercase"], document.get("fold", False)
-        return cls(lowercase, document["tile_size"], rows, against, tuple(kernels), fold)
+            kernels.append(kind(FeatureMap.from_plain(document | each), *sides, *sizes))
+        preparation = Preparation.from_plain(document)
+        return cls(preparation, document["tile_size"], rows, against, tuple(kernels))
 
 
 def find_manifest(store: Store) -> Manifest | None:

@@ -14,25 +14,25 @@ import google_crc32c
 import numpy as np
 
 import dask_sk
-from dask_sk.errors import DamagedError, InputError, MissingFileError
+from dask_sk.errors import DamagedError, InputError
+from dask_sk.inference import ModelHeader, WeightTable
+from dask_sk.inference.files import HEADER, MODEL_FORMAT, MODEL_VERSION, ModelFiles
+from dask_sk.inference.header import EMBEDDING
+from dask_sk.inference.kernels import HASH_VERSION
+from dask_sk.inference.model import Quantised
+from dask_sk.inference.sealed import check_known, seal, unseal
 from dask_sk.learn.encoder import ENCODER_BYTES
-from dask_sk.learn.model import EMBEDDING, LATER_FIELDS, Model, ModelHeader, WeightTable
-from dask_sk.learn.quantising import Quantised
-from dask_sk.ngrams.features import HASH_VERSION
+from dask_sk.learn.model import CompiledModel
+from dask_sk.options.registry import LEARNERS
 from dask_sk.storage.arrays import read_array, write_array
 from dask_sk.storage.faults import storage_errors
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.replacing import replacing_folder
-from dask_sk.storage.sealed import check_version, seal, unseal
 
-FORMAT_VERSION = 3
-HEADER = "model.json"
-_FORMAT = "dask-sk model"
 _PART_FEATURES = 1 << 22
 # A part's metadata, checksums and entry in the header take less than this.
 _PART_BYTES = 3700
 _ATTEMPTS = 3
-FIRST_OPTIONS = ("class_weight", "max_features", "seed")  # those that format 1 records
 Tables = Iterable[tuple[int, WeightTable]]
 _PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
 
@@ -46,7 +46,7 @@ def check_destination(folder: Folder) -> None:
     names = folder.names()
     parts = folder.child("weights").names() if "weights" in names else set()
     header = folder.read(HEADER) if names == {HEADER} else None
-    foreign = header is not None and _FORMAT.encode() not in header.tobytes()
+    foreign = header is not None and MODEL_FORMAT.encode() not in header.tobytes()
     if foreign or names - {HEADER, "weights"} or not all(map(_PART_NAME.fullmatch, parts)):
         raise InputError(f"{folder} is not a model, and holds other files. Give a new folder.")
     folder.check_writable()
@@ -76,7 +76,7 @@ def _write_parts(folder: Folder, header: ModelHeader, tables: Tables, durable: b
             parts.append({"n": n, "key": f"weights/{n}-{name}", "features": len(part.keys)})
             arrays = part._asdict()
             if header.is_quantised:
-                components = header.rule.prototypes.shape[1]
+                components = header.rule.components
                 arrays |= Quantised.of(arrays.pop("values"), components)._asdict()
             for field, array in arrays.items():
                 write_array(folder, f"{parts[-1]['key']}/{field}", array, durable=durable)
@@ -105,54 +105,37 @@ def _to_json(header: ModelHeader) -> dict[str, Any]:
         )
     plain = header.to_plain()
     rule = {name: np.asarray(value).tolist() for name, value in plain["rule"].items()}
-    # A model has the first format that can hold it.
-    is_later = plain.keys() & LATER_FIELDS or header.options.keys() - set(FIRST_OPTIONS)
-    is_latest = header.rule.shares is not None or (header.encoder and header.encoder.settings)
-    version = 3 if is_latest else 2 if is_later else 1
-    kind = {"format": _FORMAT, "format_version": version, "hash_version": HASH_VERSION}
+    kind = {"format": MODEL_FORMAT, "format_version": MODEL_VERSION, "hash_version": HASH_VERSION}
     # The variable is the usual way to ask for the same bytes on any day.
     now = datetime.fromtimestamp(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()), UTC)
     kind |= {"date": now.date().isoformat(), "version": dask_sk.__version__}
     return kind | plain | {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
 
 
-def _width(header: ModelHeader) -> int:
-    return header.rule.prototypes.shape[1] + (header.weighting != "none")
-
-
 def features_within(size: int, header: ModelHeader) -> int:
     """How many n-grams fit a folder of this many bytes, with a table for each n."""
-    weighted = header.weighting != "none"
-    each = 8 + (_width(header) + weighted + 1 if header.is_quantised else 4 * _width(header))
+    weighted = header.feature_map.is_weighted
+    each = 8 + (header.width + weighted + 1 if header.is_quantised else 4 * header.width)
     parts = len(header.ns) + size // (each * _PART_FEATURES)
     return (size - len(seal(_to_json(header))) - parts * _PART_BYTES) // each - header.dimensions
 
 
-class SavedModel:
-    """A model folder, whose header is read at once and whose weights are read on demand."""
+class SavedModel(ModelFiles):
+    """A model's folder at any URL, which another job may replace while it is read."""
 
     def __init__(self, folder: Folder) -> None:
-        data = folder.read(HEADER)
-        if data is None:
-            raise MissingFileError(f"There is no model at {folder}: it has no {HEADER}.")
-        document = unseal(data.tobytes())
-        if document is None or document.get("format") != _FORMAT:
-            raise DamagedError(f"{folder}/{HEADER} is damaged. Train or copy the model again.")
-        check_version(document, "format_version", FORMAT_VERSION, folder)
-        check_version(document, "hash_version", HASH_VERSION, folder)
-        self.folder, self._parts, self.header = folder, document["parts"], _from_json(document)
-        self.features = sum(part["features"] for part in self._parts if part["n"] != EMBEDDING)
-        self._width, self.format_version = _width(self.header), document["format_version"]
-        self.date, self.version = document.get("date"), document.get("version")
-        self._held: dict[int, WeightTable] = {}
+        super().__init__(folder)
+        check_known("learner", self.header.learner, LEARNERS)
+        self.folder, self._held = folder, dict[int, WeightTable]()
+        self.features = sum(part["features"] for part in self.parts if part["n"] != EMBEDDING)
 
     @classmethod
     def held(cls, folder: Folder, most: float = math.inf) -> "SavedModel":
-        """With its weights read at once, up to so many bytes, so that it outlasts a replacement."""
+        """Open a model, and read weights of up to ``most`` bytes now, before it can be replaced."""
         failures = 0
         while (saved := cls(folder)).memory <= most:
             try:
-                saved._held = saved.load().tables
+                saved._held = saved.tables()
                 break
             except DamagedError:
                 # It may have been replaced and then put back, so one failure proves nothing.
@@ -161,7 +144,7 @@ class SavedModel:
         return saved
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker reads the weights itself."""
+        """Leave out the weights, which a worker reads itself."""
         return vars(self) | {"_held": {}}
 
     @property
@@ -170,48 +153,25 @@ class SavedModel:
 
     @property
     def arrays(self) -> list[str]:
-        """The keys of those that it should have."""
-        fields = ("keys", *Quantised._fields) if self.header.is_quantised else WeightTable._fields
-        return [f"{part['key']}/{field}" for part in self._parts for field in fields]
+        """The keys of the arrays that it should have."""
+        return [f"{part['key']}/{field}" for part in self.parts for field in self.fields]
 
     def _is_replaced(self) -> bool:
-        return SavedModel(self.folder)._parts != self._parts
+        return SavedModel(self.folder).parts != self.parts
 
     @property
     def memory(self) -> int:
         """The bytes of the keys, the directory, the values and a small encoder once loaded."""
-        return self.features * (8 + 4 + 4 * self._width) + ENCODER_BYTES * bool(self.header.encoder)
+        weights = self.features * (8 + 4 + 4 * self.header.width)
+        return weights + ENCODER_BYTES * bool(self.header.encoder)
 
-    def load(self) -> Model:
-        return Model(self.header, self._held or {n: self._table(n) for n in self.header.ns})
+    def load(self) -> CompiledModel:
+        return CompiledModel(self.header, self._held or self.tables())
 
-    def _table(self, n: int) -> WeightTable:
-        parts = [part for part in self._parts if part["n"] == n]
-        size, start = sum(part["features"] for part in parts), 0
-        table = WeightTable(np.empty(size, np.uint64), np.empty((size, self._width), np.float32))
-        for part in parts:
-            ours = slice(start, start := start + part["features"])
-            table.keys[ours] = self._read(part, "keys")
-            if self.header.is_quantised:
-                table.values[ours] = Quantised(
-                    *(self._read(part, f) for f in Quantised._fields)
-                ).values
-            else:
-                table.values[ours] = self._read(part, "values")
-        return table
-
-    def _read(self, part: dict[str, Any], field: str) -> np.ndarray:
+    def read(self, key: str) -> np.ndarray:
         try:
-            return read_array(self.folder, f"{part['key']}/{field}")
+            return read_array(self.folder, key)
         except DamagedError as error:
             if not self._is_replaced():
                 raise
             raise DamagedError(f"{self.folder} was replaced as it was read. Try again.") from error
-
-
-def _from_json(document: dict[str, Any]) -> ModelHeader:
-    rule: Any = {k: np.array(v) if isinstance(v, list) else v for k, v in document["rule"].items()}
-    plain = {name: document[name] for name in ModelHeader.__dataclass_fields__ if name in document}
-    classes = np.array(document["classes"], document["class_type"])
-    converted = {"ngrams": tuple(document["ngrams"]), "classes": classes, "rule": rule}
-    return ModelHeader.from_plain(plain | converted)

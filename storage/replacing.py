@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from dask_sk.leftovers import partial_name, remove_abandoned
+from dask_sk.storage.temporary import partial_name, remove_abandoned
 
 # A holder on another machine is taken for dead once it has not renewed its lease for so long.
 _LEASE_SECONDS = 30
@@ -20,7 +20,7 @@ _EMPTY_SECONDS, _POLL_SECONDS = 6, 3
 
 @contextmanager
 def locked(folder: str | Path) -> Iterator[None]:
-    """It needs only that files are created exclusively.
+    """Hold a folder's lease, which needs only that files can be created exclusively.
 
     Lustre and Cray DVS often lack flock, or grant it on each node apart.
     """

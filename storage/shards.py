@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_sk.compute.forest import Forest, Vocabulary
-from dask_sk.compute.records import SLICES
-from dask_sk.ngrams.prefixes import SEGMENT_DOCUMENTS, bands_of
+from dask_sk.features.prefixes import SEGMENT_DOCUMENTS, bands_of
+from dask_sk.index.forest import Forest, Vocabulary
+from dask_sk.index.records import SLICES
+from dask_sk.inference import FeatureMap
 from dask_sk.storage.bundles import bundle_keys
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel, identity
-from dask_sk.units import Ngrams, each_n, show_ngrams
 
 _VOCABULARY = [f"feature-{name}" for name in Vocabulary._fields]
 
@@ -20,7 +20,7 @@ class Shard(NamedTuple):
     """The trees of one band of n whose roots are in one range of keys."""
 
     key: str
-    band: Ngrams
+    band: FeatureMap
     slices: range
 
     @property
@@ -42,8 +42,8 @@ class Shard(NamedTuple):
         return store.read(f"{self.key}/sizes").tolist()
 
 
-def shard_slices(band: Ngrams, bits: int) -> list[range]:
-    count = min(len(each_n(band)) << bits, SLICES)
+def shard_slices(band: FeatureMap, bits: int) -> list[range]:
+    count = min(len(band.ns) << bits, SLICES)
     return [range(*ends) for ends in pairwise(SLICES * at // count for at in range(count + 1))]
 
 
@@ -63,29 +63,27 @@ def segments_of(partitions: Partitions, bits: int) -> list[Partitions]:
 
 class StoredForests(StoredKernel):
     form = title = "implicit"
-    format_version = 2
 
     @property
-    def slot(self) -> Hashable:
-        return self.format_version, self.kernel, self.ngrams, len(self.rows)
+    def family(self) -> Hashable:
+        return self.form, self.features, len(self.rows)
 
-    def trees(self, band: Ngrams) -> dict[str, Partitions]:
+    def trees(self, band: FeatureMap) -> dict[str, Partitions]:
         """Each segment, by the key of its bundle."""
-        place = f"trees/{self.kernel}/{show_ngrams(band)}"
         segments = segments_of(self.rows, self.segment_bits)
-        return {f"{place}/{each[0].position}-{identity(each)}": each for each in segments}
+        return {f"trees/{band.key()}/{run[0].position}-{identity(run)}": run for run in segments}
 
     def shards(self) -> list[Shard]:
         # The segments decide the order of the postings, so they are part of the name.
-        place = f"forests/{identity(self.rows)}-{self.segment_bits}/{self.kernel}"
+        place = f"forests/{identity(self.rows)}-{self.segment_bits}"
         return [
-            Shard(f"{place}/{show_ngrams(band)}/{slices.start}-{slices.stop}", band, slices)
-            for band in bands_of(self.ngrams)
+            Shard(f"{place}/{band.key()}/{slices.start}-{slices.stop}", band, slices)
+            for band in bands_of(self.features)
             for slices in shard_slices(band, self.shard_bits)
         ]
 
     def arrays(self) -> Iterator[str]:
-        for band in bands_of(self.ngrams):
+        for band in bands_of(self.features):
             yield from (key for each in self.trees(band) for key in bundle_keys(each))
         yield from (key for shard in self.shards() for key in shard.arrays)
 
@@ -96,6 +94,7 @@ class StoredLists(StoredKernel):
     form = title = "implicit"
 
     def arrays(self) -> Iterator[str]:
-        place, count = f"shards/{identity(self.rows)}/{self.kernel}", 1 << self.shard_bits
-        parts = product(each_n(self.ngrams), range(count), ("lengths", "postings", "own"))
-        return (f"{place}/{n}/{number}-of-{count}/{name}" for n, number, name in parts)
+        place, count = f"shards/{identity(self.rows)}", 1 << self.shard_bits
+        keys = map(self.features.key, self.features.ns)
+        parts = product(keys, range(count), ("lengths", "postings", "own"))
+        return (f"{place}/{key}/{number}-of-{count}/{name}" for key, number, name in parts)

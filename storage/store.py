@@ -12,11 +12,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from dask_sk.paths import Place
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.sealed import checksum
+from dask_sk.options.paths import Place
 from dask_sk.storage.arrays import is_whole, read_array, write_array
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.sealed import checksum
-from dask_sk.units import Ngrams
 
 WORK = "work"
 
@@ -59,10 +59,8 @@ class StoredKernel(ABC):
 
     form: ClassVar[str]  # its name in the manifest
     title: ClassVar[str]
-    format_version: ClassVar[int] = 1  # the first that has it
 
-    kernel: str
-    ngrams: Ngrams
+    features: FeatureMap  # unweighted
     rows: Partitions  # the first ones of the store
     against: Partitions = ()  # the columns of a rectangular kernel
     shard_bits: int = 0
@@ -73,8 +71,8 @@ class StoredKernel(ABC):
         """The keys that it has once it is finished."""
 
     @property
-    def slot(self) -> Hashable:
-        """Of the kernels in one slot, the one with most rows includes the others."""
+    def family(self) -> Hashable:
+        """Among kernels with equal values of this, the one with most rows includes the others."""
         return self
 
 

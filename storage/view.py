@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from dask_sk.errors import InputError
+from dask_sk.inference import FeatureMap, Ngrams, each_n, show_ngrams
 from dask_sk.storage.manifest import Manifest, read_manifest
 from dask_sk.storage.store import Partitions, Store
-from dask_sk.storage.tiles import Tile, TileSet, counted, tiled
-from dask_sk.units import Ngrams, each_n, show_ngrams
+from dask_sk.storage.tiles import Tile, TileSet, counted_ns, tiled
 
 _BAND_BYTES = 256 << 20
 
@@ -21,30 +21,29 @@ _BAND_BYTES = 256 << 20
 class KernelView:
     store: Store
     manifest: Manifest  # cut down to the rows that it has
-    kernel: str
-    ngrams: Ngrams
+    features: FeatureMap
     normalize: bool
 
     @classmethod
     def open(cls, store: Store, kernel: str | None, ngrams: Ngrams | None, normalize: bool) -> Self:
-        """By default the first kernel that was stored, over every n that has the most documents.
+        """View a stored kernel: by default the first, over every n that has the most documents.
 
         A range that was asked only of the store's first documents gives the kernel of those.
         """
         manifest = read_manifest(store)
         stored = tiled(manifest.kernels)
         longest = max(stored, key=lambda each: len(each.rows), default=None)
-        kernel = kernel or (longest.kernel if longest else "presence")
+        kernel = kernel or (longest.features.kernel if longest else "presence")
         for count in sorted({len(each.rows) for each in stored}, reverse=True):
             covering = tuple(each for each in stored if len(each.rows) >= count)
-            if ns := counted(covering, kernel):
+            if ns := counted_ns(covering, kernel):
                 ngrams = ngrams or (min(ns), max(ns))
                 if set(each_n(ngrams)) <= ns:
-                    seen = replace(
-                        manifest, partitions=manifest.partitions[:count], kernels=covering
-                    )
-                    return cls(store, seen, kernel, ngrams, normalize)
-        held = ", ".join({f"{each.kernel} {show_ngrams(each.ngrams)}": 0 for each in stored})
+                    rows = manifest.partitions[:count]
+                    seen = replace(manifest, partitions=rows, kernels=covering)
+                    features = next(k.features for k in covering if k.features.kernel == kernel)
+                    return cls(store, seen, features.over(ngrams), normalize)
+        held = ", ".join(dict.fromkeys(each.features.key().replace("/", " ") for each in stored))
         wanted = f"{kernel} {show_ngrams(ngrams)}" if ngrams else kernel
         raise InputError(
             f"{store} has no tiles for {wanted}; it has {held or 'none'}. Name a kernel and a "
@@ -64,13 +63,13 @@ class KernelView:
         if row > column and not self.manifest.against:
             return self.block(column, row).T
         tile = Tile(self.manifest.partitions[row], self.manifest.columns[column])
-        tiles = TileSet(self.store, self.kernel)
+        tiles = TileSet(self.store, self.features)
         if self.normalize:
-            return tiles.reader(self.ngrams, self.manifest.kernels)(tile)
-        return reduce(np.add, (each.astype(np.int64) for each in tiles.counts(self.ngrams, tile)))
+            return tiles.reader(self.manifest.kernels)(tile)
+        return reduce(np.add, (each.astype(np.int64) for each in tiles.counts(tile)))
 
     def region(self, rows: range, columns: range) -> np.ndarray:
-        """Any rectangle, with zeros past the kernel's edges."""
+        """Any rectangle of the matrix, with zeros past its edges."""
         values = np.zeros((len(rows), len(columns)), self.dtype)
         sides = _overlaps(self.manifest.partitions, rows), _overlaps(self.manifest.columns, columns)
         for (row, down, our_rows), (column, across, our_columns) in product(*sides):

@@ -1,5 +1,6 @@
 """Each page of the manual runs: its `sh` blocks, then its `python` ones."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from services.needs import program
 
 import dask_sk
 
@@ -50,6 +52,33 @@ def test_the_examples_run_and_print_what_is_shown(page, reviews, ratings, tagged
         assert done.returncode == 0, done.stderr
         shown = shapes("".join(output for _, _, output in ours))
         assert set(shown) <= {"", *shapes(done.stdout), *shapes(done.stderr)}
+
+
+MISTAKES = """import dask_sk
+dask_sk.train("reviews.csv", model="model", modle=3)
+dask_sk.StringKernelKDA(alpah=1)
+dask_sk.StringKernelSVC(calibrate="no")
+dask_sk.StringKernelKDA().fit(["a", "b"], [0, 1], None, [1, 2])
+dask_sk.load_model("model").predcit(["a"])
+dask_sk.train("reviews.csv", model="model")["featurs"]
+"""
+
+
+@pytest.mark.slow
+def test_pyright_accepts_the_examples_and_finds_each_mistake(tmp_path):
+    for page in PAGES:
+        code = (code for language, code, _ in blocks(page) if language == "python")
+        (tmp_path / f"page_{page.stem}.py").write_text("".join(code))
+    (tmp_path / "mistakes.py").write_text(MISTAKES)
+    (tmp_path / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
+    command = [program("pyright"), "--outputjson", "--pythonpath", sys.executable]
+    found = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True).stdout)
+    errors = {
+        (Path(each["file"]).stem, each["range"]["start"]["line"]): each["message"]
+        for each in found["generalDiagnostics"]
+        if each["severity"] == "error"
+    }
+    assert set(errors) == {("mistakes", line) for line in range(1, 7)}, errors
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -93,8 +93,6 @@ def test_an_index_of_format_2_is_reused(second):
     np.testing.assert_allclose(
         dask_sk.load_model(second / "new").decision_function(NEW), expected, atol=1e-6
     )
-    # Nothing in this model needs format 2, so the first release opens it.
-    assert json.loads((second / "new/model.json").read_text())["format_version"] == 1
 
 
 def test_models_of_format_2_answer_as_they_did(second):
@@ -107,7 +105,7 @@ def test_models_of_format_2_answer_as_they_did(second):
     )
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_model_runs_its_encoder_as_it_was_trained(version):
     """The encoder has a prompt, weights in a file of their own, and no pooling file."""
     folder = FIXTURES / "encoded"

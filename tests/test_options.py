@@ -6,21 +6,22 @@ import sys
 from dataclasses import FrozenInstanceError, replace
 
 import pytest
+from corpora import texts_and_labels
 from typer.main import get_command
 
 import dask_sk
 from dask_sk.cli.app import app
-from dask_sk.options import checks, faces, groups
-from dask_sk.options.declaring import Options, group, takes, whole
+from dask_sk.options import checks, commands, groups
+from dask_sk.options.declaring import Options, group, whole
 
 COMMANDS = get_command(app).commands
 ESTIMATORS = {
-    "StringKernelKDA": faces.TextClassifierParameters,
-    "StringKernelSVC": faces.LinearParameters,
-    "StringKernelRidgeClassifier": faces.LinearParameters,
-    "StringKernelRidge": faces.RegressorParameters,
-    "KernelDiscriminantAnalysis": faces.PrecomputedParameters,
-    "SubsumptionVectorizer": faces.VectorizerParameters,
+    "StringKernelKDA": commands.KDAOptions,
+    "StringKernelSVC": commands.LinearOptions,
+    "StringKernelRidgeClassifier": commands.LinearOptions,
+    "StringKernelRidge": commands.RegressorOptions,
+    "KernelDiscriminantAnalysis": commands.PrecomputedOptions,
+    "SubsumptionVectorizer": commands.VectorizerOptions,
 }
 
 
@@ -30,20 +31,40 @@ def defaults(function):
     return {each.name: each.default for each in parameters}
 
 
-@pytest.mark.slow
+def unset(kind):
+    return {key: one.unset for key, one in kind.declared().items()}
+
+
 @pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo"}))
 def test_a_commands_flags_and_keywords_are_its_options(cli, name):
-    function, declared = getattr(dask_sk, name), faces.of_command(name).declared()
-    assert {key: one.default for key, one in declared.items()}.items() <= defaults(function).items()
-    assert all(f"{key} : " in function.__doc__ for key in declared)
-    assert all(each.name in {*defaults(function), "json"} for each in COMMANDS[name].params)
+    function, kind = getattr(dask_sk, name), commands.of_command(name)
+    parameters = inspect.signature(function).parameters.values()
+    keywords = {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    assert keywords == unset(kind)
+    assert all(f"{key} : " in function.__doc__ for key in keywords)
+    assert {each.name for each in COMMANDS[name].params} == {*defaults(function), "json"}
     assert all(each.help for each in COMMANDS[name].params)
     assert cli(name, "--help").status == 0
 
 
+def test_the_keywords_of_read_corpus_are_the_reading_options():
+    keywords = defaults(dask_sk.read_corpus)
+    del keywords["paths"]
+    assert keywords == unset(groups.ReadOptions)
+
+
+@pytest.mark.parametrize("name", dask_sk.__all__)
+def test_an_export_is_documented_and_typed(name):
+    export = getattr(dask_sk, name)
+    assert export.__doc__
+    if inspect.isfunction(export) or name in ESTIMATORS:
+        parameters = inspect.signature(export).parameters.values()
+        assert [each.name for each in parameters if each.annotation is each.empty] == []
+
+
 @pytest.mark.parametrize("name", sorted(COMMANDS))
 def test_a_flags_default_means_what_the_keywords_does(name):
-    kind = faces.of_command(name)
+    kind = commands.of_command(name)
     required = {each.name: "npy" for each in COMMANDS[name].params if each.required}
     flags = {each.name: each.default for each in COMMANDS[name].params if each.default is not None}
     by_flags, by_keywords = (kind.parse(given | required) for given in (flags, {}))
@@ -53,9 +74,7 @@ def test_a_flags_default_means_what_the_keywords_does(name):
 @pytest.mark.parametrize(("name", "kind"), ESTIMATORS.items())
 def test_an_estimators_parameters_are_its_options(name, kind):
     estimator = getattr(dask_sk, name)
-    expected = {
-        k.replace("ngrams", "ngram_range"): one.default for k, one in kind.declared().items()
-    }
+    expected = {key.replace("ngrams", "ngram_range"): each for key, each in unset(kind).items()}
     assert defaults(estimator) == estimator().get_params() == expected
     assert all(f"{key} : " in estimator.__doc__ for key in expected)
     with pytest.raises(TypeError, match="colour"):
@@ -103,13 +122,31 @@ def test_a_new_option_in_a_group_becomes_a_checked_keyword():
     class Outer(Options):
         inner: Inner = group(Inner, without=["hidden"])
 
-    function = takes(Outer)(lambda options, first: (first, options.inner.passes))
-    assert (function(0), function(first=1, passes=2)) == ((0, 7), (1, 2))
-    assert str(inspect.signature(function)) == "(first, *, passes=7)"
+    assert list(Outer.declared()) == ["passes"]
+    assert Outer.parse({"passes": 2, "hidden": 5}).inner == Inner(passes=2)
     with pytest.raises(dask_sk.InputError, match="passes is 0"):
-        function(0, passes=0)
-    with pytest.raises(TypeError, match="hidden"):
-        function(0, hidden=2)
+        Outer.parse({"passes": 0})
+
+
+@pytest.mark.parametrize("keywords", [{"calibrate": "no"}, {"lowercase": "false"}, {"fold": 2}])
+def test_a_switch_takes_only_true_or_false(reviews, keywords):
+    message = f"{next(iter(keywords))} is .* must be True or False"
+    with pytest.raises(dask_sk.InputError, match=message):
+        dask_sk.StringKernelKDA(**keywords).fit(["superb", "awful"], [1, 0])
+    with pytest.raises(dask_sk.InputError, match=message):
+        dask_sk.evaluate(reviews, **keywords)
+
+
+def test_auto_keeps_what_is_given_though_it_equals_the_default(cli, reviews, tmp_path):
+    given = {"ngrams": "5-8", "weighting": "none", "alpha": 0.2}
+    flags = [word for name, value in given.items() for word in (f"--{name}", value)]
+    trained = cli("train", reviews, "--model", tmp_path / "model", "--auto", *flags, "--json").json
+    assert {name: trained[name] for name in given} == given
+    texts, labels = texts_and_labels(60)
+    assert dask_sk.StringKernelSVC(ngram_range=(5, 8), auto=True).fit(
+        texts, labels
+    ).ngram_range_ == (5, 8)
+    assert dask_sk.StringKernelSVC(auto=True).fit(texts, labels).ngram_range_ != (5, 8)
 
 
 def test_help_loads_nothing_heavy():

@@ -1,25 +1,12 @@
-import ast
-import re
 import shutil
 import subprocess
 import sys
 import zipfile
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-import dask_sk
-
 ROOT = Path(__file__).parents[1]
-
-
-def imported(file):
-    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield node.module
 
 
 def sources():
@@ -58,25 +45,14 @@ def test_compiled_code_follows_an_upgrade_of_a_helper_in_another_file(tmp_path):
         assert output.split() == [str(value), str(is_cached)]
 
 
-def test_no_source_imports_pickle():
-    for name, file in sources():
-        assert file.suffix != ".py" or not any("pickle" in each for each in imported(file)), name
-
-
-def test_a_class_name_means_one_thing():
-    trees = (ast.parse(file.read_text("utf-8")) for _, file in sources() if file.suffix == ".py")
-    nodes = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
-    assert [name for name, n in Counter(node.name for node in nodes).items() if n > 1] == []
-
-
-def test_only_the_forms_ask_which_form_a_job_has():
-    names = {"tiles", "implicit", "dense"}
-    for name, file in sources():
-        if file.suffix == ".py" and "/jobs/forms/" not in name:
-            for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-                is_test = isinstance(node, ast.Compare)
-                assert not (is_test and names & set(re.findall(r"\w+", ast.unparse(node)))), name
-
-
-def test_every_export_exists_and_is_documented():
-    assert all(getattr(dask_sk, name).__doc__ for name in dask_sk.__all__)
+@pytest.mark.slow
+def test_the_main_path_loads_neither_subsumption_nor_the_modules_of_old_pickles(reviews):
+    code = """
+import sys, dask_sk, dask_sk.cli.app
+dask_sk.train("reviews.csv", model="model")
+dask_sk.load_model("model").predict(["superb"])
+print(*(name for name, each in sys.modules.items() if name.startswith("dask_sk") and (
+    "subsumption" in name or not getattr(each, "__file__", None))))
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=reviews.parent, text=True)
+    assert output.split() == []

@@ -6,18 +6,17 @@ import numpy as np
 
 from dask_sk.api.judging import changed_rows, labels_of, names_of
 from dask_sk.evaluation.mistakes import suspects
+from dask_sk.jobs.evaluation.examples import SHOWN_CHARACTERS, SUSPECTS
+from dask_sk.jobs.evaluation.neighbours import Queries, nearest
+from dask_sk.jobs.evaluation.testing import Tested
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.examples import SHOWN_CHARACTERS, SUSPECTS
-from dask_sk.jobs.stages.neighbours import Queries, nearest
-from dask_sk.jobs.stages.testing import Tested
-from dask_sk.options import checks
-from dask_sk.paths import Place
+from dask_sk.messages import show_number
+from dask_sk.options.paths import Place
 from dask_sk.reports import evaluation
 from dask_sk.reports.evaluation import Errors, Example, Neighbour, Pair
 from dask_sk.reports.page import isolated
 from dask_sk.reports.plot import scatter
 from dask_sk.results import EvaluateResult
-from dask_sk.units import show_number
 
 _MOST_CHANGED = 200
 _QUERY_CHARACTERS = 50_000
@@ -27,16 +26,16 @@ def write_error_report(
     session: Session, output: Place, result: EvaluateResult, tested: Tested, first: Tested | None
 ) -> None:
     answers, task = tested.answers, tested.settings["task"]
-    doubted = suspects(answers.suspicion, SUSPECTS).tolist()
+    suspected = suspects(answers.suspicion, SUSPECTS).tolist()
     # Numbers that are not whole have no pairs in common.
     pairs = tested.examples.of_pairs(answers) * (task != "regress" or tested.grades is not None)
-    rows = sorted({*doubted, *(row for _, shown in pairs for row in shown)})
+    rows = sorted({*suspected, *(row for _, shown in pairs for row in shown)})
     near = dict(zip(rows, _neighbours(session, tested, rows), strict=True))
     examples = {row: _example(tested, row, near[row]) for row in rows}
     errors = Errors(
         int(answers.is_wrong.sum()),
         [Pair(_title(tested, a[0]), len(a), [examples[row] for row in b]) for a, b in pairs],
-        [examples[row] for row in doubted],
+        [examples[row] for row in suspected],
         _changed(result, first, tested) if first else [],
         tested.training is not None,
     )
@@ -81,7 +80,7 @@ def _example(tested: Tested, row: int, neighbours: list[Neighbour]) -> Example:
 
 
 def _neighbours(session: Session, tested: Tested, rows: list[int]) -> list[list[Neighbour]]:
-    """Among the rows from which each one's model learnt."""
+    """Each row's nearest documents, among those from which its model learnt."""
     if not rows or not (training := tested.training):
         return [[] for _ in rows]
     ours, folds = np.ones(len(rows), int), np.zeros(len(training.corpus), int)
@@ -89,8 +88,7 @@ def _neighbours(session: Session, tested: Tested, rows: list[int]) -> list[list[
         ours, folds = tested.folds[rows], tested.folds
     folds = folds if training.weights is None else np.where(training.weights, folds, -1)
     texts = [tested.documents.corpus.text(row)[:_QUERY_CHARACTERS] for row in rows]
-    ngrams, names = checks.ngrams("ngrams", tested.settings["ngrams"]), names_of(tested)
-    queries = Queries.of(texts, tested.settings["kernel"], ngrams, ours)
+    queries, names = Queries.of(texts, tested.features, ours), names_of(tested)
 
     def describe(row: int, other: int, value: float) -> Neighbour:
         label, text = names.read(training.labels[other]), training.as_typed.text(other)
@@ -102,7 +100,7 @@ def _neighbours(session: Session, tested: Tested, rows: list[int]) -> list[list[
 
 
 def _changed(result: EvaluateResult, first: Tested, second: Tested) -> list[dict[str, Any]]:
-    """Those that went wrong, then those that came right, and then the others."""
+    """The changed rows to show: those that went wrong, those that came right, and the others."""
     rows, changed = changed_rows(first, second), result["comparison"]["changed"]
     was_wrong, is_wrong = first.answers.is_wrong[rows], second.answers.is_wrong[rows]
     kinds = (~was_wrong, ~is_wrong, was_wrong & is_wrong)

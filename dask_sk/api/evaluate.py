@@ -4,32 +4,26 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dask_sk.api import command, judging
+from dask_sk.api import judging
 from dask_sk.api.error_report import write_error_report
-from dask_sk.errors import InputError
+from dask_sk.errors import InputError, without_secrets
+from dask_sk.jobs.evaluation import testing
+from dask_sk.jobs.prediction.projecting import open_model
+from dask_sk.jobs.reading import Documents, job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages import testing
-from dask_sk.jobs.stages.prediction import open_model
-from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
-from dask_sk.options.faces import EvaluateCommand
-from dask_sk.paths import Inputs, paths_of
+from dask_sk.learn.encoder import with_moved_encoder
+from dask_sk.options.commands import EvaluateCommand
+from dask_sk.options.paths import Inputs, paths_of
 from dask_sk.reports.destinations import check_output, identity_of, is_standard_output
 from dask_sk.reports.files import check_table_name
 from dask_sk.reports.plot import check_plot, write_plot
 from dask_sk.results import EvaluateResult
-from dask_sk.showing import without_secrets
-from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel
 
 _OUTPUTS = ("plot", "predictions", "report")
 
 
-@command(EvaluateCommand)
 def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> EvaluateResult:
-    """Measure a model on ``test``, or else by folds, as ``dask-sk evaluate`` does.
-
-    A saved ``model`` is scored on the inputs or, if those are what it was trained on, on ``test``.
-    """
     models = _open_models(options)
     options = testing.reading_for(options, models) if models else options
     _check_outputs(options, inputs, models)
@@ -77,10 +71,10 @@ def _read(
 
 
 def _open_models(options: EvaluateCommand) -> list[SavedModel]:
-    """``embed`` is for those that have an encoder."""
-    models = [open_model(Folder.at(each)) for each in options.model or ()]
+    """Open the saved models, and tell those with an encoder where ``embed`` says it is."""
+    models = [open_model(each) for each in options.model or ()]
     for model in [each for each in models if each.header.encoder] or models:
-        model.header = model.header.with_encoder(options.learning.embed)
+        model.header = with_moved_encoder(model.header, options.learning.embed)
     return models
 
 

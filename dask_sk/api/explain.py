@@ -5,49 +5,39 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dask_sk.api import command
-from dask_sk.errors import InputError
-from dask_sk.evaluation.cautions import warn_of_unseen
+from dask_sk.errors import InputError, without_secrets
+from dask_sk.evaluation.diagnostics import warn_of_unseen
+from dask_sk.inference import Model, ModelHeader
+from dask_sk.jobs.prediction.projecting import open_model
+from dask_sk.jobs.reading import job_result, say_what_was_read
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.reading import job_result, say_what_was_read
 from dask_sk.learn.explanation import Explainer
-from dask_sk.learn.model import Model, ModelHeader
-from dask_sk.options.faces import ExplainCommand
-from dask_sk.paths import Inputs, Place, paths_of
+from dask_sk.options.commands import ExplainCommand
+from dask_sk.options.paths import Inputs, Place, paths_of
 from dask_sk.readers import Reading, ReadOptions, Record
 from dask_sk.reports.destinations import check_output
 from dask_sk.reports.explanation import write_explanation_page
-from dask_sk.reports.names import Names
+from dask_sk.reports.predictions import Names
 from dask_sk.results import Explained, ExplainResult
-from dask_sk.showing import without_secrets
-from dask_sk.storage.folder import Folder
-from dask_sk.storage.models import SavedModel
 
 MAX_CHARACTERS = 20_000_000
 _DOCUMENT_CHARACTERS = 20  # what a document counts for beyond its text
 
 
-@command(ExplainCommand)
 def explain(
     session: Session, options: ExplainCommand, model: Place, *inputs: Inputs
 ) -> ExplainResult:
-    """Split each document's score among its characters, as ``dask-sk explain`` does.
-
-    With no inputs, only the model's phrases are given. It runs in this process.
-    """
-    if options.cluster.is_given:
-        raise TypeError("explain runs in this process, and takes no cluster keywords.")
     paths, output = paths_of(inputs), options.output
-    saved = (SavedModel.held if paths else SavedModel)(Folder.at(model))
-    header = saved.header = saved.header.with_encoder(options.embed)
+    saved = open_model(model, options.embed, math.inf if paths else -1)
+    header = saved.header
     check_output(output, paths, model, header.encoder.name if header.encoder else None)
-    classes = [str(name) for name in saved.header.classes.tolist()]
+    classes = [str(name) for name in header.classes.tolist()]
     holders = header.training.get("phrase_documents", ())
     result: ExplainResult = {
         "documents": 0,
-        "task": saved.header.rule.task,
+        "task": header.rule.task,
         "classes": classes,
-        "phrases": dict(zip(classes, saved.header.phrases, strict=True)),
+        "phrases": dict(zip(classes, header.phrases, strict=True)),
         "phrase_documents": dict(zip(classes, holders, strict=False)),
         "explanations": [],
         "output": None if output is None else without_secrets(output),
@@ -62,7 +52,8 @@ def explain(
         result["explanations"] = session.progress.gather("explain", rows, len(records))
         result.update(job_result(session, reading.report))
         unseen = sum(not one["known"] for one in result["explanations"])
-        warn_of_unseen(unseen, len(records), header.ngrams, is_fused=bool(header.dimensions))
+        ngrams, is_fused = header.feature_map.ngrams, bool(header.dimensions)
+        warn_of_unseen(unseen, len(records), ngrams, is_fused=is_fused)
     if output is not None:
         write_explanation_page(output, result)
     return result
@@ -73,7 +64,7 @@ def _explained(model: Model, record: Record, true: str | None) -> Explained:
     one, projection = explainer.explanation(), explainer.projection
     (runner_up,), (margin,) = (each.tolist() for each in rule.runners_up(projection))
     has_rival, odds = not math.isnan(runner_up), None
-    if rule.sharpness is not None:
+    if rule.is_calibrated:
         odds = float(rule.probabilities(projection)[0, rule.scores(projection).argmax()])
     found: Any = {
         "id": record.id,
@@ -92,7 +83,7 @@ def _explained(model: Model, record: Record, true: str | None) -> Explained:
 def _true_labels(
     session: Session, reading: Reading, how: ReadOptions, header: ModelHeader, records: list[Record]
 ) -> list[str | None]:
-    """From a reading of their own, since no fault in the labels should stop an explanation."""
+    """Each record's label. They are read apart, so that a bad one cannot stop an explanation."""
     names, again = Names.of(header), list[Record]()
     try:
         if not how.sample and not how.rating_column:

@@ -7,36 +7,30 @@ from typing import IO, Any
 
 import numpy as np
 
-from dask_sk.api import command
-from dask_sk.errors import InputError
+from dask_sk.errors import InputError, without_secrets
+from dask_sk.inference import show_ngrams
+from dask_sk.inference.kernels import KERNELS
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.learn.splits import class_order
+from dask_sk.messages import counted
 from dask_sk.options import checks
-from dask_sk.options.faces import ExportCommand
-from dask_sk.paths import Place
-from dask_sk.registry import KERNELS
+from dask_sk.options.commands import ExportCommand
+from dask_sk.options.paths import Place
 from dask_sk.reports.destinations import check_output, is_inside, is_standard_output
 from dask_sk.reports.files import output_file
 from dask_sk.results import ExportResult
-from dask_sk.showing import without_secrets
-from dask_sk.splits import class_order
 from dask_sk.storage.exports import zarr_export
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.labels import read_labels
 from dask_sk.storage.manifest import MANIFEST
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
-from dask_sk.units import counted, show_ngrams
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
 
-@command(ExportCommand)
 def export(session: Session, options: ExportCommand, store: Place) -> ExportResult:
-    """Write a stored kernel for another tool, as ``dask-sk export`` does.
-
-    Without ``output`` it goes to standard output.
-    """
     format, output, progress = options.format, options.output, session.progress
     normalize = options.normalize and format != "text"
     kernel = checks.choice("kernel", options.kernel, KERNELS) if options.kernel else None
@@ -44,8 +38,8 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
     result: ExportResult = {
         "documents": view.shape[0],
         "shape": list(view.shape),
-        "kernel": view.kernel,
-        "ngrams": show_ngrams(view.ngrams),
+        "kernel": view.features.kernel,
+        "ngrams": show_ngrams(view.features.ngrams),
         "normalize": view.normalize,
         "output": None if output is None else without_secrets(output),
     }
@@ -96,15 +90,11 @@ def _write_libsvm(file: IO[bytes], view: KernelView, rows: Iterator, labels: lis
 
 
 def _libsvm_labels(view: KernelView, progress: Progress) -> tuple[list[int], dict[str, int]]:
-    """LIBSVM's labels are integers, so others are numbered, the training corpus's first."""
+    """Each row's label as LIBSVM's integer, and the numbering. Training's labels come first."""
     rows = read_labels(view.store, "rows", view.manifest.partitions)
     columns = read_labels(view.store, "columns", view.manifest.against)
-    names = [
-        name
-        for side in (columns, rows)
-        for name in sorted(set(filter(None, side)), key=class_order)
-    ]
-    names = list(dict.fromkeys(names))
+    sides = (sorted(set(filter(None, side)), key=class_order) for side in (columns, rows))
+    names = list(dict.fromkeys(chain.from_iterable(sides)))
     if all(map(_INTEGER.fullmatch, names)):
         numbers = {name: int(name) for name in names}
     else:

@@ -3,15 +3,14 @@
 import numpy as np
 
 from dask_sk.errors import InputError
-from dask_sk.evaluation import cautions, intervals
+from dask_sk.evaluation import diagnostics, intervals
 from dask_sk.evaluation.metrics import calibration_error, quadratic_kappa
 from dask_sk.evaluation.mistakes import suspects
-from dask_sk.jobs.stages.testing import Tested
-from dask_sk.options import checks
-from dask_sk.paths import Place
-from dask_sk.registry import TASKS
+from dask_sk.jobs.evaluation.testing import Tested
+from dask_sk.options.paths import Place
+from dask_sk.options.registry import TASKS
 from dask_sk.reports.files import table_file
-from dask_sk.reports.names import Names, or_blank
+from dask_sk.reports.predictions import Names, or_blank
 from dask_sk.results import Comparison, Measured, Scored
 
 MOST_SUSPECTS = 1000
@@ -43,13 +42,14 @@ def score(tested: Tested) -> Scored:
         right = answers.likeliest == truth
         result["calibration_error"] = calibration_error(answers.confidence, right)
     result["test_documents_unseen"] = unseen = int(answers.unseen.sum())
-    ngrams = checks.ngrams("ngrams", tested.settings["ngrams"])
+    ngrams = tested.features.ngrams
     # Training has counted the documents that are too short, but a saved model has not.
     lengths = tested.documents.corpus.lengths
     short = None if "model" in tested.more else int(np.sum(lengths < ngrams[0]))
-    cautions.warn_of_unseen(unseen, len(truth), ngrams, short, tested.settings["embed_share"] > 0)
+    is_fused = tested.settings["embed_share"] > 0
+    diagnostics.warn_of_unseen(unseen, len(truth), ngrams, short, is_fused)
     if (repeats := tested.repeats) is not None:
-        cautions.warn_of_repeats(int(repeats.sum()), len(truth))
+        diagnostics.warn_of_repeats(int(repeats.sum()), len(truth))
         result["test_documents_in_training"] = int(repeats.sum())
         if repeats.any() and not repeats.all():
             new = TASKS[name].estimate(truth[~repeats], answers.predicted[~repeats])
@@ -63,7 +63,7 @@ def _estimate(tested: Tested) -> intervals.Headline:
 
 
 def changed_rows(first: Tested, second: Tested) -> np.ndarray:
-    """Those whose answers differ. The models need not number their classes alike."""
+    """The rows on which two models disagree. They need not number their classes alike."""
     rows = np.arange(len(first.truth))
     pairs = zip(labels_of(first, rows), labels_of(second, rows), strict=True)
     if first.settings["task"] == "multilabel":
@@ -82,10 +82,8 @@ def compare(first: Tested, second: Tested) -> Comparison:
             "The two models' label columns are filled in different rows, so they cannot be "
             "compared. Name one column for both with --label-column."
         )
-    found, rows = (
-        intervals.difference(_estimate(first), _estimate(second)),
-        changed_rows(first, second),
-    )
+    found = intervals.difference(_estimate(first), _estimate(second))
+    rows = changed_rows(first, second)
     was_wrong, is_wrong = first.answers.is_wrong, second.answers.is_wrong
     columns = names_of(second)(second.truth[rows]), labels_of(first, rows), labels_of(second, rows)
     return {
@@ -104,7 +102,7 @@ def compare(first: Tested, second: Tested) -> Comparison:
 
 
 def write_predictions(output: Place, tested: Tested, first: Tested | None) -> None:
-    """With the number itself for a regression, and the answer of any ``first`` model."""
+    """Write each row's true label and answer, and the answer of any ``first`` model."""
     answers, names, count = tested.answers, names_of(tested), len(tested.truth)
     with table_file(output) as write_rows:
         for start in range(0, count, _ROWS_AT_ONCE):

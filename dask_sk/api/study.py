@@ -6,28 +6,27 @@ from functools import partial
 
 import numpy as np
 
-from dask_sk.api import command
 from dask_sk.errors import InputError
-from dask_sk.evaluation import cautions
+from dask_sk.evaluation import diagnostics
 from dask_sk.evaluation.answers import find_unseen
 from dask_sk.evaluation.experiments import BASELINE, SINGLE_DOMAIN, Cell, design, tested_by_split
 from dask_sk.evaluation.metrics import chi_squared_p, mcnemar_p, summarise
 from dask_sk.evaluation.training import Trainer
+from dask_sk.inference import Ngrams, show_ngrams
+from dask_sk.jobs.evaluation.baseline import baseline_spare, run_baseline
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.planning.workload import workload_of
+from dask_sk.jobs.reading import Documents, job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.baseline import baseline_spare, run_baseline
-from dask_sk.jobs.stages.fitting import trainer_on
-from dask_sk.jobs.stages.reading import Documents, job_result, read_documents
+from dask_sk.jobs.training.fitting import trainer_on
 from dask_sk.learn.learner import Fit
-from dask_sk.options.faces import DEFAULT_FOLDS, StudyCommand
-from dask_sk.paths import Inputs
+from dask_sk.learn.splits import Split
+from dask_sk.options.commands import DEFAULT_FOLDS, StudyCommand
+from dask_sk.options.paths import Inputs
 from dask_sk.readers.labels import spelling_key
 from dask_sk.reports.report import record, report_folder
 from dask_sk.reports.study import write_study
 from dask_sk.results import StudyResult, StudyRow
-from dask_sk.splits import Split
-from dask_sk.units import Ngrams, show_ngrams
 
 MAX_DOMAINS = 100
 
@@ -42,18 +41,13 @@ class _Method:
     unseen: dict[int, np.ndarray] = field(default_factory=dict)
 
 
-@command(StudyCommand)
 def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResult:
-    """Run the study and write its report in the folder ``output``, as ``dask-sk study`` does.
-
-    It returns what ``results.json`` holds.
-    """
     folds, learning = options.folds or DEFAULT_FOLDS, options.learning
     kernel = replace(options.kernel, kernels=options.kernels)
     folder = report_folder(options.output, inputs, options.store)
     read = read_documents(session, options, inputs, "required")
     data, domains = read.training_set(), _domains(read)
-    cautions.check_lengths(kernel.span, data.corpus.lengths)
+    diagnostics.check_lengths(kernel.span, data.corpus.lengths)
     splits, cells = design(data.split, domains, partial(data.published_folds, folds, learning.seed))
     tested = tested_by_split(cells, len(splits))
     repeats = _count_repeats(cells, splits, data.corpus.fingerprints)
@@ -62,11 +56,10 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     if options.baseline:
         baseline_spare(plan.form)
     work, methods = plan.prepare(data.labels), {}
-    for name in kernel.kernels:
-        with session.progress.stage(f"solve {name}"):
-            methods[name] = _solve(
-                trainer_on(plan.form, data, learning, kernel=name), splits, tested
-            )
+    for features in kernel.feature_maps:
+        with session.progress.stage(f"solve {features.kernel}"):
+            trainer = trainer_on(plan.form, data, learning, features=features)
+            methods[features.kernel] = _solve(trainer, splits, tested)
     _warn_of_unseen(methods[kernel.kernels[0]], cells, data.corpus.lengths)
     if options.baseline:
         predicted = run_baseline(plan.form, list(zip(splits, tested, strict=True)), learning)
@@ -111,12 +104,12 @@ def _count_repeats(cells: list[Cell], splits: list[Split], prints: np.ndarray) -
     for cell in cells:
         for split, documents in cell.tests:
             training = prints[splits[split].training]
-            repeats[cell.experiment] += cautions.count_repeats(prints[documents], training)
+            repeats[cell.experiment] += diagnostics.count_repeats(prints[documents], training)
             totals[cell.experiment] += len(documents)
     for experiment, count in repeats.items():
-        remedy = cautions.GROUPING_REMEDY if experiment == SINGLE_DOMAIN else ""
+        remedy = diagnostics.GROUPING_REMEDY if experiment == SINGLE_DOMAIN else ""
         where = f" of the {experiment.replace('_', '-')} experiment"
-        cautions.warn_of_repeats(count, totals[experiment], where, remedy)
+        diagnostics.warn_of_repeats(count, totals[experiment], where, remedy)
     return dict(repeats)
 
 
@@ -139,7 +132,7 @@ def _solve(trainer: Trainer, splits: list[Split], tested: list[np.ndarray]) -> _
 def _warn_of_unseen(method: _Method, cells: list[Cell], lengths: np.ndarray) -> None:
     folds = (split for cell in cells if cell.experiment == SINGLE_DOMAIN for split, _ in cell.tests)
     unseen, ngrams = sum(int(method.unseen[split].sum()) for split in folds), method.used[0][0]
-    cautions.warn_of_unseen(unseen, len(lengths), ngrams, int(np.sum(lengths < ngrams[0])))
+    diagnostics.warn_of_unseen(unseen, len(lengths), ngrams, int(np.sum(lengths < ngrams[0])))
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,26 @@
 """Training a model from files or data frames."""
 
-from dask_sk.api import command
 from dask_sk.errors import InputError
-from dask_sk.evaluation.cautions import check_lengths
+from dask_sk.evaluation.diagnostics import check_lengths
+from dask_sk.inference.files import HEADER
+from dask_sk.jobs.reading import job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.fitting import Training
-from dask_sk.jobs.stages.reading import job_result, read_documents
-from dask_sk.jobs.stages.shrinking import cost_of_shrinking
-from dask_sk.options.faces import TrainCommand
-from dask_sk.paths import Inputs
+from dask_sk.jobs.training.fitting import Training, cost_of_shrinking
+from dask_sk.options.commands import TrainCommand
+from dask_sk.options.paths import Inputs
 from dask_sk.reports.destinations import is_inside
 from dask_sk.results import TrainResult
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.models import HEADER, check_destination
+from dask_sk.storage.models import check_destination
 
 
-@command(TrainCommand)
 def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResult:
-    """Train a model and write the folder ``model``, as ``dask-sk train`` does."""
     folder, store, learning = Folder.at(options.model), session.named_store, options.learning
     if store and (is_inside(folder, store.folder) or is_inside(store.folder, folder)):
         raise InputError("--model and --store need separate folders, neither inside the other.")
     check_destination(folder)
     if replaces := folder.has(HEADER):
-        session.progress.say(
-            f"{folder} holds a model, which this one will replace once it is whole."
-        )
+        session.progress.say(f"{folder} holds a model, which is replaced once this one is whole.")
     read = read_documents(session, options, inputs, "required")
     data = read.training_set()
     check_lengths(options.planned.span, data.corpus.lengths)

@@ -1,7 +1,8 @@
-"""The commands. Each calls the Python function of the same name."""
+"""The commands. Each has the options of the Python function of the same name."""
 
-import inspect
 from collections.abc import Callable
+from functools import partial
+from inspect import Parameter, Signature, signature
 from pkgutil import resolve_name
 from typing import Annotated, Any
 
@@ -9,11 +10,38 @@ import typer
 
 import dask_sk
 from dask_sk.cli import evaluation, inspection, results
-from dask_sk.cli.flags import argument, flag
 from dask_sk.cli.running import run
-from dask_sk.options import faces
-from dask_sk.options.declaring import Option
-from dask_sk.options.groups import ClusterOptions
+from dask_sk.inference import show_ngrams
+from dask_sk.options import commands
+from dask_sk.options.declaring import REQUIRED, Option, flag_of
+from dask_sk.options.registry import COMMANDS
+
+_keyword = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
+
+
+def argument(name: str, kind: Any, metavar: str, help: str, default: Any = REQUIRED) -> Parameter:
+    info = typer.Argument(metavar=metavar, help=help, show_default=False)
+    return _keyword(name, default=default, annotation=Annotated[kind, info])
+
+
+def flag(name: str, option: Option) -> Parameter:
+    kind, text, spelling = option.flag_type, option.help, flag_of(name)
+    default = option.flag_default or option.default
+    if kind is bool and default is True:
+        spelling, text = f" /{flag_of(f'no_{name}')}", f"Do not {text[0].lower()}{text[1:]}"
+    elif kind is bool and default is None:
+        spelling += f"/{flag_of(f'no_{name}')}"
+    elif kind == list[str]:
+        default = None
+    elif kind is str and default not in (None, REQUIRED):
+        default = show_ngrams(default) if isinstance(default, tuple) else str(default)
+    info = typer.Option(spelling, metavar=option.metavar, help=text, rich_help_panel=option.panel)
+    info.show_default = kind is not bool and default not in (None, REQUIRED)
+    if option.is_open:
+        default, info.show_default = None, default
+    kind = kind | None if default is None else kind
+    return _keyword(name, default=default, annotation=Annotated[kind, info])
+
 
 app = typer.Typer(
     help="Exact string-kernel text classification on corpora larger than memory.",
@@ -30,8 +58,6 @@ _MODEL = argument("model", str, "MODEL", "A folder that train wrote.")
 _STORE = argument("store", str, "STORE", "A store's folder or URL.")
 _EITHER = argument("store", str, "STORE|MODEL", "A store's or a model's folder or URL.")
 _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
-_ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
-_CLUSTER = ClusterOptions.declared()
 # Nearly all their work is in compiled loops, which threads share faster than processes do.
 _COMPILED = ("demo", "train", "evaluate", "export")
 
@@ -50,13 +76,12 @@ def _main(version: Annotated[bool, _VERSION] = False) -> None:
     pass
 
 
-def _add(name: str, show: Callable, *arguments: inspect.Parameter, unused: Any = ()) -> None:
-    """Add a command, with a flag for each of the options in its class but those ``unused``.
+def _add(name: str, show: Callable, *arguments: Parameter) -> None:
+    """Add a command, with a flag for each of the options in its class.
 
     A caller of `app` can pass ``obj={"starts_workers": False}`` to run on threads by default.
     """
-    kind = faces.of_command(name)
-    place = "dask_sk.api.demo:demo" if name == "demo" else f"dask_sk:{name}"
+    kind = commands.of_command(name)
 
     def invoke(context: typer.Context, json: bool, **given: Any) -> None:
         values = [given.pop(each.name) for each in arguments]
@@ -70,28 +95,31 @@ def _add(name: str, show: Callable, *arguments: inspect.Parameter, unused: Any =
             how = {"starts_workers": name != "verify", "prefers_threads": name in _COMPILED}
             how |= context.obj or {}
             with Session(options.cluster, options.store, progress, **how) as session:
-                function = inspect.unwrap(resolve_name(place))
-                return function(session, options, *(each for each in values if each is not None))
+                return COMMANDS[name](session, options, *(v for v in values if v is not None))
 
         run(job, show, json, given.get("output"))
 
     declared = {**kind.declared(), "json": _JSON}
-    flags = [flag(key, option) for key, option in declared.items() if key not in unused]
-    parameters = [inspect.signature(invoke).parameters["context"], *arguments, *flags]
-    invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    flags = [flag(key, option) for key, option in declared.items()]
+    parameters = [signature(invoke).parameters["context"], *arguments, *flags]
+    invoke.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     invoke.__annotations__ = {each.name: each.annotation for each in parameters}
     app.command(name, help=kind.__doc__)(invoke)
 
 
+def _show_subsumption(result: Any) -> None:
+    resolve_name("dask_sk.subsumption.report:show")(result)
+
+
 _add("demo", evaluation.show_evaluation)
-_add("train", results.show_training, _INPUTS, unused=[_ID, _DOMAIN])
-_add("predict", results.show_prediction, _MODEL, _INPUTS, unused=[_DOMAIN, _GROUP])
-_add("evaluate", evaluation.show_evaluation, _INPUTS, unused=[_DOMAIN])
-_add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN, unused=[_DOMAIN, _GROUP, *_CLUSTER])
-_add("study", results.show_study, _INPUTS, unused=[_ID])
-_add("subsume", results.show_subsumption, _INPUTS, unused=[_ID, _DOMAIN])
-_add("kernel", results.show_kernel, _INPUTS, unused=[_ID, _DOMAIN, _GROUP])
+_add("train", results.show_training, _INPUTS)
+_add("predict", results.show_prediction, _MODEL, _INPUTS)
+_add("evaluate", evaluation.show_evaluation, _INPUTS)
+_add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN)
+_add("study", results.show_study, _INPUTS)
+_add("subsume", _show_subsumption, _INPUTS)
+_add("kernel", results.show_kernel, _INPUTS)
 _add("export", results.show_export, _STORE)
-_add("plan", results.show_plan, _INPUTS, unused=[_ID, _DOMAIN, _GROUP])
+_add("plan", results.show_plan, _INPUTS)
 _add("status", inspection.show_status, _EITHER)
 _add("verify", inspection.show_verification, _EITHER)

@@ -41,14 +41,10 @@ def _show_one(result: EvaluateResult) -> None:
 
 def _print_classes(result: EvaluateResult) -> None:
     classes, header = result["classes"], ["class", "precision", "recall", "F1", "documents"]
-    rows = {
-        name: [
-            name,
-            *(f"{x:.3f}" for x in (one["precision"], one["recall"], one["f1"])),
-            f"{one['support']:,}",
-        ]
-        for name, one in classes.items()
-    }
+    rows = {}
+    for name, one in classes.items():
+        shares = one["precision"], one["recall"], one["f1"]
+        rows[name] = [name, *(f"{share:.3f}" for share in shares), f"{one['support']:,}"]
     if len(classes) <= _MOST_CLASSES:
         print_table(Table("By class", header, list(rows.values())))
         if "confusion" in result:
@@ -59,15 +55,14 @@ def _print_classes(result: EvaluateResult) -> None:
     worst = sorted(classes, key=lambda name: (not classes[name]["support"], classes[name]["f1"]))
     table = Table("The worst classes", header, [rows[name] for name in worst])
     print_table(table.cut(_MOST_ROWS, "class"))
-    cells = zip(classes, result.get("confusion", ()), strict=False)
-    errors = [
-        (n, a, b) for a, row in cells for b, n in zip(classes, row, strict=True) if n and a != b
-    ]
-    if errors:
-        counts = [[a, b, f"{n:,}"] for n, a, b in sorted(errors, key=lambda error: -error[0])]
-        table = Table(
-            "The most confused pairs", ["true", "predicted", "documents"], counts, labels=2
-        )
+    _print_confused(list(classes), result.get("confusion", []))
+
+
+def _print_confused(names: list[str], confusion: list[list[int]]) -> None:
+    cells = ((n, a, b) for a, row in enumerate(confusion) for b, n in enumerate(row) if a != b)
+    ranked = sorted(cells, key=lambda cell: -cell[0])
+    if rows := [[names[a], names[b], f"{n:,}"] for n, a, b in ranked if n]:
+        table = Table("The most confused pairs", ["true", "predicted", "documents"], rows, labels=2)
         print_table(table.cut(_MOST_ROWS, "pair"))
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from dask_sk import results
 from dask_sk.cli.terminal import print_table, say
+from dask_sk.messages import counted, show_bytes
 from dask_sk.options.declaring import flag_of
 from dask_sk.reports import measures
 from dask_sk.reports.tables import Table
-from dask_sk.units import counted, show_bytes
 
 _MOST_LISTED = 20
 _REMEDIES = {
@@ -17,8 +17,8 @@ _REMEDIES = {
 
 
 def _show_model(result: results.ModelStatus) -> None:
-    version = f"dask-sk {result['version']} on {result['date']}" if result["date"] else "0.1.0"
-    say(f"Model: {result['model']}, written by {version}.")
+    written = f", written by dask-sk {result['version']} on {result['date']}" * bool(result["date"])
+    say(f"Model: {result['model']}{written}.")
     say(f"Task: {result['task']}. {measures.settings(result)}")
     switches = {"no_lowercase": not result["lowercase"], "fold": result["fold"]}
     given = switches | {"calibrate": result["calibrated"]} | result["options"]

@@ -10,9 +10,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from dask_sk.errors import without_secrets
 from dask_sk.jobs.runtime.progress import Progress
-from dask_sk.showing import printable, without_secrets
-from dask_sk.units import show_seconds
+from dask_sk.messages import printable, show_seconds
 
 _LOG_SECONDS = 60
 

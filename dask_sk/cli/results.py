@@ -8,10 +8,9 @@ from rich.text import Text
 
 from dask_sk import results
 from dask_sk.cli.terminal import print_table, say
+from dask_sk.messages import counted, printable, show_bytes, show_seconds
 from dask_sk.reports import measures
 from dask_sk.reports.tables import Table
-from dask_sk.showing import printable
-from dask_sk.units import counted, show_bytes, show_seconds
 
 _MOST_LISTED, _MOST_IN_A_LINE, _TERMINAL_PHRASES = 20, 6, 8
 
@@ -110,17 +109,6 @@ def show_plan(result: results.PlanResult) -> None:
 def show_study(result: results.StudyResult) -> None:
     from dask_sk.reports.study import study_tables
 
-    for table in study_tables(result).values():
-        print_table(table)
-    say(f"\nReport: {result['output']}/report.html")
-
-
-def show_subsumption(result: results.SubsumeResult) -> None:
-    from dask_sk.reports.subsumption import phrase_table, study_tables, summary
-
-    say(summary(result))
-    if result["phrases"]:
-        print_table(phrase_table(result, _MOST_LISTED))
     for table in study_tables(result).values():
         print_table(table)
     say(f"\nReport: {result['output']}/report.html")

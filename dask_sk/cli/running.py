@@ -12,14 +12,14 @@ from typing import Any
 
 import typer
 
-from dask_sk.errors import CorpusWarning, DaskSKError, InputError
-from dask_sk.showing import printable, without_secrets
+from dask_sk.errors import CorpusWarning, DaskSKError, InputError, without_secrets
+from dask_sk.messages import printable
 
 _RESUME = "Stopped. With --store, the same command continues from here."
 
 
 def run(job: Callable, show: Callable[[Any], None], as_json: bool, output: str | None) -> None:
-    """``job`` is given the terminal's `Progress`."""
+    """Run ``job`` with the terminal's `Progress`, and print its result or its error."""
     is_closed = sys.stdout is None
     _stand_in_for_closed_streams()
     with _exit_status():
@@ -42,7 +42,7 @@ def run(job: Callable, show: Callable[[Any], None], as_json: bool, output: str |
 
 
 def _stand_in_for_closed_streams() -> None:
-    """Python makes a closed one None, and the next file that was opened would get its number."""
+    """Open a null device for each closed stream, or the next file would get its number."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -78,7 +78,7 @@ def _terminate(*_: Any) -> None:
 
 @contextmanager
 def _exit_status() -> Iterator[None]:
-    """2 for a mistake in the command, 1 for a fault, and 128 plus the number of a signal."""
+    """Exit with 2 for a mistake in the command, 1 for a fault, or 128 plus a signal's number."""
     previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield

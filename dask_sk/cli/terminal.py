@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from dask_sk.showing import printable
+from dask_sk.messages import printable
 
 if TYPE_CHECKING:
     from dask_sk.reports.tables import Table
@@ -18,7 +18,7 @@ _PIPE_WIDTH = 200
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """rich would exit with 1, as if the job had failed."""
+        """Raise, where rich would exit with 1 as if the job had failed."""
         self.quiet = True
         raise BrokenPipeError
 

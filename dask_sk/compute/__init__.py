@@ -1,1 +1,1 @@
-"""The compiled loops: tile counting, products and lanes."""
+"""What compiled loops are made of: the compiler's settings, vector lanes, hash tables, sums."""

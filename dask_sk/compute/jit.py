@@ -17,11 +17,12 @@ import dask_sk
 
 # Defines an operation by its LLVM code. Callers leave out the function's first argument.
 intrinsic: Callable[..., Any] = numba.extending.intrinsic
+_TYPED_PACKAGES = ("compute", "features", "index", "inference")
 
 
 @cache
 def _cache_digest() -> str:
-    """Of the version, the CPU, the files with compiled loops, and those whose types they take.
+    """A digest of the version, the CPU, and the files that compiled loops depend on.
 
     Machines that share a cache and compile at once could otherwise swap their files.
     """
@@ -31,14 +32,13 @@ def _cache_digest() -> str:
     digest = hashlib.sha256(f"{dask_sk.__version__} {cpu} {features}".encode())
     root = Path(__file__).parents[1]
     for file in sorted(root.glob("*/*.py")):
-        source = file.read_bytes()
-        if file.parent.name in ("compute", "ngrams") or b"compute.jit" in source:
+        if b"compute.jit" in (source := file.read_bytes()) or file.parent.name in _TYPED_PACKAGES:
             digest.update(source)
     return digest.hexdigest()[:12]
 
 
 class _OptionalCache(FunctionCache):
-    """A damaged file or a full disk costs a compilation, and never the job."""
+    """A cache in which a damaged file or a full disk costs a compilation, and never the job."""
 
     def load_overload(self, *wanted: Any) -> Any:
         try:

@@ -1,25 +1,28 @@
-"""What the estimators share: parameters made from options, checks of labels, and pickling."""
+"""What the estimators share: options made from parameters, reading a rule, and pickling."""
 
-import inspect
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
-from sklearn.base import BaseEstimator
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
-from dask_sk.compat import upgrade_state
-from dask_sk.ngrams.features import HASH_VERSION
-from dask_sk.options.declaring import Options, documented, keyword_parameters
-from dask_sk.storage.sealed import check_version
+from dask_sk.estimators.old_pickles import upgrade_state
+from dask_sk.inference.kernels import HASH_VERSION
+from dask_sk.inference.sealed import check_version
+from dask_sk.options.declaring import Option, Options, documented
 
-STATE_VERSION = 4
+STATE_VERSION = 5
 # scikit-learn's names for some options.
 _RENAMED = {"ngrams": "ngram_range"}
 
 E = TypeVar("E", bound="type[Estimator]")
+F = TypeVar("F", bound=Callable)
 
 
 class Estimator(BaseEstimator):
-    """It pickles a versioned state of built-in values and arrays, which names no inner class."""
+    """An estimator whose pickle is versioned, and names no class but itself."""
 
     _kind: ClassVar[Any]
     # The attributes that hold inner classes, each with the functions to and from a plain value.
@@ -37,39 +40,71 @@ class Estimator(BaseEstimator):
         state = state if "format_version" in state else upgrade_state(state)
         check_version(state, "format_version", STATE_VERSION, "The pickled estimator")
         check_version(state, "hash_version", HASH_VERSION, "The pickled estimator")
-        # An option that is newer than the pickle keeps its default.
-        defaults = {name: each.default for name, each in _renamed(self._kind).items()}
-        super().__setstate__(defaults | self._convert(state["attributes"], 1))
+        attributes = self._convert(state["attributes"], 1)
+        # Before version 5, `auto` took an option that equalled its default for one not given.
+        searches = state["format_version"] < 5 and attributes.get("auto")
+        for name, option in _parameters(self._kind).items():
+            value = attributes.setdefault(name, option.unset)  # it may be newer than the pickle
+            if searches and option.is_open and repr(value) == repr(option.default):
+                attributes[name] = None
+        super().__setstate__(attributes)
 
     def _convert(self, attributes: dict[str, Any], way: int) -> dict[str, Any]:
         present = self._converted.keys() & attributes.keys()
         return attributes | {name: self._converted[name][way](attributes[name]) for name in present}
 
 
-def _renamed(kind: type[Options]) -> dict[str, Any]:
+def _parameters(kind: type[Options]) -> dict[str, Option]:
     return {_RENAMED.get(name, name): each for name, each in kind.declared().items()}
 
 
-def parameters(kind: type[Options], *positional: str) -> Callable[[E], E]:
-    """Give a public estimator a parameter for each option. They are checked when it is fitted."""
+def public(kind: type[Options]) -> Callable[[E], E]:
+    """Name the options that check an estimator's parameters in `fit`, and document those."""
 
     def decorate(estimator: E) -> E:
-        declared = _renamed(kind)
-        declared = {name: declared[name] for name in (*positional, *declared)}
-        either, listed = inspect.Parameter.POSITIONAL_OR_KEYWORD, keyword_parameters(declared)
-        listed = [each.replace(kind=either) if each.name in positional else each for each in listed]
-        signature = inspect.Signature([inspect.Parameter("self", either), *listed])
-
-        def __init__(*arguments: Any, **keywords: Any) -> None:
-            given = signature.bind(*arguments, **keywords).arguments
-            for each in listed:
-                setattr(given["self"], each.name, given.get(each.name, each.default))
-
-        __init__.__signature__ = signature  # type: ignore[attr-defined]
-        estimator.__init__, estimator._kind = __init__, kind  # type: ignore[method-assign]
-        estimator.__doc__ = documented(estimator.__doc__, declared)
+        estimator._kind, estimator.__doc__ = kind, documented(estimator.__doc__, _parameters(kind))
         # So that a pickle names it as users do, wherever it moves.
         estimator.__module__ = "dask_sk"
         return estimator
 
     return decorate
+
+
+def only_if(check: Callable[[Any], bool]) -> Callable[[F], F]:
+    """scikit-learn's `available_if`, through which a type checker sees the method's signature."""
+    return cast(Any, available_if(check))
+
+
+class Scorer(Estimator):
+    """An estimator whose rule turns projections into answers, scores and probabilities."""
+
+    classes_: np.ndarray
+    _rule: Any
+
+    def _answers(self, projections: np.ndarray) -> np.ndarray:
+        decided = self._rule.decide(projections)
+        if self._rule.task == "classify":
+            return self.classes_[decided]
+        return decided.astype(int) if self._rule.task == "multilabel" else decided
+
+    def _scores(self, projections: np.ndarray) -> np.ndarray:
+        return (self._rule.reported if self._rule.is_binary else self._rule.scores)(projections)
+
+    def _probabilities(self, projections: np.ndarray) -> np.ndarray:
+        return self._rule.probabilities(projections)
+
+    def _is_calibrated(self) -> bool:
+        is_fitted = hasattr(self, "_rule")
+        if not (self._rule.is_calibrated if is_fitted else getattr(self, "calibrate", False)):
+            raise AttributeError("predict_proba needs a model trained with calibrate=True.")
+        return True
+
+
+class Projector(TransformerMixin):
+    _rule: Any
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the projection's components."""
+        check_is_fitted(self)
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{at}" for at in range(self._rule.components)], object)

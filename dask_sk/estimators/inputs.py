@@ -11,11 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from dask_sk.errors import InputError
-from dask_sk.frames import is_partitioned, is_shuffled, partitions, wrapped
 from dask_sk.learn.encoder import unit_rows
-from dask_sk.ngrams.text import checked_texts
-from dask_sk.splits import MAX_WEIGHT, SIDES, Split, number_classes
-from dask_sk.units import counted
+from dask_sk.learn.splits import MAX_WEIGHT, SIDES, Split, number_classes
+from dask_sk.messages import counted
+from dask_sk.readers.frames import checked_texts, is_partitioned, is_shuffled, partitions, wrapped
 
 _MOST_DIMENSIONS = 16_384
 
@@ -45,7 +44,7 @@ class Aligned:
             yield from checked_texts(texts)
 
     def others(self) -> list[Any]:
-        """Once the texts have all been read."""
+        """What came with the texts. Call it once those have all been read."""
         if not self._parts:
             return list(self._others)
         from pandas import concat
@@ -55,7 +54,7 @@ class Aligned:
 
 
 def refuse_vectors_in_a_search() -> None:
-    """In `fit`, since scikit-learn takes a failure to score for a score of NaN, and goes on."""
+    """Refuse in `fit`: scikit-learn would take a failure to score for NaN, and go on."""
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     for fold in (frame.f_locals for frame in frames if frame.f_code.co_name == "_fit_and_score"):
         fits, scores = (
@@ -127,11 +126,8 @@ def checked_classes(y: Any, documents: int) -> tuple[np.ndarray, np.ndarray]:
 
 def checked_labels(y: Any, documents: int) -> tuple[np.ndarray, Split]:
     """Classes, or an indicator matrix of several labels, which a data frame's columns name."""
-    if (
-        len(shape := getattr(y, "shape", None) or np.asarray(y, object).shape) != 2
-        or shape[0] != documents
-        or shape[1] < 2
-    ):
+    shape = getattr(y, "shape", None) or np.asarray(y, object).shape
+    if len(shape) != 2 or shape[0] != documents or shape[1] < 2:
         classes, labels = checked_classes(y, documents)
         return classes, Split.whole(labels)
     has = y.toarray() if sparse.issparse(y) else np.asarray(y)
@@ -169,7 +165,7 @@ def checked_groups(groups: Any, documents: int) -> list[Any] | None:
 
 
 def checked_vectors(vectors: Any, documents: int, dimensions: int = 0) -> np.ndarray | None:
-    """As unit rows."""
+    """The user's own vectors, checked and scaled to unit length."""
     if vectors is None:
         return None
     vectors = _finite(in_memory(vectors, "vectors"), "vectors")

@@ -1,28 +1,32 @@
 """The scikit-learn classifier that is fitted on a kernel."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dask_sk.errors import InputError
-from dask_sk.estimators.base import parameters
-from dask_sk.estimators.classifiers import Classifier, Projector
+from dask_sk.estimators.base import Projector, Scorer, only_if, public
 from dask_sk.estimators.inputs import checked_classes, checked_groups, checked_weights
 from dask_sk.evaluation.folds import link_groups
 from dask_sk.evaluation.training import Trainer
-from dask_sk.learn.rule import Rule
-from dask_sk.options.faces import PrecomputedParameters
-from dask_sk.solve.operator import MatrixOperator
-from dask_sk.splits import Split
+from dask_sk.inference import Rule
+from dask_sk.learn.kda import KDA
+from dask_sk.learn.splits import Split
+from dask_sk.options.commands import PrecomputedOptions
+from dask_sk.options.groups import Auto
+from dask_sk.solvers.lanczos import LanczosSolver
+from dask_sk.solvers.operator import MatrixOperator
 
 
-@parameters(PrecomputedParameters, "alpha")
-class KernelDiscriminantAnalysis(Projector, Classifier):
+@public(PrecomputedOptions)
+@dataclass(eq=False, repr=False)
+class KernelDiscriminantAnalysis(Projector, ClassifierMixin, Scorer):
     """Kernel Discriminant Analysis on a precomputed kernel, which is held in memory.
 
     `fit` takes the (training, training) kernel, and the other methods a (new, training) one.
@@ -36,9 +40,17 @@ class KernelDiscriminantAnalysis(Projector, Classifier):
         ``transform(K)`` is ``K @ dual_coef_``.
     """
 
+    alpha: float | Auto | None = None
+    _: KW_ONLY
+    rule: str | None = None
+    tolerance: float | None = None
+    class_weight: str | None = None
+    calibrate: bool = False
+    seed: int = 0
+
     _converted: ClassVar = {"_rule": (Rule.to_plain, Rule.from_plain)}
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Train on the kernel ``X``. Tuning keeps equal rows and equal ``groups`` in one fold."""
         options = self._options().learning
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
@@ -48,7 +60,8 @@ class KernelDiscriminantAnalysis(Projector, Classifier):
         _check_symmetric(kernel)
         rows = np.array([hash(row.tobytes()) for row in kernel])
         linked = cache(partial(link_groups, rows, checked_groups(groups, len(kernel))))
-        fit = Trainer(lambda *_: MatrixOperator(kernel), linked, options).fit(split)
+        solvers = {KDA.loss: LanczosSolver()}
+        fit = Trainer(lambda *_: MatrixOperator(kernel), solvers, linked, options).fit(split)
         self._rule, self.alpha_, self.dual_coef_ = fit.rule, fit.setting.alpha, fit.coefficients
         return self
 
@@ -58,13 +71,13 @@ class KernelDiscriminantAnalysis(Projector, Classifier):
 
     def predict(self, X: Any) -> np.ndarray:
         """Each document's class."""
-        return self._labels(self._project(X))
+        return self._answers(self._project(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes one score, positive for ``classes_[1]``; otherwise one for each."""
         return self._scores(self._project(X))
 
-    @available_if(Classifier._is_calibrated)
+    @only_if(Scorer._is_calibrated)
     def predict_proba(self, X: Any) -> np.ndarray:
         """The (documents, classes) probabilities, calibrated on out-of-fold scores."""
         projections = self._project(X)

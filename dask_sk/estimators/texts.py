@@ -7,47 +7,43 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dask_sk.errors import InputError
 from dask_sk.estimators import inputs
-from dask_sk.estimators.base import Estimator
-from dask_sk.evaluation import cautions
-from dask_sk.frames import is_partitioned
+from dask_sk.estimators.base import Scorer, only_if
+from dask_sk.evaluation import diagnostics
+from dask_sk.inference import Model, Rule
+from dask_sk.jobs.prediction.lazy import map_texts
+from dask_sk.jobs.reading import TrainingSet
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.fitting import Training
-from dask_sk.jobs.stages.lazy import map_texts
-from dask_sk.jobs.stages.reading import TrainingSet
+from dask_sk.jobs.training.fitting import Training
 from dask_sk.learn.explanation import Explainer, Explanation, FusedExplanation
-from dask_sk.learn.model import Model
-from dask_sk.learn.rule import Rule
-from dask_sk.paths import Place
-from dask_sk.splits import Split
+from dask_sk.learn.model import CompiledModel
+from dask_sk.learn.splits import Split
+from dask_sk.options.paths import Place, Texts
+from dask_sk.readers.frames import is_partitioned
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import write_model
 
 
-class TextEstimator(Estimator):
-    """It trains on the current ``distributed.Client`` if there is one, and otherwise on threads."""
+class TextEstimator(Scorer):
+    """An estimator that is fitted on strings, and the type that `load_model` gives."""
 
     _learner: ClassVar[str]
     _model: Model
-    _rule: Rule
-    classes_: np.ndarray
-    predict: Callable
-    _converted: ClassVar = {
-        "_rule": (lambda rule: rule.to_plain(), Rule.from_plain),
-        "_model": (Model.to_plain, Model.from_plain),
-    }
+    _converted: ClassVar = {"_model": (Model.to_plain, CompiledModel.from_plain)}
 
     def fit(
         self,
-        X: Iterable[str],
+        X: Texts,
         y: Any,
-        groups: Any = None,
         sample_weight: Any = None,
+        *,
+        groups: Any = None,
         vectors: Any = None,
     ) -> Self:
         """Train on the texts ``X``. Tuning keeps equal texts and equal ``groups`` in one fold.
@@ -60,51 +56,69 @@ class TextEstimator(Estimator):
         if vectors is not None:
             inputs.refuse_vectors_in_a_search()
         given = inputs.Aligned(X, y, groups, sample_weight, vectors)
-        with Corpus(given.texts(), options.kernel.lowercase, options.kernel.fold) as corpus:
+        with Corpus(given.texts(), options.kernel.preparation) as corpus:
             y, groups, sample_weight, vectors = given.others()
             classes, split = self._targets(inputs.in_memory(y), count := len(corpus))
             learning.check(split.task, vectors is not None)
             split = split.weighted(inputs.checked_weights(sample_weight, count))
-            groups, vectors = (
-                inputs.checked_groups(groups, count),
-                inputs.checked_vectors(vectors, count),
-            )
+            groups = inputs.checked_groups(groups, count)
+            vectors = inputs.checked_vectors(vectors, count)
             data = TrainingSet(corpus, classes, split, groups, vectors=vectors)
-            cautions.check_lengths(options.planned.span, corpus.lengths)
-            store = None if self.store is None else Folder.at(self.store).child(corpus.identity).url
+            diagnostics.check_lengths(options.planned.span, corpus.lengths)
+            parent = options.store
+            store = None if parent is None else Folder.at(parent).child(corpus.identity).url
             with Session(place=store) as session:
                 training = Training.prepare(session, data, replace(options, learning=learning))
-                fit = training.fit()
-                return self._holding(
-                    training.with_weights(fit, lambda w: w.shrunk(learning).load())
-                )
+                model = training.with_weights(training.fit(), lambda w: w.shrunk(learning).load())
+        return self._holding(model)
+
+    def predict(self, X: Texts, vectors: Any = None) -> Any:
+        """Each text's class or number or, for several labels, an indicator matrix.
+
+        Like the other methods, it gives an array, or for a dask Series a lazy one with its index.
+        """
+        name = "label" if is_classifier(self) else "score"
+        return self._answer(X, vectors, Scorer._answers, name)
+
+    @only_if(is_classifier)
+    def decision_function(self, X: Texts, vectors: Any = None) -> Any:
+        """For two classes one score, positive for ``classes_[1]``; otherwise one for each."""
+        return self._answer(X, vectors, Scorer._scores, "score")
+
+    @only_if(Scorer._is_calibrated)
+    def predict_proba(self, X: Texts, vectors: Any = None) -> Any:
+        """The (documents, classes) probabilities, calibrated on out-of-fold scores."""
+        return self._answer(X, vectors, Scorer._probabilities, "probability")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if hasattr(self, "_model"):
-            self._rule = self._model.header.rule
+        self.__dict__.pop("_rule", None)  # before version 5, a copy of the model's
+
+    @property
+    def _rule(self) -> Rule:
+        return self._model.header.rule
 
     def _targets(self, y: Any, documents: int) -> tuple[np.ndarray, Split]:
         return inputs.checked_labels(y, documents)
 
     def _holding(self, model: Model) -> Self:
         header = model.header
-        self._model, self._rule = model, header.rule
+        self._model = model
         if header.rule.task != "regress":
             self.classes_ = header.classes
-        self.ngram_range_, self.alpha_ = header.ngrams, header.alpha
+        self.ngram_range_, self.alpha_ = header.feature_map.ngrams, header.alpha
         self.phrases_ = dict(zip(header.classes.tolist(), header.phrases, strict=True))
         return self
 
     @property
     def weighting_(self) -> str:
-        return self._model.header.weighting
+        return self._model.header.feature_map.weighting
 
     @property
     def embed_share_(self) -> float:
         return self._model.header.options.get("embed_share", 0.0)
 
-    def _checked(self, X: Iterable[str], vectors: Any) -> tuple[Iterable[str], np.ndarray | None]:
+    def _checked(self, X: Texts, vectors: Any) -> tuple[Iterable[str], np.ndarray | None]:
         check_is_fitted(self)
         header, given = self._model.header, inputs.Aligned(X, vectors)
         if vectors is None:
@@ -122,11 +136,11 @@ class TextEstimator(Estimator):
         y, weights, _ = given.others()
         return metric(inputs.in_memory(y), said, sample_weight=inputs.in_memory(weights, "weights"))
 
-    def _project(self, X: Iterable[str], vectors: Any = None) -> np.ndarray:
+    def _project(self, X: Texts, vectors: Any = None) -> np.ndarray:
         given = self._checked(X, vectors)
         projections, known = self._model.project(*given)
         unseen, is_fused = int(np.sum(known == 0)), bool(self._model.header.dimensions)
-        cautions.warn_of_unseen(unseen, len(known), self.ngram_range_, 1, is_fused)
+        diagnostics.warn_of_unseen(unseen, len(known), self.ngram_range_, 1, is_fused)
         return projections
 
     def _answer(self, X: Any, vectors: Any, read: Callable, name: str) -> Any:
@@ -136,13 +150,10 @@ class TextEstimator(Estimator):
         if not is_partitioned(X) or vectors is not None:
             return read(self, self._project(X, vectors))
         # As it is now, whatever it is fitted on before the answers are computed.
-        return map_texts(
-            X, partial(_read_texts, copy(self), read), name, self._model.header.classes
-        )
+        answer = partial(_read_texts, copy(self), read)
+        return map_texts(X, answer, name, self._model.header.classes)
 
-    def explain(
-        self, X: Iterable[str], vectors: Any = None
-    ) -> list[Explanation | FusedExplanation]:
+    def explain(self, X: Texts, vectors: Any = None) -> list[Explanation | FusedExplanation]:
         """For each text, its ``label`` and ``score``, and what each character adds to the score."""
         texts, vectors = self._checked(X, vectors)
         return [

@@ -7,11 +7,10 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.evaluation.training import Trainer
+from dask_sk.inference import Projected, Rule
 from dask_sk.learn.learner import Fit
-from dask_sk.learn.model import Projected
-from dask_sk.learn.rule import Rule
-from dask_sk.registry import TASKS
-from dask_sk.splits import Split
+from dask_sk.learn.splits import Split
+from dask_sk.options.registry import TASKS
 
 _NONE = np.empty(0)
 
@@ -40,11 +39,11 @@ def find_unseen(projections: ndarray) -> ndarray:
 
 
 def answer(rule: Rule, projected: Projected, truth: ndarray, among: Any = slice(None)) -> Answers:
-    """Of the documents ``among`` these. All of them show what a score usually is."""
+    """Answer the documents ``among`` these. The others only show what a usual score is."""
     mistakes = TASKS[rule.task].mistakes(rule, projected.projections, truth, among)
     projections, unseen = projected.projections[among], projected.known[among] == 0
     likeliest, confidence = np.zeros(len(unseen), int), np.full(len(unseen), np.nan)
-    if rule.sharpness is not None and rule.task == "classify":
+    if rule.is_calibrated and rule.task == "classify":
         odds = rule.probabilities(projections)
         likeliest, confidence = odds.argmax(axis=1), odds.max(axis=1)
     # A model that knows nothing of a text has no ground to doubt its label.

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.svm import LinearSVC
 
+from dask_sk.learn.splits import Split
 from dask_sk.options.groups import LearningOptions
-from dask_sk.splits import Split
 
 
 def word_counts(partitions: Iterable[list[str]]) -> Any:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.errors import InputError
-from dask_sk.splits import Split
+from dask_sk.learn.splits import Split
 
 SINGLE_DOMAIN, MULTI_SOURCE, SINGLE_SOURCE = "single_domain", "multi_source", "single_source"
 BASELINE = "word n-grams"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from dask_sk.errors import InputError
-from dask_sk.splits import Split
-from dask_sk.units import counted
+from dask_sk.learn.splits import Split
+from dask_sk.messages import counted
 
 INNER_FOLDS = 5
 

@@ -23,7 +23,7 @@ class Headline(NamedTuple):
 
     @property
     def interval(self) -> list[float]:
-        """At 95%. An accuracy has Wilson's, which holds near 100% too."""
+        """The 95% interval. For an accuracy it is Wilson's, which holds near 100% too."""
         middle, reach = self.value, _Z * _standard_error(self.terms)
         if self.is_right is not None:
             prior = _Z**2 / len(self.terms)
@@ -58,7 +58,7 @@ def of_rmse(truth: ndarray, predicted: ndarray) -> Headline:
 
 
 def difference(first: Headline, second: Headline) -> Difference:
-    """The second less the first, on the same documents."""
+    """The second figure minus the first, with a paired test, on the same documents."""
     value, error = second.value - first.value, _standard_error(second.terms - first.terms)
     interval = [value - _Z * error, value + _Z * error]
     if first.is_right is None or second.is_right is None:

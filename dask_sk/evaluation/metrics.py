@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.results import ClassScores, LabelScores, NumberScores, Scores
+from dask_sk.results import ClassScores, Scores
 
 _MOST_BINS, _BINS = 12, 10
 
@@ -40,8 +40,8 @@ def _by_class(
     }
 
 
-def summarise_labels(truth: np.ndarray, given: np.ndarray, classes: Sequence[str]) -> LabelScores:
-    """For (documents, labels) masks. ``given`` lacks any labels that only the test has."""
+def summarise_labels(truth: np.ndarray, given: np.ndarray, classes: Sequence[str]) -> dict:
+    """F1 and exact matches of (documents, labels) masks. ``truth`` may have more labels."""
     given = np.pad(given, [(0, 0), (0, truth.shape[1] - given.shape[1])])
     right, support, claimed = (each.sum(axis=0) for each in (truth & given, truth, given))
     both = support + claimed
@@ -54,8 +54,8 @@ def summarise_labels(truth: np.ndarray, given: np.ndarray, classes: Sequence[str
     }
 
 
-def summarise_numbers(truth: np.ndarray, predicted: np.ndarray, *_: object) -> NumberScores:
-    """Where either side is constant, Pearson's correlation is given as 0."""
+def summarise_numbers(truth: np.ndarray, predicted: np.ndarray, *_: object) -> dict:
+    """RMSE, MAE, Pearson's r (0 where a side is constant), and a grid of counts."""
     errors, (ours, theirs) = predicted - truth, (each - each.mean() for each in (predicted, truth))
     varies = np.ptp(truth) and np.ptp(predicted)
     spread = np.linalg.norm(ours) * np.linalg.norm(theirs) if varies else np.inf

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.learn.rule import NumberRule, Rule
+from dask_sk.inference import NumberRule, Rule
 
 NO_LABEL = -1
 # A label is suspect when its own score is low, more than when another's is high: a high rival
@@ -18,7 +18,7 @@ _RIVAL_WEIGHT = 0.25
 
 
 class Mistakes(NamedTuple):
-    """An answer is right where ``missed`` equals ``given``."""
+    """Each document's mistake. An answer is right where ``missed`` equals ``given``."""
 
     missed: ndarray  # the true class or number, or the true label that is furthest from given
     given: ndarray  # the answer, or the highest label that is not true
@@ -26,7 +26,7 @@ class Mistakes(NamedTuple):
 
 
 def _standardised(scores: ndarray, labels: ndarray, among: Any) -> ndarray:
-    """By each class's mean and spread, as if every class had as many documents."""
+    """Standardise each class's scores, as if every class had as many documents."""
     weights = 1 / np.bincount(labels)[labels]
     has_documents = np.isfinite(scores[0])
     scores = np.where(has_documents, scores, 0)
@@ -47,7 +47,7 @@ def of_classes(rule: Rule, projections: ndarray, truth: ndarray, among: Any) -> 
 
 
 def of_labels(rule: Rule, projections: ndarray, truth: ndarray, among: Any) -> Mistakes:
-    """By the label that is furthest on the wrong side of its threshold."""
+    """Judge each document by the label that is furthest on the wrong side of its threshold."""
     scores, has = rule.scores(projections), truth[among]
     spreads = scores.std(axis=0)
     scores = scores[among] / np.where(spreads > 1e-12, spreads, 1)
@@ -81,7 +81,7 @@ def confusions(missed: ndarray, given: ndarray) -> list[ndarray]:
 
 
 def spread_over(rows: ndarray, suspicion: ndarray, count: int) -> ndarray:
-    """Up to ``count`` of these, evenly from the gravest error to the slightest."""
+    """Choose up to ``count`` rows, spread evenly from the gravest error to the slightest."""
     ranked = rows[np.argsort(-suspicion[rows], kind="stable")]
     count = min(count, len(rows))
     return ranked[(2 * np.arange(count) + 1) * len(rows) // (2 * count or 1)]

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from dask_sk.evaluation import intervals, merits, metrics, mistakes
+from dask_sk.evaluation import criteria, intervals, metrics, mistakes
 from dask_sk.evaluation.folds import outer_folds, plain_folds
 from dask_sk.evaluation.mistakes import Mistakes
 from dask_sk.options.groups import LearningOptions
 
 
 class Task(NamedTuple):
-    """It is named in `registry.TASKS`."""
+    """How one task is folded, tuned and measured. Each is named in `registry.TASKS`."""
 
     folds: Callable
-    merit: merits.Merit
+    criterion: criteria.Criterion
     summarise: Callable[..., Mapping[str, Any]]  # from the truth, the answers and the classes
     headline: str  # the key of that summary which stands for it
     estimate: Callable[..., intervals.Headline]  # of that, from the truth and the answers
@@ -28,7 +28,7 @@ def _of_classes(options: LearningOptions) -> str | None:
 
 CLASSIFY = Task(
     outer_folds,
-    merits.brier,
+    criteria.brier,
     metrics.summarise,
     "accuracy",
     intervals.of_accuracy,
@@ -37,7 +37,7 @@ CLASSIFY = Task(
 )
 REGRESS = Task(
     plain_folds,
-    merits.less_squared_error,
+    criteria.less_squared_error,
     metrics.summarise_numbers,
     "rmse",
     intervals.of_rmse,
@@ -46,7 +46,7 @@ REGRESS = Task(
 )
 MULTILABEL = Task(
     plain_folds,
-    merits.average_precision,
+    criteria.average_precision,
     metrics.summarise_labels,
     "micro_f1",
     intervals.of_micro_f1,

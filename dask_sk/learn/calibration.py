@@ -10,9 +10,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from dask_sk.learn.rule import Rule
+from dask_sk.inference import Rule
+from dask_sk.learn.splits import Split
 from dask_sk.options.groups import LearningOptions
-from dask_sk.splits import Split
 
 _LEAST_F1, _MOST_ODDS, _LEAST_SHARE = 0.1, 2, 1e-12
 
@@ -37,8 +37,8 @@ def balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def balancing_offsets(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """What to add to each class's score so that errors in every class count equally."""
-    sharpness, biases = _fit_softmax(scores, labels, weights, is_balanced=True)
-    return biases / sharpness
+    slope, biases = _fit_softmax(scores, labels, weights, is_balanced=True)
+    return biases / slope
 
 
 def adjust_classes(
@@ -50,15 +50,15 @@ def adjust_classes(
     """
     labels, weights = split.known, split.shares[split.training].astype(float)
     if options.calibrate and follows:
-        sharpness, biases = _fit_softmax(scores, labels, weights, bool(options.class_weight))
-        offsets = rule.offsets + (biases - biases.mean()) / sharpness
-        return _with_shares(Rule(rule.prototypes, offsets, sharpness, np.zeros_like(biases)), split)
+        slope, biases = _fit_softmax(scores, labels, weights, bool(options.class_weight))
+        offsets = rule.offsets + (biases - biases.mean()) / slope
+        return _with_shares(Rule(rule.prototypes, offsets, slope, np.zeros_like(biases)), split)
     if options.class_weight:
         offsets = balancing_offsets(scores, labels, weights)
         rule, scores = replace(rule, offsets=rule.offsets + offsets), scores + offsets
     if options.calibrate:
-        sharpness, biases = _fit_softmax(scores, labels, weights)
-        rule = _with_shares(replace(rule, sharpness=sharpness, biases=biases), split)
+        slope, biases = _fit_softmax(scores, labels, weights)
+        rule = _with_shares(replace(rule, slope=slope, biases=biases), split)
     return rule
 
 
@@ -72,7 +72,7 @@ def adjust_labels(
         return replace(rule, offsets=rule.offsets - [best_cut(*pair, weights) for pair in pairs])
     slopes, cuts = np.array([_sigmoid(*pair, weights, options) for pair in pairs]).T
     rule = replace(rule, offsets=rule.offsets - cuts)
-    return _with_shares(replace(rule, sharpness=slopes), split) if options.calibrate else rule
+    return _with_shares(replace(rule, slope=slopes), split) if options.calibrate else rule
 
 
 def _with_shares(rule: Rule, split: Split) -> Rule:
@@ -80,7 +80,7 @@ def _with_shares(rule: Rule, split: Split) -> Rule:
     finite = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
     odds = finite / (1 - finite if split.task == "multilabel" else finite.max())
     # A class with no document keeps its score of minus infinity.
-    scores = np.where(np.isfinite(rule.offsets), np.log(odds) / rule.sharpness, -np.inf)
+    scores = np.where(np.isfinite(rule.offsets), np.log(odds) / rule.slope, -np.inf)
     return replace(rule, shares=shares, blank_scores=scores)
 
 
@@ -95,7 +95,7 @@ def best_cut(scores: np.ndarray, has: np.ndarray, weights: np.ndarray) -> float:
     ranked, weights = scores[order], weights[order]
     right, given = np.cumsum(weights * has[order]), np.cumsum(weights)
     following = np.append(ranked[1:], ranked[-1] - 1)
-    # Equal texts score the same but for rounding, and no cut can part them.
+    # Equal texts score the same but for rounding, and no cut can separate them.
     is_cut = ranked - following > 1e-9
     is_cut &= given * (given[-1] - right[-1]) <= _MOST_ODDS * right[-1] * (given[-1] - given)
     f1 = np.where(is_cut, 2 * right / (given + right[-1]), 0)
@@ -107,7 +107,7 @@ def best_cut(scores: np.ndarray, has: np.ndarray, weights: np.ndarray) -> float:
 def _sigmoid(
     scores: np.ndarray, has: np.ndarray, weights: np.ndarray, options: LearningOptions
 ) -> tuple[float, float]:
-    """Its slope, and the score at which it is a half."""
+    """Fit a sigmoid to one label's scores. Give its slope, and the score at which it is 0.5."""
     both = np.column_stack([-scores, scores]) / 2
     slope, biases = _fit_softmax(both, has.astype(int), weights, bool(options.class_weight))
     cut = (biases[0] - biases[1]) / slope
@@ -121,7 +121,7 @@ def _sigmoid(
 def _fit_softmax(
     scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, is_balanced: bool = False
 ) -> tuple[float, np.ndarray]:
-    """Minimise the weighted cross-entropy of ``softmax(sharpness * scores + biases)``."""
+    """Minimise the weighted cross-entropy of ``softmax(slope * scores + biases)``."""
     sizes = np.bincount(labels, weights)
     weights = balanced(labels, weights) if is_balanced else weights
     classes = scores.shape[1]
@@ -133,8 +133,9 @@ def _fit_softmax(
     spread = spread if spread > 1e-12 else 1.0
     scores, weights = (scores - means) / spread, (weights / weights.sum())[:, None]
     # Platt's softened targets keep the fit finite when the scores separate the classes.
-    doubt = (1 / (sizes[labels] + 2))[:, None]
-    targets = np.where(labels[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
+    smoothing = (1 / (sizes[labels] + 2))[:, None]
+    is_own = labels[:, None] == np.arange(classes)
+    targets = np.where(is_own, 1 - smoothing, smoothing / (classes - 1))
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(parameters[0] * scores + parameters[1:], axis=1)
@@ -144,5 +145,5 @@ def _fit_softmax(
 
     bounds = [(1e-3, None)] + [(None, None)] * classes
     best = minimize(loss, np.eye(1, classes + 1)[0], jac=True, bounds=bounds, tol=1e-12).x
-    sharpness = float(best[0] / spread)
-    return sharpness, best[1:] - sharpness * means
+    slope = float(best[0] / spread)
+    return slope, best[1:] - slope * means

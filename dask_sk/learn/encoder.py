@@ -4,14 +4,14 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from dask_sk.errors import InputError, MissingFileError
+from dask_sk.inference import EncoderName, ModelHeader
 from dask_sk.learn import encoder_files as files
 from dask_sk.learn import encoder_settings
 from dask_sk.learn.encoder_settings import EncoderSettings
@@ -30,77 +30,8 @@ _POOLINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-@dataclass(frozen=True)
-class EncoderName:
-    """Which encoder a model needs."""
-
-    name: str  # on the Hugging Face hub, or a folder
-    revision: str  # the hub's commit; empty for a folder
-    digest: str  # of the files and the settings that decide its vectors
-    settings: dict[str, Any] | None = None  # `EncoderSettings`; a model of format 2 has none
-
-    @classmethod
-    def find(cls, given: str, pooling: str | None = None) -> "EncoderName":
-        """From a folder, a name or ``name@revision``."""
-        found, folder, graph = cls._fetch(given)
-        settings = _settings(found, folder, graph, pooling)._asdict()
-        return replace(found, settings=settings)._of(folder, graph)
-
-    @classmethod
-    def _fetch(cls, given: str) -> tuple["EncoderName", Path, files.OnnxGraph]:
-        is_folder = (path := Path(given).expanduser()).is_dir()
-        name, _, revision = (str(path.resolve()), "", "") if is_folder else given.partition("@")
-        folder, graph = files.fetch(name, revision, is_folder)
-        return cls(name, "" if is_folder else folder.name, ""), folder, graph
-
-    def _of(self, folder: Path, graph: files.OnnxGraph) -> "EncoderName":
-        """With the digest of these files."""
-        if self.settings is None:
-            return replace(self, digest=files.digest(folder, files.FORMAT_2_FILES))
-        settings = json.dumps(self.settings, sort_keys=True)
-        return replace(self, digest=files.digest(folder, [*graph.files, files.TOKENIZER], settings))
-
-    def moved_to(self, given: str | None) -> "EncoderName":
-        """The same encoder in another place."""
-        if not given:
-            return self
-        found, folder, graph = self._fetch(given)
-        return self._same(replace(found, settings=self.settings)._of(folder, graph))
-
-    def load(self) -> "Encoder":
-        if not self.revision and not os.path.isdir(self.name):
-            raise MissingFileError(
-                f"The encoder's folder {self.name} is not on this machine. Put it there or, when "
-                "predicting, say where it is with --embed."
-            )
-        folder, graph = files.fetch(self.name, self.revision, not self.revision)
-        self._same(self._of(folder, graph))
-        if self.settings is not None:
-            settings = EncoderSettings(**self.settings)
-            return Encoder(folder, graph, _output(graph, bool(settings.pooling)), settings)
-        has_own = _TEXT_OUTPUT in graph.outputs
-        output = _TEXT_OUTPUT if has_own else next(iter(graph.outputs))
-        return Encoder(folder, graph, output, encoder_settings.format_2_settings(folder, has_own))
-
-    def _same(self, other: "EncoderName") -> "EncoderName":
-        if other.digest != self.digest:
-            raise InputError(
-                f"The model needs the encoder {self}, and {other} is another. Give the first, or "
-                "train the model again."
-            )
-        return other
-
-    @property
-    def place(self) -> str:
-        """What `find` takes."""
-        return f"{self.name}@{self.revision}" if self.revision else self.name
-
-    def __str__(self) -> str:
-        return f"{self.place} (files {self.digest[:12]})"
-
-
 def _output(graph: files.OnnxGraph, of_tokens: bool) -> str:
-    """The name of the one with a vector for each token, or else for each text. It may have none."""
+    """The name of the graph's output with a vector for each token, or each text; blank if none."""
     if _TEXT_OUTPUT in graph.outputs and not of_tokens:
         return _TEXT_OUTPUT
     usable = [name for name in graph.outputs if "logit" not in name.lower()]
@@ -138,14 +69,14 @@ def _settings(
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """In float32. A row of zeros stays so."""
+    """Scale each row to unit length, in float32. A row of zeros stays zero."""
     vectors = vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), np.finfo("f4").tiny)
     norms = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
     return (vectors / norms).astype(np.float32)
 
 
 class Encoder:
-    """It runs on one thread, and several may share it."""
+    """A loaded sentence encoder. Each call uses one thread, and threads may share it."""
 
     def __init__(
         self, folder: Path, graph: files.OnnxGraph, output: str, settings: EncoderSettings
@@ -175,9 +106,8 @@ class Encoder:
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """The (texts, dimensions) unit vectors. A long text is cut at the encoder's last token."""
-        tokens = [
-            self._tokens(text) if text or self._settings.embeds_blank else [] for text in texts
-        ]
+        embeds_blank = self._settings.embeds_blank
+        tokens = [self._tokens(text) if text or embeds_blank else [] for text in texts]
         lengths, vectors = np.array(list(map(len, tokens))), np.zeros((len(texts), self.dimensions))
         # Texts of one length share a batch, so that none is padded.
         for length in np.unique(lengths[lengths > self._skipped]):
@@ -195,3 +125,60 @@ class Encoder:
             return states
         starts = {mode: self._skipped * (mode != "cls") for mode in self._settings.pooling}
         return np.hstack([_POOLINGS[mode](states[:, start:]) for mode, start in starts.items()])
+
+
+def find_encoder(given: str, pooling: str | None = None) -> EncoderName:
+    """Identify the encoder in a folder, or on the hub as ``name`` or ``name@revision``."""
+    found, folder, graph = _fetch(given)
+    settings = _settings(found, folder, graph, pooling)._asdict()
+    return _with_digest(replace(found, settings=settings), folder, graph)
+
+
+def with_moved_encoder(header: ModelHeader, place: str | None) -> ModelHeader:
+    """A model's header with its encoder in another place, if one is given."""
+    if not place:
+        return header
+    if not header.encoder:
+        raise InputError("The model was trained without an encoder. Leave out --embed.")
+    found, folder, graph = _fetch(place)
+    moved = _with_digest(replace(found, settings=header.encoder.settings), folder, graph)
+    _check_same(header.encoder, moved)
+    return replace(header, encoder=moved)
+
+
+def load_encoder(wanted: EncoderName) -> Encoder:
+    if not wanted.revision and not os.path.isdir(wanted.name):
+        raise MissingFileError(
+            f"The encoder's folder {wanted.name} is not on this machine. Put it there or, when "
+            "predicting, say where it is with --embed."
+        )
+    folder, graph = files.fetch(wanted.name, wanted.revision, not wanted.revision)
+    _check_same(wanted, _with_digest(wanted, folder, graph))
+    if wanted.settings is not None:
+        settings = EncoderSettings(**wanted.settings)
+        return Encoder(folder, graph, _output(graph, bool(settings.pooling)), settings)
+    has_own = _TEXT_OUTPUT in graph.outputs
+    output = _TEXT_OUTPUT if has_own else next(iter(graph.outputs))
+    return Encoder(folder, graph, output, encoder_settings.format_2_settings(folder, has_own))
+
+
+def _fetch(given: str) -> tuple[EncoderName, Path, files.OnnxGraph]:
+    is_folder = (path := Path(given).expanduser()).is_dir()
+    name, _, revision = (str(path.resolve()), "", "") if is_folder else given.partition("@")
+    folder, graph = files.fetch(name, revision, is_folder)
+    return EncoderName(name, "" if is_folder else folder.name, ""), folder, graph
+
+
+def _with_digest(name: EncoderName, folder: Path, graph: files.OnnxGraph) -> EncoderName:
+    if name.settings is None:
+        return replace(name, digest=files.digest(folder, files.FORMAT_2_FILES))
+    settings = json.dumps(name.settings, sort_keys=True)
+    return replace(name, digest=files.digest(folder, [*graph.files, files.TOKENIZER], settings))
+
+
+def _check_same(wanted: EncoderName, found: EncoderName) -> None:
+    if found.digest != wanted.digest:
+        raise InputError(
+            f"The model needs the encoder {wanted}, and {found} is another. Give the first, or "
+            "train the model again."
+        )

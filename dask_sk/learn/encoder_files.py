@@ -74,7 +74,7 @@ def _read_graph(folder: Path, name: str) -> OnnxGraph:
 
 
 def _locations(message: Any) -> Iterator[str]:
-    """Of tensors at any depth: a node's attribute may hold one, or a whole graph."""
+    """The files that hold a graph's tensors, those inside its nodes' attributes included."""
     if hasattr(message, "external_data"):
         yield from (each.value for each in message.external_data if each.key == "location")
         return
@@ -85,7 +85,7 @@ def _locations(message: Any) -> Iterator[str]:
 
 
 def digest(folder: Path, names: Iterable[str], more: str = "") -> str:
-    """Of those of the files that are there."""
+    """A digest of those of the named files that exist, and of ``more``."""
     whole = hashlib.sha256()
     for path in (folder / each for each in names if (folder / each).is_file()):
         with path.open("rb") as file:

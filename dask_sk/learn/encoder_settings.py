@@ -35,7 +35,7 @@ def read_json(folder: Path, name: str) -> Any:
 
 
 def own_pooling(folder: Path) -> list[str]:
-    """None, if the folder does not say."""
+    """The pooling modes that an encoder's folder names, if any."""
     steps = {each["type"].rpartition(".")[2] for each in read_json(folder, MODULES)}
     if steps - {"Transformer", "Pooling", "Normalize"}:
         raise InputError(
@@ -64,7 +64,7 @@ def read_settings(folder: Path, pooling: list[str]) -> EncoderSettings:
 
 
 def format_2_settings(folder: Path, has_own_vector: bool) -> EncoderSettings:
-    """Those that a model of format 2, which records none, was trained with."""
+    """The settings with which an encoder ran in a model of format 2, which records none."""
     pooling = [] if has_own_vector else own_pooling(folder) or ["mean"]
     tokens = read_json(folder, LENGTH).get("max_seq_length") or _USUAL_TOKENS
     return EncoderSettings(pooling, tokens, embeds_blank=True)

@@ -4,12 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_sk.learn.model import Model
-from dask_sk.learn.rule import NumberRule
-from dask_sk.ngrams.features import position_keys, position_shares
-from dask_sk.ngrams.text import decode, pack, prepare
-from dask_sk.registry import KERNELS
-from dask_sk.units import each_n
+from dask_sk.inference import Model, NumberRule
+from dask_sk.inference.text import AS_TYPED, decode, pack
 
 
 class Explanation(NamedTuple):
@@ -23,7 +19,7 @@ class Explanation(NamedTuple):
 
 
 class FusedExplanation(NamedTuple):
-    """Of a model with an embedding, whose part ``encoder`` adds to the score too."""
+    """An `Explanation` by a model with an embedding, whose part of the score is ``encoder``."""
 
     text: str
     label: object
@@ -45,7 +41,8 @@ class Explainer:
     """One document under a model."""
 
     def __init__(self, model: Model, text: str, vector: np.ndarray | None = None) -> None:
-        self._model, self._text, self._prepared = model, text, model.header.prepare(text)
+        self._model, self._text = model, text
+        self._prepared = model.header.feature_map.preparation(text)
         lines = pack([self._prepared])
         self._documents = decode(lines)
         sums, self._norms, self.known = model.measure(self._documents)
@@ -54,23 +51,23 @@ class Explainer:
 
     def along(self, direction: np.ndarray) -> Attribution:
         """Spread each feature's part evenly over the characters that make it."""
-        header, prepared = self._model.header, self._prepared
+        features, prepared = self._model.header.feature_map, self._prepared
         contributions = np.zeros(len(prepared))
-        kernel, codes = KERNELS[header.kernel], self._documents.codes[:-1]
-        for n in each_n(header.ngrams):
-            keys = position_keys(codes, n, kernel.by_minimum)
-            parts = self._model.weights_of(n, keys) @ direction / (n * self._norms[0])
-            parts *= position_shares(codes, n, kernel)
-            if len(parts):
-                contributions += np.convolve(parts, np.ones(n))
+        for n in (n for n in features.ns if n <= len(prepared)):
+            keys, parts = features.occurrences(self._documents.codes[:-1], n)
+            is_known, rows = self._model.tables[n].find(keys)
+            parts = parts * is_known / (n * self._norms[0])
+            parts[is_known] *= rows[:, : len(direction)] @ direction
+            by_window = parts.reshape(-1, len(prepared) - n + 1).sum(axis=0)
+            contributions += np.convolve(by_window, np.ones(n))
         # Folding, or lower-casing a few letters, moves characters. Then only prepared text fits.
-        cased = prepare(self._text, lowercase=False)
+        cased = AS_TYPED(self._text)
         fits = len(cased) == len(prepared) and cased.lower() == prepared.lower()
         encoder = float(np.sum(self._embedded * direction))
         return Attribution(cased if fits else prepared, contributions, encoder)
 
     def explanation(self) -> Explanation | FusedExplanation:
-        """Of several labels, it explains the one with the highest score."""
+        """Explain the answer or, among several labels, the one with the highest score."""
         header, rule = self._model.header, self._model.header.rule
         winner = int(rule.scores(self.projection).argmax())
         direction, offset = rule.reported_line(winner)

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from dask_sk.learn.learner import Found
-from dask_sk.learn.rule import Rule
-from dask_sk.learn.shifted import ShiftedLearner
-from dask_sk.splits import Split
+from dask_sk.inference import Rule
+from dask_sk.learn.learner import Found, Learner
+from dask_sk.learn.splits import Split
 
 
-class KDA(ShiftedLearner):
-    """Project onto the directions that part the classes, and compare with the class means."""
+class KDA(Learner):
+    """Project onto the directions that separate the classes, and compare with the class means."""
 
     rules = ("nearest", "cosine")
     follows_probabilities = False
@@ -30,8 +29,8 @@ class KDA(ShiftedLearner):
             target /= math.sqrt(own + before)
         return targets
 
-    def shift(self, alpha: float) -> complex:
-        """``Re[(Kc + i√α I)⁻¹] = (Kc² + αI)⁻¹ Kc``."""
+    def penalty(self, alpha: float) -> complex:
+        """An imaginary shift, since ``Re[(Kc + i√α I)⁻¹] = (Kc² + αI)⁻¹ Kc``."""
         return 1j * math.sqrt(alpha)
 
     def rule(self, split: Split, solved: Found, name: str) -> tuple[np.ndarray, Rule]:

@@ -5,21 +5,21 @@ Splits are solved side by side, as columns of the same passes.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from dask_sk.compute.lanes import LANES
-from dask_sk.errors import InputError
-from dask_sk.learn.rule import Rule
+from dask_sk.inference import FeatureMap, Ngrams, Rule
+from dask_sk.learn.splits import Split
 from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS
-from dask_sk.registry import LEARNERS
-from dask_sk.solve.iteration import Column
-from dask_sk.solve.operator import MAX_PASSES, Operator
-from dask_sk.splits import Split
-from dask_sk.units import Ngrams
+from dask_sk.options.registry import LEARNERS
+from dask_sk.solvers.contract import Solver
+from dask_sk.solvers.iteration import Column
+from dask_sk.solvers.operator import Operator
 
 # Documents times columns in one block of vectors, unless that would leave lanes empty.
 BLOCK_VALUES = 1 << 21
@@ -38,16 +38,12 @@ class Setting(NamedTuple):
     rule: str = "nearest"
     alpha: float = DEFAULT_ALPHA
 
+    def applied_to(self, features: FeatureMap) -> FeatureMap:
+        return replace(features, ngrams=self.ngrams, weighting=self.weighting)
+
 
 # A corpus's kernel under a setting, with the weighting that each split learns.
 Operators = Callable[[Setting, Sequence[Split]], Operator]
-
-
-class Solutions(NamedTuple):
-    values: ndarray  # Z: (α, columns, documents)
-    intercepts: ndarray  # (α, columns), where the solver finds them
-    residuals: ndarray  # (columns,), as multiples of their goals
-    width: int  # how many columns there is room to multiply at once
 
 
 class Found(NamedTuple):
@@ -60,18 +56,16 @@ class Found(NamedTuple):
 
 
 class Learner(ABC):
-    """It turns a split into targets, solves for them, and turns the solutions into a rule."""
+    """A learner turns a split into targets, and a solver's coefficients into a rule."""
 
     tasks: ClassVar[tuple[str, ...]] = ("classify",)
     rules: ClassVar[tuple[str, ...]] = ("nearest",)
     # Whether calibration also moves its boundaries, so that the likeliest class is the label.
     follows_probabilities: ClassVar[bool] = True
-    # The largest error in a score, as a share of their range, stays below this many residuals.
-    error_per_residual: ClassVar[float]
+    loss: ClassVar[str] = "squared"  # as `Solver` defines them
 
-    def relative_passes(self, alpha: float) -> float:
-        """Roughly, over those of KDA at the default α. Only the plan asks."""
-        return (DEFAULT_ALPHA / alpha) ** 0.2
+    def penalty(self, alpha: float) -> complex:
+        return alpha
 
     @abstractmethod
     def components(self, split: Split) -> int:
@@ -80,12 +74,6 @@ class Learner(ABC):
     @abstractmethod
     def targets(self, split: Split) -> ndarray:
         """The (targets, training documents) right-hand sides."""
-
-    @abstractmethod
-    def solve(
-        self, operator: Operator, columns: list[Column], alphas: Sequence[float], widest: int
-    ) -> Solutions:
-        """In blocks of at most ``widest`` columns, whose goals are relative residuals."""
 
     @abstractmethod
     def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
@@ -114,6 +102,7 @@ def widest_block(documents: int) -> int:
 
 def solve_splits(
     operators: Operators,
+    solvers: Mapping[str, Solver],
     setting: Setting,
     splits: Sequence[Split],
     alphas: Sequence[float],
@@ -121,11 +110,12 @@ def solve_splits(
 ) -> Iterator[tuple[int, Fit]]:
     """Each split's number and fit for each α; at one α, in the order of the splits.
 
-    Scores are right to ``tolerance`` times their range.
+    ``solvers`` has the one for each loss. Scores are right to ``tolerance`` times their range.
     """
     learner, size = LEARNERS[setting.learner](), len(splits[0].labels)
     tolerance = tolerance or default_tolerance(size)
-    goal = tolerance / learner.error_per_residual
+    solver, penalties = solvers[learner.loss], list(map(learner.penalty, alphas))
+    goal = tolerance / solver.error_per_residual
     widest = widest_block(size)
     at_once = max(widest // learner.components(splits[0]), 1)
     for first in range(0, len(splits), at_once):
@@ -135,8 +125,7 @@ def solve_splits(
         for at, (split, some) in enumerate(zip(batch, targets, strict=True)):
             weights = split.known_weights
             columns += [Column(at, split.training, y, goal, weights) for y in some]
-        values, intercepts, residuals, width = learner.solve(operator, columns, alphas, widest)
-        _check_converged(residuals.max(initial=0) * goal, goal)
+        values, intercepts, residuals, width = solver.solve(operator, columns, penalties, widest)
         owners = np.array([column.split for column in columns], int)
         for number, both in enumerate(_with_products(operator, values, owners, width)):
             for at, split in enumerate(batch):
@@ -148,15 +137,6 @@ def solve_splits(
                 residual = float(residuals[ours].max(initial=0)) * goal
                 used = setting._replace(alpha=alphas[number])
                 yield first + at, Fit(used, residual, solved @ mixing, products @ mixing, rule)
-
-
-def _check_converged(worst: float, goal: float) -> None:
-    if not worst <= goal * (1 + 1e-9):
-        raise InputError(
-            f"The solve did not converge: its relative residual is {worst:.1e} after "
-            f"{MAX_PASSES:,} passes, and the goal is {goal:.1e}. Raise --alpha or --tolerance, "
-            "or scale down any large weights, which are counts."
-        )
 
 
 def _with_products(

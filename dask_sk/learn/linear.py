@@ -1,21 +1,15 @@
 """Ridge regression and the SVM, each of which learns one score for each class, label or target."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.learn.learner import Found, Learner, Solutions
-from dask_sk.learn.rule import LabelRule, NumberRule, Rule
-from dask_sk.learn.shifted import ShiftedLearner
-from dask_sk.solve import hinge
-from dask_sk.solve.iteration import Column
-from dask_sk.solve.operator import Operator
-from dask_sk.splits import Split
+from dask_sk.inference import LabelRule, NumberRule, Rule
+from dask_sk.learn.learner import Found, Learner
+from dask_sk.learn.splits import Split
 
 
 def _components(split: Split) -> int:
-    """Two classes share one score."""
+    """How many scores a split needs. Two classes share one."""
     return 1 if split.classes == 2 and split.task != "multilabel" else split.classes
 
 
@@ -46,7 +40,7 @@ def _rule(split: Split, intercepts: ndarray) -> tuple[ndarray, Rule]:
     return same, Rule(prototypes, np.where(split.sizes, prototypes @ intercepts, -np.inf))
 
 
-class Ridge(ShiftedLearner):
+class Ridge(Learner):
     """Least squares with the penalty ``α ‖w‖²``, as scikit-learn's Ridge and RidgeClassifier."""
 
     tasks = ("classify", "multilabel", "regress")
@@ -59,9 +53,6 @@ class Ridge(ShiftedLearner):
         goals = ((goals := _goals(split)) - goals[:, :1]) / _unit(split)
         return goals - np.average(goals, 1, split.known_weights, keepdims=True)
 
-    def shift(self, alpha: float) -> complex:
-        return alpha
-
     def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
         errors = _goals(split) - solved.products.T * _unit(split)
         return _rule(split, np.average(errors, 1, split.known_weights))
@@ -71,30 +62,13 @@ class SVM(Learner):
     """The squared hinge, one class against the rest: scikit-learn's LinearSVC at ``C = 1 / 2α``."""
 
     tasks = ("classify", "multilabel")
-    error_per_residual = 0.1
+    loss = "squared_hinge"
 
     def components(self, split: Split) -> int:
         return _components(split)
 
     def targets(self, split: Split) -> ndarray:
         return _goals(split)
-
-    def solve(
-        self, operator: Operator, columns: list[Column], alphas: Sequence[float], widest: int
-    ) -> Solutions:
-        """Each α needs columns of its own."""
-        pairs = [(column, alpha) for alpha in alphas for column in columns]
-        width, shape = operator.reserve(min(widest, len(pairs)), 1), (len(alphas), len(columns))
-        values, (intercepts, residuals) = (
-            np.empty((len(pairs), operator.size)),
-            np.empty((2, len(pairs))),
-        )
-        for start in range(0, len(pairs), width):
-            block, each_alpha = zip(*pairs[start : start + width], strict=True)
-            for at, solution in enumerate(hinge.solve(operator, block, each_alpha), start):
-                values[at], intercepts[at], residuals[at] = solution
-        worst = residuals.reshape(shape).max(axis=0) / [column.goal for column in columns]
-        return Solutions(values.reshape(*shape, -1), intercepts.reshape(shape), worst, width)
 
     def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
         return _rule(split, solved.intercepts)

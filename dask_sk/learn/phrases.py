@@ -8,8 +8,9 @@ from numpy import ndarray, uint64
 
 from dask_sk.compute.jit import compiled
 from dask_sk.compute.lookup import directory, join
-from dask_sk.ngrams.features import position_keys
-from dask_sk.ngrams.text import decode, pack
+from dask_sk.features.ngrams import position_keys
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import decode, pack
 
 PHRASES = 30  # each has a bit of one word in `_count`
 _TRIED = 20  # n-grams for each phrase, since many are parts of one word
@@ -29,11 +30,11 @@ def rank_ngrams(candidates: dict[int, ndarray], classes: int) -> list[list[Ngram
     return [list(zip(lengths[at].tolist(), found[at, 2].tolist(), strict=True)) for at in tried]
 
 
-def name_phrases(ngrams: Sequence[Ngram], texts: Sequence[str]) -> list[str]:
-    """Those of the n-grams that add something to the earlier ones, each widened to the words
-    that it cuts in the most texts. One that no text has is left out."""
+def name_phrases(features: FeatureMap, ngrams: Sequence[Ngram], texts: Sequence[str]) -> list[str]:
+    """Widen each n-gram to the words that it cuts in the most texts. One that no text has, or that
+    an earlier phrase covers, is left out."""
     kept: list[str] = []
-    for n, documents, starts in _occurrences(ngrams, texts):
+    for n, documents, starts in _occurrences(features, ngrams, texts):
         ngram = texts[documents[0]][starts[0] : starts[0] + n].strip()
         if any(ngram in other for other in kept):
             continue
@@ -48,13 +49,15 @@ def name_phrases(ngrams: Sequence[Ngram], texts: Sequence[str]) -> list[str]:
 
 
 def _occurrences(
-    ngrams: Sequence[Ngram], texts: Sequence[str]
+    features: FeatureMap, ngrams: Sequence[Ngram], texts: Sequence[str]
 ) -> Iterator[tuple[int, ndarray, ndarray]]:
     """For each n-gram that occurs, its n, and the texts and places of an even sample."""
     (codes, firsts), found = decode(pack(texts)), dict[Ngram, ndarray]()
     for n in {n for n, _ in ngrams}:
         keys = np.array(sorted(key for length, key in ngrams if length == n), uint64)
-        places, which = join(position_keys(codes, n), keys, directory(keys))
+        everywhere = position_keys(codes, features, n)
+        places, which = join(everywhere.ravel(), keys, directory(keys))
+        places %= everywhere.shape[-1]
         edges = np.cumsum(np.bincount(which, minlength=len(keys)))[:-1]
         runs = np.split(places[which.argsort(kind="stable")], edges)
         found |= {(n, key): run for key, run in zip(keys.tolist(), runs, strict=True)}
@@ -81,7 +84,7 @@ def _whole_words(text: str, start: int, stop: int) -> str:
 def count_holders(
     lines: bytes, members: Sequence[ndarray], phrases: Sequence[Sequence[str]]
 ) -> ndarray:
-    """Of each class's ``members`` among packed texts, how many contain each of its phrases."""
+    """For each class, how many of its ``members`` among packed texts contain each phrase."""
     texts, counts = _lines(lines), np.zeros((len(phrases), PHRASES), np.int64)
     for documents, some, out in zip(members, phrases, counts, strict=True):
         if len(documents):
@@ -90,7 +93,7 @@ def count_holders(
 
 
 def _lines(lines: bytes) -> tuple[ndarray, ndarray]:
-    """The bytes, with room to look ahead, and where each line starts."""
+    """Packed texts' bytes, with room to look ahead, and where each line starts."""
     data = np.frombuffer(lines + bytes(_FILTERED_BYTES), np.uint8)
     return data, np.append(0, np.flatnonzero(data == _LINE_FEED) + 1)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy import ndarray, uint64
 
-from dask_sk.compute.forest import Forest, Vocabulary
 from dask_sk.compute.numbering import sort_keys
-from dask_sk.compute.sweeps import collect, from_lanes, in_lanes, lane_groups
-from dask_sk.ngrams.weighting import Weighting
+from dask_sk.index.forest import Forest, Vocabulary
+from dask_sk.index.sweeps import collect, from_lanes, in_lanes, lane_groups
+from dask_sk.learn.weighting import Weighting
 
 _CANDIDATES = 400
 
@@ -53,7 +53,7 @@ def feature_weights(
 
 
 def in_key_order(features: ndarray, common_bits: int) -> ndarray:
-    """Sorted, given how many leading bits all the keys share."""
+    """Sort features by key, given how many leading bits all the keys share."""
     keys = features["key"].copy()
     table, order = np.empty(4 * len(keys) + 4, np.uint32), np.empty(len(keys), np.uint32)
     sort_keys(keys, common_bits, table, np.empty_like(keys), order)
@@ -73,7 +73,7 @@ def importance_of(features: ndarray, components: int) -> ndarray:
 
 
 def strongest(features: ndarray, importance: ndarray, directions: ndarray) -> ndarray:
-    """The best of these for each class: rows of class, strength's bits and key."""
+    """Each class's strongest features, as rows of a class, a strength's bits and a key."""
     count = min(_CANDIDATES * len(directions), len(features))
     if not count:
         return np.empty((0, 3), uint64)

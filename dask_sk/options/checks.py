@@ -9,13 +9,14 @@ from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from dask_sk.errors import InputError
-from dask_sk.registry import KERNELS
-from dask_sk.units import Ngrams
+from dask_sk.inference import Ngrams
+from dask_sk.inference.kernels import KERNELS
 
 MAX_N = 64
 _MOST_SKIPPED_ROWS = 1_000_000
-_LEAST_MEMORY, _LEAST_MODEL = 500_000_000, 10_000
 
 Check = Callable[[str, Any], Any]
 
@@ -44,7 +45,7 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
 
 
 def true_or_false(name: str, value: Any) -> bool:
-    if value not in (True, False):
+    if not isinstance(value, Integral | np.bool_) or value not in (True, False):
         raise InputError(f"{name} is {value!r}, but must be True or False.")
     return bool(value)
 
@@ -70,41 +71,35 @@ def ngrams(_: str, value: Any, most: int = MAX_N, usual: str = "5-8") -> Ngrams:
     return int(ends[0]), int(ends[1])
 
 
-def alpha(name: str, value: Any) -> float:
-    """A positive, finite number, or its text."""
-    with suppress(ValueError):
-        if isinstance(value, Real | str) and 0 < float(value) < math.inf:
-            return float(value)
-    raise InputError(f"{name} is {value!r}, but must be a number above 0, such as 0.2, or auto.")
+def number(is_valid: Callable[[float], bool], wanted: str) -> Check:
+    """The check of a number, or its text. ``wanted`` says in words which are valid."""
+
+    def check(name: str, value: Any) -> float:
+        with suppress(ValueError):
+            if isinstance(value, Real | str) and is_valid(float(value)):
+                return float(value)
+        raise InputError(f"{name} is {value!r}, but must be {wanted}.")
+
+    return check
 
 
-def share(name: str, value: Any) -> float:
-    """A small part of 1 that float64 can resolve, or its text."""
-    with suppress(ValueError):
-        if isinstance(value, Real | str) and 1e-10 <= float(value) < 1:
-            return float(value)
-    raise InputError(
-        f"{name} is {value!r}, but must be a number from 1e-10 to below 1, such as 1e-4."
-    )
+def up_to(most: float, usual: str) -> Check:
+    return number(lambda x: 0 <= x <= most, f"a number from 0 to {most:,}, such as {usual}")
 
 
-def number(name: str, value: Any, most: float, usual: str) -> float:
-    """From 0 to ``most``, or its text."""
-    with suppress(ValueError):
-        if isinstance(value, Real | str) and 0 <= float(value) <= most:
-            return float(value)
-    raise InputError(
-        f"{name} is {value!r}, but must be a number from 0 to {most:,}, such as {usual}."
-    )
+alpha = number(lambda x: 0 < x < math.inf, "a number above 0, such as 0.2, or auto")
+tolerance = number(lambda x: 1e-10 <= x < 1, "a number from 1e-10 to below 1, such as 1e-4")
+gain = number(lambda x: 0 <= x < math.inf, "a gain of 0 bits or more, such as 0.002")
 
 
-def size(name: str, value: Any) -> int:
+def size(name: str, value: Any, least: str, usual: str) -> int:
+    """A number of bytes, or text such as ``"2GB"``."""
     from dask.utils import parse_bytes
 
     with suppress(ValueError, TypeError, OverflowError):
-        if parse_bytes(value) >= _LEAST_MODEL:
+        if parse_bytes(value) >= parse_bytes(least):
             return parse_bytes(value)
-    raise InputError(f"{name} is {value!r}, but must be 10kB or more, such as 5MB.")
+    raise InputError(f"{name} is {value!r}, but must be {least} or more, such as {usual}.")
 
 
 def place(name: str, value: Any) -> str:
@@ -123,23 +118,6 @@ def class_weight(name: str, value: Any) -> str | None:
     return "balanced" if choice(name, value, ("none", "balanced")) == "balanced" else None
 
 
-def gain(name: str, value: Any) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-        raise InputError(
-            f"{name} is {value!r}, but must be a gain of 0 bits or more, such as 0.002."
-        )
-    return float(value)
-
-
-def memory(name: str, value: Any) -> int:
-    from dask.utils import parse_bytes
-
-    with suppress(ValueError, TypeError, OverflowError):
-        if parse_bytes(value) >= _LEAST_MEMORY:
-            return parse_bytes(value)
-    raise InputError(f"{name} is {value!r}, but must be 500MB or more, such as 2GB.")
-
-
 def column(_: str, value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InputError(f"A column's name must be text that is not blank, not {value!r}.")
@@ -152,13 +130,13 @@ def columns(name: str, value: Any) -> str | list[str]:
 
 
 def label_columns(name: str, value: Any) -> str | list[str]:
-    """A flag that was given once is one name."""
+    """One column's name, or a list of several. A flag that was given once is one name."""
     named = columns(name, value)
     return named[0] if isinstance(named, list) and len(named) == 1 else named
 
 
 def conditions(name: str, value: Any) -> tuple[str, ...]:
-    """Each as ``COLUMN=VALUE``. A mapping gives each column a value, or a list of them."""
+    """Texts such as ``COLUMN=VALUE``, or a mapping from columns to a value or a list of them."""
     if isinstance(value, Mapping):
         value = [f"{column}={each}" for column, some in value.items() for each in _listed(some)]
     for each in _listed(value):
@@ -168,7 +146,7 @@ def conditions(name: str, value: Any) -> tuple[str, ...]:
 
 
 def rows(name: str, value: Any) -> frozenset[int]:
-    """From numbers, or from text such as ``"2,3"`` or ``"2-5"``."""
+    """Row numbers, from numbers or from text such as ``"2,3"`` or ``"2-5"``."""
     found = set[int]()
     for part in (part for each in _listed(value) for part in str(each).split(",")):
         ends = re.fullmatch(r" *(\d{1,15}) *(?:[-–] *(\d{1,15}) *)?", part)
@@ -187,7 +165,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def delimiter(name: str, value: Any) -> str:
-    """A tab is hard to type, so it may be spelled out."""
+    """One character, or a tab spelled out, since that is hard to type."""
     is_character = isinstance(value, str) and len(value) == 1 and value not in '"\r\n'
     if not is_character and value not in ("\\t", "tab"):
         raise InputError(

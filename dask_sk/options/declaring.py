@@ -3,12 +3,11 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, dataclass, field, fields
-from functools import partial, wraps
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from dask_sk.options import checks
 
-R = TypeVar("R")
 REQUIRED = inspect.Parameter.empty
 
 
@@ -22,6 +21,13 @@ class Option(NamedTuple):
     flag_default: Any = None  # where it differs from the keyword's
     keyword: str = ""  # where it differs from the field's name
     panel: str | None = None
+    # Whether a job may choose its value, so that only a value that was not given is open to change.
+    is_open: bool = False
+
+    @property
+    def unset(self) -> Any:
+        """The keyword's default, which for an open option is None."""
+        return None if self.is_open else self.default
 
 
 def option(default: Any, *details: Any, **more: Any) -> Any:
@@ -30,18 +36,17 @@ def option(default: Any, *details: Any, **more: Any) -> Any:
     return field(default=MISSING if default is REQUIRED else default, metadata=metadata)
 
 
-def switch(default: bool | None, help: str, strict: bool = False) -> Any:
-    check = checks.true_or_false if strict else lambda _, value: bool(value)
-    return option(default, help, check=check, flag_type=bool)
+def switch(default: bool | None, help: str) -> Any:
+    return option(default, help, check=checks.true_or_false, flag_type=bool)
 
 
 def whole(default: int | None, help: str, least: int = 1, most: int | None = None) -> Any:
     return option(default, help, "N", partial(checks.whole_number, least=least, most=most), int)
 
 
-def one_of(default: Any, help: str, allowed: Collection[str]) -> Any:
+def one_of(default: Any, help: str, allowed: Collection[str], **more: Any) -> Any:
     check = partial(checks.choice, allowed=allowed)
-    return option(default, f"{help}: {', '.join(allowed)}.", "NAME", check)
+    return option(default, f"{help}: {', '.join(allowed)}.", "NAME", check, **more)
 
 
 def group(kind: type["Options"], *, without: Collection[str] = ()) -> Any:
@@ -50,12 +55,13 @@ def group(kind: type["Options"], *, without: Collection[str] = ()) -> Any:
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """A subclass is a frozen dataclass, whose options are checked as it is made."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]
     panel: ClassVar[str | None] = None  # their heading in --help
     named_as_flags: ClassVar[bool] = False  # in messages
+    given: frozenset[str] = field(default=frozenset(), compare=False)  # the open ones that were set
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
@@ -84,11 +90,15 @@ class Options:
         return found
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        """From those of these keywords that it declares."""
-        groups = {name: kind.parse(_but(given, without)) for name, kind, without in cls._groups()}
-        values = {name: given[keyword] for name, keyword, _ in cls._options() if keyword in given}
-        return cls(**groups, **values)
+    def parse(cls, keywords: Mapping[str, Any]) -> Self:
+        """Make it from the keywords that it declares, and ignore any others."""
+        values = {name: kind.parse(_but(keywords, out)) for name, kind, out in cls._groups()}
+        given = set()
+        for name, keyword, declared in cls._options():
+            if (value := keywords.get(keyword, declared.unset)) is not declared.unset:
+                values[name] = value
+                given |= {name} if declared.is_open else set()
+        return cls(**values, given=frozenset(given))
 
     def as_keywords(self, without: Collection[str] = ()) -> dict[str, Any]:
         """The inverse of `parse`."""
@@ -106,40 +116,12 @@ def flag_of(keyword: str) -> str:
     return f"--{keyword.replace('_', '-')}"
 
 
-def keyword_parameters(declared: Mapping[str, Option]) -> list[inspect.Parameter]:
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return [inspect.Parameter(name, kind, default=each.default) for name, each in declared.items()]
-
-
 def documented(doc: str | None, declared: Mapping[str, Option]) -> str:
     """A docstring with a numpydoc section on the options."""
     summary, heading, rest = inspect.cleandoc(doc or "").partition("\n\nAttributes\n")
     lines = [summary, "", "Parameters", "----------"]
     for name, each in declared.items():
         default = "required" if each.default is REQUIRED else f"default={each.default!r}"
+        default = f"optional, usually {each.default!r}" if each.is_open else default
         lines += [f"{name} : {default}", f"    {each.help}"]
     return "\n".join(lines) + heading + rest
-
-
-def takes(kind: type[Options], call: Any = None) -> Callable[[Callable[..., R]], Callable[..., R]]:
-    """Turn a function's parameter ``options``, and any before it, into a keyword for each option.
-
-    ``call(function, options, *arguments)`` supplies those before it.
-    """
-
-    def decorate(function: Callable[..., R]) -> Callable[..., R]:
-        inner, declared = inspect.signature(function), kind.declared()
-        after = list(inner.parameters.values())[list(inner.parameters).index("options") + 1 :]
-        signature = inner.replace(parameters=[*after, *keyword_parameters(declared)])
-
-        @wraps(function)
-        def public(*arguments: Any, **keywords: Any) -> R:
-            bound = signature.bind(*arguments, **keywords)
-            run = partial(call, function) if call else function
-            return run(kind.parse(bound.kwargs), *bound.args)
-
-        public.__signature__ = signature  # type: ignore[attr-defined]
-        public.__doc__ = documented(function.__doc__, declared) if declared else function.__doc__
-        return public
-
-    return decorate

@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any, Literal
 
 from dask_sk.errors import InputError
+from dask_sk.inference import FeatureMap, Ngrams
+from dask_sk.inference.feature_map import WEIGHTINGS
+from dask_sk.inference.kernels import KERNELS
+from dask_sk.inference.text import Preparation
 from dask_sk.options import checks
 from dask_sk.options.checks import optional, or_auto
 from dask_sk.options.declaring import Options, one_of, option, switch, whole
-from dask_sk.paths import Place
-from dask_sk.registry import FORMS, KERNELS, LEARNERS, READERS, TASKS
-from dask_sk.units import Ngrams
+from dask_sk.options.paths import Place
+from dask_sk.options.registry import FORMS, LEARNERS, READERS, TASKS
 
 DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
 DEFAULT_ALPHA = 0.2
@@ -22,50 +25,45 @@ _DELTA = "The bits by which a phrase must beat its general features."
 _SEED = "The seed for samples and folds."
 _words = partial(checks.ngrams, most=MAX_WORDS, usual="1-2")
 
+_model_size = partial(checks.size, least="10kB", usual="5MB")
+_seconds, _share = checks.up_to(1_000_000, "60"), or_auto(checks.up_to(1, "0.3, or auto"))
+_memory = partial(checks.size, least="500MB", usual="2GB")
+
 Auto = Literal["auto"]
+NgramRange = Sequence[int] | int | str  # as users give it: (5, 8), 5, "5-8" or "auto"
 
 
 def _column(help: str) -> Any:
     return option(None, help, "NAME", checks.column)
 
 
+def _repeated(help: str, metavar: str, check: checks.Check) -> Any:
+    return option(None, help, metavar, check, list[str])
+
+
 def _each(named: str | Sequence[str] | None) -> tuple[str, ...]:
     return (named,) if isinstance(named, str) else tuple(named or ())
 
 
-def up_to(default: Any, help: str, most: float, usual: str) -> Any:
-    return option(default, help, "NUMBER", partial(checks.number, most=most, usual=usual))
-
-
 def kernel_names(default: Any, help: str) -> Any:
     text = f"{help} The kernels are {', '.join(KERNELS)}."
-    check = checks.kernels if default else lambda k, v: checks.kernels(k, v) if v else None
-    return option(default, text, "NAME", check, list[str], keyword="kernel")
+    return option(default, text, "NAME", checks.kernels, list[str], keyword="kernel")
 
 
 class ReadOptions(Options):
     panel, named_as_flags = "Reading", True
 
-    text_column: str | Sequence[str] | None = option(
-        None, "The text. Repeat it to join columns.", "NAME", checks.columns, list[str]
+    text_column: str | Sequence[str] | None = _repeated(
+        "The text. Repeat it to join columns.", "NAME", checks.columns
     )
     task: str = one_of("classify", "A class, a number or several labels for each document", TASKS)
-    label_column: str | Sequence[str] | None = option(
-        None,
-        "The labels or numbers. Repeat it for a 0/1 column each.",
-        "NAME",
-        checks.label_columns,
-        list[str],
+    label_column: str | Sequence[str] | None = _repeated(
+        "The labels or numbers. Repeat it for a 0/1 column each.", "NAME", checks.label_columns
     )
     label_separator: str | None = option(
-        None,
-        "What parts a cell's several labels. The default is a comma.",
-        "TEXT",
-        checks.separator,
+        None, "The separator of a cell's labels. The default is a comma.", "TEXT", checks.separator
     )
-    weight_column: str | None = _column(
-        "What each row counts for in training: 2 is as if repeated."
-    )
+    weight_column: str | None = _column("Each row's weight in training: 2 counts it twice.")
     rating_column: str | None = _column("Stars: above 3 is positive, and below 3 negative.")
     keep_neutral: bool = switch(False, "Keep 3 stars as the class neutral.")
     id_column: str | None = _column("The output's ids. The default is id, or the row from 0.")
@@ -74,29 +72,23 @@ class ReadOptions(Options):
     encoding: str | None = option(
         None, "The text encoding, such as cp1252. The default is UTF-8.", "NAME", checks.encoding
     )
-    input_format: str | None = one_of(None, "The format, if it is not as named", READERS)
+    input_format: str | None = one_of(
+        None, "The format, where a file's name does not show it", READERS
+    )
     delimiter: str | None = option(None, "What separates the columns.", "CHAR", checks.delimiter)
     quoting: str | None = one_of(
         None, "Whether quotes enclose a CSV file's cells", ("standard", "none")
     )
-    where: Any = option(
-        None,
-        "Keep only the rows with this value. It may be repeated.",
-        "COLUMN=VALUE",
-        checks.conditions,
-        list[str],
+    where: Any = _repeated(
+        "Keep only the rows with this value. It may be repeated.", "COLUMN=VALUE", checks.conditions
     )
-    skip_rows: Any = option(
-        None,
-        "Leave out these rows of each file, from 1, such as 2,3 or 2-5.",
-        "ROWS",
-        checks.rows,
-        list[str],
+    skip_rows: Any = _repeated(
+        "Leave out these rows of each file, from 1, such as 2,3 or 2-5.", "ROWS", checks.rows
     )
     literal_labels: bool = switch(False, "Take each label as one class, just as it is written.")
     limit: int | None = whole(None, "Read only the first N documents of the input.")
     sample: int | None = whole(None, "Read a seeded, stratified sample of N documents.")
-    seed: int = option(0, _SEED, "N", optional(partial(checks.whole_number, least=0)), int)
+    seed: int = whole(0, _SEED, least=0, most=MAX_SEED)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,7 +99,7 @@ class ReadOptions(Options):
         if self.limit and self.sample:
             raise InputError("--limit and --sample both choose the documents. Give one of them.")
         if self.label_separator and self.task != "multilabel":
-            raise InputError("--label-separator parts several labels: add --task multilabel.")
+            raise InputError("--label-separator is for several labels: add --task multilabel.")
         if self.task == "regress" and self.label_columns[1:]:
             raise InputError("--task regress predicts one number. Give --label-column once.")
         if self.rating_column and self.task != "classify":
@@ -151,44 +143,65 @@ class KernelOptions(Options):
 
     kernels: tuple[str, ...] = kernel_names("presence", "The default is presence.")
     ngrams: Ngrams | Auto = option(
-        DEFAULT_NGRAMS, "The n-grams' lengths, or auto to tune.", "RANGE", or_auto(checks.ngrams)
+        DEFAULT_NGRAMS,
+        "The n-grams' lengths, or auto to tune.",
+        "RANGE",
+        or_auto(checks.ngrams),
+        is_open=True,
     )
-    weighting: str = one_of("none", "How training scales each n-gram", ("none", "idf", "nb"))
+    weighting: str = one_of("none", "How training scales each n-gram", WEIGHTINGS, is_open=True)
     lowercase: bool = switch(True, "Put the text in lower case.")
-    fold: bool = switch(False, "Make case, width, style and invisible characters not matter.")
+    fold: bool = switch(False, "Ignore letter case, width, style and invisible characters.")
     gram: str = one_of("auto", "How to hold the kernel", ("auto", *FORMS))
     tile_size: int | None = whole(
-        None, "Documents along a tile. The default follows from the memory.", most=8192
+        None, "Documents on each side of a tile. The default depends on the memory.", most=8192
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.gram != "auto" and (objection := FORMS[self.gram].objection(self)):
-            raise InputError(objection)
+        if self.gram != "auto" and (incompatibility := FORMS[self.gram].incompatibility(self)):
+            raise InputError(incompatibility)
 
     @property
     def may_be_weighted(self) -> bool:
-        return self.gram == "auto" or not FORMS[self.gram].objection(KernelOptions(weighting="nb"))
+        weighted = KernelOptions(weighting="nb")
+        return self.gram == "auto" or not FORMS[self.gram].incompatibility(weighted)
 
     @property
     def span(self) -> Ngrams:
         """Every n that the job may use."""
         return TUNED_NGRAMS if self.ngrams == "auto" else self.ngrams
 
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation.from_plain(vars(self))
+
+    @property
+    def feature_maps(self) -> list[FeatureMap]:
+        """A feature map for each kernel, over every n that the job may use."""
+        plain = vars(self) | {"ngrams": self.span}
+        return [FeatureMap.from_plain(plain | {"kernel": name}) for name in self.kernels]
+
 
 class LearningOptions(Options):
     panel = "Classifier"
 
     learner: str | None = one_of(None, "By default kda for classes, and otherwise ridge", LEARNERS)
-    rule: str = one_of("nearest", "How KDA compares a document with the class means", RULES)
+    rule: str = one_of(
+        "nearest", "How KDA compares a document with the class means", RULES, is_open=True
+    )
     alpha: float | Auto = option(
-        DEFAULT_ALPHA, "The regulariser, or auto to tune it.", "NUMBER", or_auto(checks.alpha)
+        DEFAULT_ALPHA,
+        "The regulariser, or auto to tune it.",
+        "NUMBER",
+        or_auto(checks.alpha),
+        is_open=True,
     )
     tolerance: float | None = option(
         None,
-        "Scores' error, as a share of their range. The default is 1e-4.",
+        "The error in a score, as a share of the scores' range. The default is 1e-4.",
         "NUMBER",
-        checks.share,
+        checks.tolerance,
     )
     class_weight: str | None = option(
         None, "With balanced, errors in each class count equally.", "balanced", checks.class_weight
@@ -196,7 +209,7 @@ class LearningOptions(Options):
     calibrate: bool = switch(False, "Give probabilities, fitted to out-of-fold scores.")
     max_features: int | None = whole(None, "Keep only this many of the most useful n-grams.")
     max_size: int | None = option(
-        None, "Prune and quantise the model to this size, such as 5MB.", "SIZE", checks.size
+        None, "Prune and quantise the model to this size, such as 5MB.", "SIZE", _model_size
     )
     embed: str | None = option(
         None,
@@ -205,20 +218,17 @@ class LearningOptions(Options):
         checks.place,
     )
     embed_share: float | Auto = option(
-        "auto",
-        "The encoder's share of the kernel, or auto to tune it.",
-        "NUMBER",
-        or_auto(partial(checks.number, most=1, usual="0.3, or auto")),
+        "auto", "The encoder's share of the kernel, or auto to tune it.", "NUMBER", _share
     )
     embed_pooling: str | None = one_of(
         None, "How to pool an encoder that does not say", ("mean", "cls", "lasttoken", "max")
     )
     auto: bool = switch(False, "Choose the n-grams, weighting, learner, rule, alpha and share.")
-    auto_seconds: float = up_to(60.0, "The most time for that choice.", 1_000_000, "60")
+    auto_seconds: float = option(60.0, "The time limit for --auto.", "NUMBER", _seconds)
     seed: int = whole(0, _SEED, least=0, most=MAX_SEED)
 
     def learners(self, task: str) -> list[str]:
-        """Those that may learn this task, the default first."""
+        """The learners that suit this task and these options, the default first."""
         able = [name for name in LEARNERS if task in LEARNERS[name].tasks]
         if self.learner and self.learner not in able:
             raise InputError(
@@ -246,17 +256,16 @@ class LearningOptions(Options):
 # What only a command that makes or tests one model takes.
 _ENCODER_OPTIONS = ("embed", "embed_share", "embed_pooling")
 MODEL_OPTIONS = ("max_features", "max_size", *_ENCODER_OPTIONS, "auto", "auto_seconds")
-TASK_OPTIONS = ("task", "label_separator", "weight_column")
 
 
 class ClusterOptions(Options):
-    """With none of these, a job runs on the current client, or else on threads."""
+    """Where a job runs. By default that is the current client, or else this process's threads."""
 
     panel, named_as_flags = "Cluster", True
 
     workers: int | None = whole(None, "How many local workers to start.", most=1024)
     memory_limit: int | None = option(
-        None, "The memory of each local worker, such as 2GB.", "SIZE", checks.memory
+        None, "The memory of each local worker, such as 2GB.", "SIZE", _memory
     )
     scheduler: str | None = option(None, "Use the scheduler at tcp://... or tls://...", "ADDRESS")
     scheduler_file: Place | None = option(None, "Use the scheduler that wrote this file.", "FILE")
@@ -291,7 +300,7 @@ class FeatureOptions(Options):
     panel = "Features"
 
     ngrams: Ngrams = option((1, 2), "The n-grams' lengths in words, within 1-4.", "RANGE", _words)
-    patterns: bool | None = switch(False, "Add extraction patterns, by spaCy.", strict=True)
+    patterns: bool | None = switch(False, "Add extraction patterns, by spaCy.")
     spacy_model: Place | None = option(
         None, "A name or folder. The default is $DASK_SK_SPACY_MODEL, or en_core_web_sm.", "NAME"
     )

@@ -10,13 +10,13 @@ from itertools import takewhile
 from typing import IO, Any
 
 from dask_sk.errors import DaskSKError, InputError
+from dask_sk.messages import first_line
 from dask_sk.readers.columns import choose_columns, name_key
 from dask_sk.readers.frames import batch_rows
 from dask_sk.readers.nested import flattened
 from dask_sk.readers.objects import object_rows
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
-from dask_sk.showing import first_line
 
 _BATCH_BYTES = 1 << 23
 _MOST_BATCH_ROWS = 2048
@@ -107,7 +107,7 @@ def _rows(schema: Any, batches: Callable, source: Source, request: Request) -> I
 
 
 def _class_names(schema: Any) -> dict[str, Any]:
-    """Of each column that Hugging Face's datasets wrote from a ClassLabel, or a list of them."""
+    """The class names of each column that Hugging Face's datasets wrote from a ClassLabel."""
     about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     features = (about.get("info", {}).get("features") or {}).items()
     inner = {k: v[0] if isinstance(v, list) else v.get("feature", v) for k, v in features}
@@ -115,7 +115,7 @@ def _class_names(schema: Any) -> dict[str, Any]:
 
 
 def _named(value: Any, names: Sequence) -> Any:
-    """The number -1 is no label."""
+    """The name of a class number, or of each in a list. The number -1 is no label."""
     if isinstance(value, list):
         return [_named(each, names) for each in value]
     if type(value) is not int or value >= len(names):

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.showing import quoted
+from dask_sk.messages import quoted
 
 _LONGEST_LABEL = 100
 

@@ -10,9 +10,9 @@ from operator import itemgetter
 from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed, quoted
 from dask_sk.readers.cells import cell_labels, cell_text, filled
 from dask_sk.readers.records import Request, Row
-from dask_sk.showing import listed, quoted
 
 # The first name of each kind wins over the others. Two of the others are ambiguous.
 TEXT_NAMES = (
@@ -31,7 +31,7 @@ def name_key(name: str) -> str:
 
 
 def known_names(cells: Iterable[str], request: Request) -> set[str]:
-    """The keys of those that are a usual column's name, or one that an option or a model gives."""
+    """The keys of the cells that are a usual column's name, or one from an option or a model."""
     named = (name_key(name) for name in request.named_columns if not name.isdecimal())
     keys = {name_key(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
     return keys & {*named, *TEXT_NAMES, *LABEL_NAMES, "id"}
@@ -62,7 +62,7 @@ class Columns:
         return [] if len(_copies(names, names[0])) == len(names) else names
 
     def converter(self, at: int) -> Callable[[Any, str], Any]:
-        """For the typed values of a column."""
+        """The function that turns a column's typed values into cells."""
         return cell_labels if self.labels == [at] else cell_text
 
     def labels_in(self, rows: Iterable[list[str]]) -> set[str]:
@@ -71,7 +71,7 @@ class Columns:
 
     @cached_property
     def pick(self) -> Callable[[list], Row]:
-        """From one row's cells. It runs for every row, so the usual case is one call."""
+        """The function from cells to a `Row`. It runs for every row, so it is usually one call."""
         if self.text[1:] or self.labels[1:]:
             return self._pick_joined
         places = [*self.text, *(self.labels or [-1]), *self.others]
@@ -85,7 +85,7 @@ class Columns:
         return text, self._several(labels) if labels[1:] else labels[0], *others
 
     def pick_all(self, cells: dict[int, list]) -> Iterator[Row]:
-        """From whole columns."""
+        """Rows from whole columns of cells."""
         texts = map(" ".join, zip(*(cells[at] for at in self.text), strict=True))
         labels: list = [cells[at] for at in self.labels] or [repeat(None)]
         label = map(self._several, zip(*labels, strict=True)) if labels[1:] else labels[0]
@@ -105,7 +105,7 @@ def _copies(names: Sequence[str], of: str) -> list[int]:
 def choose_columns(
     names: Sequence[str], where: str, request: Request, paired: int | None = None
 ) -> Columns:
-    """Each role's are those that an option names, or a model remembers, or else the usual ones.
+    """Each role's columns: as an option names them, a model remembers them, or else the usual.
 
     ``paired`` is the `paired_label` of a table without names.
     """
@@ -158,7 +158,7 @@ def choose_columns(
 
 
 def _positions(names: Sequence[str], wanted: str, role: str, where: str) -> list[int]:
-    """Only labels may be in several columns of one name, as Jira writes them."""
+    """The columns that an option names. Only a label may have several, as Jira writes them."""
     option = "--where" if role == "where" else f"--{role}-column"
     matches = [at for at, name in enumerate(names) if name == wanted]
     matches = matches or [at for at, name in enumerate(names) if name_key(name) == name_key(wanted)]

@@ -8,20 +8,20 @@ from contextlib import suppress
 from itertools import groupby, product
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed
 from dask_sk.readers.cells import are_labels
 from dask_sk.readers.columns import LABEL_NAMES
 from dask_sk.readers.header import HEAD_ROWS
 from dask_sk.readers.names import SPLITS
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, open_lines, read_head, reading_errors
-from dask_sk.remote import is_web
-from dask_sk.showing import listed
+from dask_sk.storage.remote import is_web
 
 _LOGS = {"Delta": "_delta_log/[0-9]*", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 
 
 def refuse_splits(files: list[Source], request: Request) -> None:
-    """Several that one folder or pattern gives. Those that are named one by one are meant."""
+    """Refuse a folder or pattern that gives several splits. Files named one by one may mix."""
     for given, some in groupby(files, lambda file: file.given):
         # Where each file is a document, only folders count: a file's name may hold any word.
         paths = {posixpath.dirname(f.path) if f.format == "documents" else f.path for f in some}
@@ -37,7 +37,7 @@ def refuse_splits(files: list[Source], request: Request) -> None:
 
 
 def refuse_history(files: list[Source]) -> None:
-    """A table with a log keeps the files of deleted rows. Only Delta's first version has none."""
+    """Refuse a table with a log, which keeps deleted rows. Delta's first version has none."""
     parts = (file for file in files if file.format == "parquet" and not is_web(file.path))
     roots = {re.sub(r"(/[^/]*=[^/]*)*/[^/]*$", "", file.path): file.filesystem for file in parts}
     for (folder, filesystem), (kind, log) in product(roots.items(), _LOGS.items()):
@@ -52,7 +52,7 @@ def refuse_history(files: list[Source]) -> None:
 
 
 def refuse_label_file(files: list[Source], parts: list[str], request: Request) -> None:
-    """Of two files with as many lines, one may be the other's labels."""
+    """Refuse two files of as many lines, if one seems to hold the other's labels."""
     if len(files) != 2 or request.options.literal_labels:
         return
     encoding = request.options.encoding

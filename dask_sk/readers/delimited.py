@@ -78,8 +78,8 @@ class _Table:
             return [self._delimiter.join(cells) if spills else cells[0]]
         if len(cells) not in self._widths or (spills and len(cells) != len(columns.names)):
             raise self._refusal(
-                f"{len(cells)} cell{'s' * (len(cells) > 1)} parted by {self._delimiter!r}, but the "
-                f"table has {len(columns.names)} columns. Put double quotes around a text that "
+                f"{len(cells)} cell{'s' * (len(cells) > 1)} separated by {self._delimiter!r}, but "
+                f"the table has {len(columns.names)} columns. Put double quotes around a text that "
                 "holds that or a line break, or give --delimiter."
             )
         # A known label after the text shows that no bare delimiter has cut it.
@@ -98,7 +98,7 @@ class _Table:
 
 
 def find_dialect(head: str, request: Request, expected: str) -> tuple[dict, bool]:
-    """The one that shows a header, or else gives even rows, and whether this is plainly a table."""
+    """The dialect that shows a header, or else even rows, and whether this is plainly a table."""
     given = request.options.separator or ((line := _SEPARATOR_LINE.match(head)) and line[1])
     tried = {}
     for delimiter in reversed(given or "\t,;|"):
@@ -118,7 +118,7 @@ def find_dialect(head: str, request: Request, expected: str) -> tuple[dict, bool
 
 
 def _first_rows(lines: Iterator[str], dialect: dict, request: Request, start: int = 0) -> list:
-    """With their cells cut short, since each may hold a novel. Those to be skipped are empty."""
+    """A table's first rows, with long cells cut short and skipped rows left empty."""
     rows = enumerate(islice(_rows(lines, dialect, lambda *_: False), start, HEAD_ROWS), 1)
     return [request.blanked(n, [cell[:1000] for cell in row or ()]) for n, (_, row) in rows] or [[]]
 

@@ -9,12 +9,12 @@ from itertools import chain, count
 from operator import contains
 
 from dask_sk.errors import InputError
+from dask_sk.learn.splits import MAX_WEIGHT
 from dask_sk.readers.frames import rows_of
 from dask_sk.readers.labels import NEUTRAL, SourceLabels, Spellings, spelling_key
 from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.records import Cell, Position, ReadReport, Record, Request, WeightedRecord
 from dask_sk.readers.sources import Source
-from dask_sk.splits import MAX_WEIGHT
 
 _NO_LABEL = "rows without a label"
 _NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
@@ -87,7 +87,7 @@ class RecordPass:
             request.report.note(f"{source.name} gave no documents.")
 
     def _answered(self, cell: Cell | None, answer: str) -> Cell | None:
-        """In Prodigy's export, a row is an example of its label only if it was accepted."""
+        """A Prodigy row's label: it is an example of that only if it was accepted."""
         if answer != "ignore" and cell and self._has_one_label:
             return answer
         return cell if answer == "accept" else None
@@ -107,7 +107,7 @@ def _value_key(cell: object) -> str:
 
 
 def _may_be_total(record: Record, rows: int) -> bool:
-    """It has a count where the label belongs, or no word where the text does."""
+    """Whether a record has a count where the label belongs, or no word where the text does."""
     is_count = str(record.label).isdecimal() and float(record.label) >= rows / 4
     return is_count or not any(map(str.isalpha, record.text))
 

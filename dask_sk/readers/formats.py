@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from dask_sk.errors import InputError
+from dask_sk.options.registry import READERS
 from dask_sk.readers.cells import paired_label
 from dask_sk.readers.delimited import find_dialect
 from dask_sk.readers.header import HEAD_ROWS
@@ -12,7 +13,6 @@ from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.plain import FASTTEXT_PREFIX
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import STANDARD_INPUT, Source, content_suffix, open_bytes, read_head
-from dask_sk.registry import READERS
 
 SUFFIX_FORMATS = {suffix: name for name, each in READERS.items() for suffix in each.suffixes}
 _TABLE_SUFFIXES = SUFFIX_FORMATS.keys() - {".review"}
@@ -30,7 +30,7 @@ _REVIEW_START = re.compile(r"\s*(<data>\s*)?<review>")
 
 
 def in_order(paths: Iterable[str]) -> list[str]:
-    """Sorted, and the parts of a table by their numbers: `part.2.csv` before `part.10.csv`."""
+    """Sort paths, and a table's parts by number: `part.2.csv` before `part.10.csv`."""
     listing = sorted(paths)
     if not any(Source(None, path, path).suffix in _TABLE_SUFFIXES for path in listing):
         return listing
@@ -65,7 +65,7 @@ def _binary_format(source: Source) -> str | None:
 
 
 def _json_format(head: str, named: str) -> str:
-    """Both kinds of JSON are saved under both suffixes."""
+    """Tell JSON from JSON Lines by content, since people save both under both suffixes."""
     first, _, rest = head.strip().partition("\n")
     if first.startswith("[") or first.strip() == "{":
         return "json"

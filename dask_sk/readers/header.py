@@ -76,7 +76,7 @@ def find_header(rows: list[list[str]], where: str, request: Request) -> tuple[in
 
 
 def documents(rows: Iterable, columns: Columns, head: list, request: Request) -> Iterator[Row]:
-    """Without the header again, as where files were joined end to end, and without a total."""
+    """A table's rows, less any repeated header, as where files were joined, and any total."""
     at, keys, total = columns.text[0], list(map(name_key, columns.names)), None
     name = columns.names[at].lower()
     longest = len(name) + 4 if keys[1:] and "width" not in request.chosen else -1
@@ -95,7 +95,7 @@ def documents(rows: Iterable, columns: Columns, head: list, request: Request) ->
 
 
 def _is_total(cells: list[str], head: list[list[str]], request: Request) -> bool:
-    """A word for it, and then only numbers that their columns do not hold elsewhere."""
+    """Whether a row has a word for a total, and then only numbers that are new to their columns."""
     line = " ".join(cells).strip()
     if request.options.literal_labels or not re.fullmatch(rf"{_TOTAL}[\s\d.,:%-]*", line, re.I):
         return False

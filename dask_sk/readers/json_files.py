@@ -7,13 +7,13 @@ from functools import partial
 from typing import IO, Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import first_line, quoted
 from dask_sk.readers import label_studio
 from dask_sk.readers.json_layouts import documents
 from dask_sk.readers.nested import flattened
 from dask_sk.readers.objects import Numbered, object_rows
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import MAX_LINE, Source, characters, open_lines, open_text, too_long
-from dask_sk.showing import first_line, quoted
 
 MAX_NESTING = 200
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
@@ -70,7 +70,7 @@ def _too_deep(where: str) -> InputError:
 
 
 def _whole_characters(value: Any) -> Any:
-    """Text that was cut inside an emoji holds half a pair, which no encoding can write."""
+    """Replace lone surrogates, as where an emoji was cut, since no encoding can write them."""
     if isinstance(value, dict):
         return {key: _whole_characters(each) for key, each in value.items()}
     if isinstance(value, list):

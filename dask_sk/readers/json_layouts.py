@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed, quoted
 from dask_sk.readers.columns import names_text
 from dask_sk.readers.records import Request
-from dask_sk.showing import listed, quoted
 
 
 def documents(events: Callable[[], Iterator], name: str, request: Request) -> Iterable[Any]:
-    """``events`` starts the parser from the top of the file. Only an array is streamed."""
+    """A JSON file's documents. ``events`` parses it from the top. Only an array is streamed."""
     import ijson
 
     if next(events())[0] == "start_array":

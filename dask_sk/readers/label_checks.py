@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 
 from dask_sk.errors import InputError
-from dask_sk.showing import listed, quoted
+from dask_sk.messages import listed, quoted
 
 AS_SPELLED = "If each is one class, give --literal-labels."
 _MANY_CLASSES, _USUAL_CLASS = 20, 5
@@ -15,7 +15,7 @@ _SEPARATOR, _JOINER = re.compile(r"[,;|]"), re.compile(r"[/+\s]+")
 
 
 def check_classes(labels: Mapping[str, int], edges: list[tuple[str, str, int]]) -> None:
-    """``edges`` are the rows that could be a second header or a total: label, file and number."""
+    """Refuse labels that are no classes. An edge is a first or last row's label, file, number."""
     lone = [label for label, documents in labels.items() if documents == 1]
     if several := _several(labels):
         raise InputError(
@@ -46,7 +46,7 @@ def check_classes(labels: Mapping[str, int], edges: list[tuple[str, str, int]]) 
 
 
 def _several(labels: Collection[str]) -> list[str]:
-    """Not `Toys, games`, unless one of those is also a label or a part of another."""
+    """The labels that look like lists. `Toys, games` does only if a part occurs elsewhere."""
     parts = {label: [each.strip() for each in _SEPARATOR.split(label)] for label in labels}
     uses = Counter(part for some in parts.values() for part in set(some))
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import quoted
 from dask_sk.readers.cells import cell_labels
 from dask_sk.readers.label_studio import chosen_in
 from dask_sk.readers.records import Cell
-from dask_sk.showing import quoted
 
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\(((?:['\"].*)?)\)", re.DOTALL)
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
@@ -20,12 +20,10 @@ _FLAG = re.compile(r"\s*([01](\.0*)?|true|false)\s*", re.I)
 
 
 def label_names(cell: Cell, separator: str | None, where: str) -> list[str]:
-    """As they are spelled. Without a ``separator``, only a list of quoted names is taken apart."""
+    """The labels in a cell, as spelled. With no ``separator``, only a quoted list is split."""
     if isinstance(cell, str) and (value := _objects(cell)):
-        is_chosen = isinstance(value, list) or not all(
-            isinstance(v, int | float) for v in value.values()
-        )
-        cell = tuple(chosen_in(value)) or cell if is_chosen else cell_labels(value, where)
+        is_marks = type(value) is dict and all(isinstance(v, int | float) for v in value.values())
+        cell = cell_labels(value, where) if is_marks else tuple(chosen_in(value)) or cell
     if isinstance(cell, str):
         names = _split(cell.strip(), separator)
     else:

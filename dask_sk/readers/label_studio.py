@@ -3,9 +3,9 @@
 from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed
 from dask_sk.readers.columns import TEXT_NAMES, name_key
 from dask_sk.readers.records import Request
-from dask_sk.showing import listed
 
 
 def chosen_in(value: Any) -> list[str]:
@@ -49,7 +49,7 @@ def _by_control(annotation: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def _agreed(answers: list[list[str]]) -> Any:
-    """An annotation with nothing ticked has no label. A task without one is unlabelled."""
+    """The labels on which the annotators agree, None if there is no annotation, or an error."""
     if len(set(map(frozenset, answers))) < 2:
         return answers[0] if answers else None
     return InputError(

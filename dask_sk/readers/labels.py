@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed, quoted
 from dask_sk.readers.cells import several_values
 from dask_sk.readers.label_lists import label_names
 from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.records import Cell, ReadReport, Request
 from dask_sk.readers.sources import Source
-from dask_sk.showing import listed, quoted
 
 NEUTRAL = "neutral"
 _WHOLE_NUMBER = re.compile(r"^(-?(?:0|[1-9][0-9]*))\.0+$")
@@ -26,7 +26,7 @@ def spelling_key(label: str) -> str:
 
 
 def _tidy(name: str) -> str:
-    """pandas writes 1 as 1.0 once a column has a gap."""
+    """Trim a label, and turn 1.0, as pandas writes it in a column with gaps, into 1."""
     return _WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", name.strip()))
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed
 from dask_sk.readers.datasets import refuse_history, refuse_label_file, refuse_splits
 from dask_sk.readers.formats import SUFFIX_FORMATS, find_format, in_order
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, is_hidden, read_head, reading_errors
-from dask_sk.showing import listed
 
 # More text files than this in one folder are documents, not labels.
 _MOST_LABEL_FILES = 50
@@ -117,7 +117,7 @@ def _refuse_unclear(folder: Source, request: Request) -> None:
 
 
 def _walk(folder: Source, path: str) -> Iterator[str]:
-    """Relative paths. fsspec's find would pass silently over linked and unreadable folders."""
+    """The relative paths of all files. fsspec's find would skip linked and unreadable folders."""
     for entry in folder.filesystem.ls(path, detail=True):
         if (child := entry["name"].rstrip("/")) == path or is_hidden(posixpath.basename(child)):
             continue
@@ -132,7 +132,7 @@ def _depth(file: Source) -> int:
 
 
 def _data_files(folder: Source, request: Request) -> list[Source]:
-    """Those that hold the corpus, each with its relative path as its id."""
+    """The files of a folder that hold the corpus, each with its relative path as its id."""
     with reading_errors(folder.name):
         names, join = in_order(_walk(folder, folder.path)), posixpath.join
     file = replace(folder, is_folder=False)
@@ -177,7 +177,7 @@ def _documents(files: list[Source], named_by_folder: bool, request: Request) -> 
 
 
 def _described(files: list[Source], request: Request) -> list[Source]:
-    """Files that hold many documents each."""
+    """Give files of many documents their formats, and any labels that their names imply."""
     files = [replace(file, format=find_format(file, request), id=None) for file in files]
     lines = [file for file in files if file.format == "lines"]
     labelled = iter(lines and _labelled_lines(lines, request))

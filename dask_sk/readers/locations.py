@@ -9,12 +9,12 @@ import weakref
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from dask_sk.errors import InputError, MissingFileError
-from dask_sk.leftovers import temporary_prefix
+from dask_sk.errors import InputError, MissingFileError, without_secrets
+from dask_sk.messages import first_line
 from dask_sk.readers.formats import in_order
 from dask_sk.readers.sources import STANDARD_INPUT, Source, is_hidden, outage, reading_errors
-from dask_sk.remote import is_outage, is_s3, is_web, open_filesystem, web_filesystem
-from dask_sk.showing import first_line, without_secrets
+from dask_sk.storage.remote import is_outage, is_s3, is_web, open_filesystem, web_filesystem
+from dask_sk.storage.temporary import temporary_prefix
 
 
 def locate(given: str) -> list[Source]:
@@ -42,7 +42,7 @@ def locate(given: str) -> list[Source]:
 
 
 def _on_the_web(filesystem: Any, url: str) -> Source:
-    """Only a final slash marks a folder, since any page may hold links."""
+    """The source at a URL. Only a final slash marks a folder, since any page may hold links."""
     try:
         filesystem.fs.info(url)
     except FileNotFoundError as error:

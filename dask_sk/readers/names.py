@@ -48,5 +48,5 @@ def distinguishing_parts(files: Sequence[Source]) -> list[str]:
 
 
 def _usual_label_in(words: list[str]) -> str:
-    """A file on its own has nothing to be compared with, so only a usual label is believed."""
+    """The usual label that ends a name, if any. A lone file has no others to be compared with."""
     return _bare(words[-1]) if words and is_usual_label(_bare(words[-1])) else ""

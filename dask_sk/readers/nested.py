@@ -13,7 +13,7 @@ _INDEX = re.compile(r"\[(\d+)\]|\[\*?\]")
 
 
 def flattened(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """With the fields of inner objects as fields of its own, such as ``review.body``."""
+    """Make the fields of inner objects fields of the outer one, such as ``review.body``."""
     flat = {}
     for key, value in fields.items():
         if isinstance(value, dict) and len(prefix) + len(key) < _LONGEST_PATH:
@@ -32,13 +32,13 @@ def reach(fields: dict[str, Any], path: str) -> Any:
 
 
 def leads_somewhere(path: str, samples: Iterable[dict[str, Any]]) -> bool:
-    """In the first item of each list, whichever item it asks for."""
+    """Whether any sample has this path, looking at the first item of each list."""
     return any(_reach(each, _dotted(path, first=True)) is not ABSENT for each in samples)
 
 
 @cache
 def _dotted(path: str, first: bool = False) -> str:
-    """With each index as a step of its own or, if ``first``, as 0."""
+    """A path with each index as a dotted step or, if ``first``, as the step 0."""
     dotted = name_key(_INDEX.sub(lambda index: f".{index[1]}" if index[1] else "", path))
     return re.sub(r"\.\d+(?![^.])", ".0", dotted) if first else dotted
 
@@ -53,7 +53,7 @@ def _reach(fields: dict[str, Any], path: str) -> Any:
 
 
 def _through(items: list, path: str) -> Any:
-    """Without an index, a path goes through every item. If they agree, it has one value."""
+    """Follow a path into a list. With no index it takes every item, as one value if they agree."""
     step = path.split(".")[1]
     if step.isdecimal():
         chosen, rest = items[int(step) : int(step) + 1], path[len(step) + 1 :]

@@ -5,19 +5,19 @@ import re
 import unicodedata
 
 from dask_sk.errors import InputError
+from dask_sk.messages import quoted
 from dask_sk.readers.records import Position
-from dask_sk.showing import quoted
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class NumberColumn:
-    """A comma is a decimal mark. Whether ``1,250`` has one, only the other cells can show."""
+    """A column's parser. A comma is a decimal mark, which in ``1,250`` other cells must show."""
 
     def __init__(self, role: str, least: float = -math.inf, most: float = math.inf) -> None:
         self._role, self._least, self._most = role, least, most
-        self._decimal_marks, self._doubts = set[str](), dict[str, str]()
+        self._decimal_marks, self._ambiguous = set[str](), dict[str, str]()
 
     def parse(self, cell: str, file: str, position: Position) -> float:
         text = unicodedata.normalize("NFKC", cell).strip().replace("\u2212", "-")
@@ -33,15 +33,15 @@ class NumberColumn:
         if mark := match[1] or match[2]:
             if not _THOUSANDS.fullmatch(text):
                 self._decimal_marks.add(mark)
-            elif mark not in self._doubts:
-                self._doubts[mark] = f"{file}, {position}, has the {self._role} {quoted(cell)}"
+            elif mark not in self._ambiguous:
+                self._ambiguous[mark] = f"{file}, {position}, has the {self._role} {quoted(cell)}"
         return value
 
     def check(self) -> None:
-        """Once every cell is read, refuse a mark that may have parted thousands."""
-        for mark, doubt in self._doubts.items():
+        """Once every cell is read, refuse a mark that may be a thousands separator."""
+        for mark, cell in self._ambiguous.items():
             if mark not in self._decimal_marks and (mark == "," or "," in self._decimal_marks):
                 raise InputError(
-                    f"{doubt}, where {mark!r} could mark thousands or decimals. Write the column "
+                    f"{cell}, where {mark!r} could mark thousands or decimals. Write the column "
                     "with decimal points, and no thousands separator."
                 )

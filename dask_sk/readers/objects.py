@@ -5,10 +5,10 @@ from itertools import chain
 from typing import Any
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed
 from dask_sk.readers.columns import choose_columns, name_key
 from dask_sk.readers.nested import ABSENT, leads_somewhere, reach
 from dask_sk.readers.records import Request, Row
-from dask_sk.showing import listed
 
 _HEAD_OBJECTS = 1000
 _HEAD_CHARACTERS = 1 << 23

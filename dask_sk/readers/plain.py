@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from dask_sk.errors import InputError
+from dask_sk.messages import listed, quoted
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.label_checks import AS_SPELLED
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import MAX_LINE, Source, open_lines, open_text, read_head, too_long
-from dask_sk.showing import listed, quoted
 
 FASTTEXT_PREFIX = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S*)[ \t]?")

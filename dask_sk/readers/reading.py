@@ -10,12 +10,12 @@ from sys import maxsize
 from typing import Any
 
 from dask_sk.errors import InputError
-from dask_sk.frames import column_names
-from dask_sk.options.declaring import takes
+from dask_sk.messages import counted, listed
 from dask_sk.options.groups import ReadOptions
-from dask_sk.paths import Input, Inputs, is_place, paths_of
+from dask_sk.options.paths import Inputs, is_place, paths_of
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.examples import RecordPass, no_documents
+from dask_sk.readers.frames import column_names
 from dask_sk.readers.label_checks import check_classes, check_separator
 from dask_sk.readers.labels import Spellings
 from dask_sk.readers.layout import plan_sources
@@ -23,8 +23,6 @@ from dask_sk.readers.locations import is_stream, locate, spooled
 from dask_sk.readers.records import LabelMode, ReadReport, Record, Request
 from dask_sk.readers.sampling import sampled, stratum
 from dask_sk.readers.sources import Source
-from dask_sk.showing import listed
-from dask_sk.units import counted
 
 _SPELLING_ROWS = 10_000
 
@@ -125,19 +123,13 @@ def _checked(given: Any) -> str | Source:
     return Source(None, "", "The data frame", frame=given)
 
 
-@takes(ReadOptions)
-def read_corpus(options: ReadOptions, *paths: Input) -> Iterator[Record]:
-    """Stream the documents of files, folders, patterns, URLs or data frames.
-
-    Each record has `text`, `label` (None where there is none), `id`, `domain` and `group`.
-    By the ``task``, the label is a text, a number or a tuple. ``weight_column`` adds `weight`.
-    """
+def stream_records(options: ReadOptions, paths: Inputs) -> Iterator[Record]:
     reading = Reading(paths, options, "optional")
     return _with_usual_spellings(reading) if all(map(is_place, paths_of(paths))) else iter(reading)
 
 
 def _with_usual_spellings(reading: Reading) -> Iterator[Record]:
-    """A record cannot be taken back, so the first rows of files are read twice."""
+    """Records with each label's commonest spelling, found by reading the first rows twice."""
     deque(islice(reading, _SPELLING_ROWS), 0)
     reading.spellings.end_pass(ReadReport())
     yield from reading

@@ -27,7 +27,7 @@ class Record(NamedTuple):
 
 
 class WeightedRecord(Record):
-    """The weight is no field, so that a record still unpacks into five."""
+    """A record with a weight, which is not a field, so that it still unpacks into five."""
 
     weight: float
 

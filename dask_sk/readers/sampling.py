@@ -9,7 +9,7 @@ Stratum = tuple[str | None, str | None]
 
 
 def stratum(record: Record) -> Stratum:
-    """Numbers and sets of labels are too many to have a share each."""
+    """A record's label and domain. Numbers and sets of labels are too many to stratify by."""
     return record.label if isinstance(record.label, str) else None, record.domain
 
 

@@ -13,9 +13,9 @@ from typing import IO, Any
 from urllib.parse import urlsplit
 
 from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
-from dask_sk.ngrams.text import MAX_DOCUMENT_LENGTH
-from dask_sk.remote import is_outage, is_web
-from dask_sk.showing import first_line, listed
+from dask_sk.inference.text import MAX_DOCUMENT_LENGTH
+from dask_sk.messages import first_line, listed
+from dask_sk.storage.remote import is_outage, is_web
 
 STANDARD_INPUT = "-"
 HEAD_CHARACTERS, _BLOCK_CHARACTERS = 1 << 18, 1 << 16
@@ -104,7 +104,7 @@ def outage(name: str, error: Exception) -> InterruptedJobError:
 
 
 class _Unnamed(io.BufferedReader):
-    """Names often lie, so xopen is left to know the compression by its signature."""
+    """A stream with no name, so that xopen tells the compression by its signature."""
 
     name = ""
 
@@ -179,7 +179,7 @@ def open_text(source: Source, encoding: str | None, newline: str = "") -> Iterat
 
 @contextmanager
 def open_lines(source: Source, encoding: str | None, newline: str = "") -> Iterator[Iterator[str]]:
-    """A line past the limit is refused before it is read whole."""
+    """Open a file as lines. One past the limit is refused before it is read whole."""
 
     def whole_lines() -> str:
         """A block, and the rest of its last line. Reading line by line would be slower."""
@@ -196,7 +196,7 @@ def open_lines(source: Source, encoding: str | None, newline: str = "") -> Itera
 
 
 def characters(text: str) -> int:
-    """JSON's escapes count as the characters that they stand for."""
+    """A text's length, with JSON's escapes counted as the characters that they stand for."""
     return max(len(text) - 5 * text.count("\\u"), len(text) // 6)
 
 

@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Any
 
 from dask_sk.errors import DaskSKError, InputError
+from dask_sk.messages import first_line, listed, quoted
 from dask_sk.readers.cells import cell_text, filled
 from dask_sk.readers.columns import Columns
 from dask_sk.readers.header import HEAD_ROWS, best_header, documents, find_header
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import Source, open_bytes
-from dask_sk.showing import first_line, listed, quoted
 
 
 def read_xlsx(source: Source, request: Request) -> Iterator[Row]:
@@ -29,7 +29,7 @@ def read_xlsx(source: Source, request: Request) -> Iterator[Row]:
 
 @contextmanager
 def _workbook(source: Source, data_only: bool) -> Iterator[Any]:
-    """With the values that were saved for its formulas or else, without ``data_only``, those."""
+    """Open a workbook with its formulas' saved values or, without ``data_only``, the formulas."""
     import openpyxl
 
     with open_bytes(source) as stream:
@@ -82,7 +82,7 @@ def _choose_sheet(workbook: Any, source: Source, request: Request) -> Any:
 
 
 def _formulas(source: Source, title: str) -> Generator[tuple[int, tuple], None, None]:
-    """The numbered rows again. The second reading starts only if a cell is in doubt."""
+    """The numbered rows again. The second reading starts only if a cell may be a formula."""
     with _workbook(source, data_only=False) as workbook:
         workbook[title].reset_dimensions()
         yield from enumerate(workbook[title].iter_rows(), 1)

@@ -9,11 +9,11 @@ from pathlib import Path
 from fsspec.core import strip_protocol
 
 from dask_sk.errors import InputError
-from dask_sk.paths import Input, Place, is_place
+from dask_sk.options.paths import Input, Place, is_place
 from dask_sk.readers.locations import is_stream, locate
 from dask_sk.readers.sources import STANDARD_INPUT
-from dask_sk.remote import is_web
 from dask_sk.storage.folder import Folder
+from dask_sk.storage.remote import is_web
 
 
 def is_standard_output(output: Place | None) -> bool:
@@ -23,7 +23,7 @@ def is_standard_output(output: Place | None) -> bool:
 def check_output(
     output: Place | None, inputs: Sequence[Input], *folders: Place | None, flag: str = "--output"
 ) -> None:
-    """``folders`` are the job's model, store and encoder."""
+    """Refuse an output that cannot be written, or would spoil the inputs or these ``folders``."""
     if output is None or is_standard_output(output):
         return
     place = Folder.at(output)
@@ -41,14 +41,14 @@ def check_output(
 
 
 def _check_outside(place: Folder, *folders: Place | None, flag: str) -> None:
-    """A model or a store that holds any other file is no longer taken for one."""
+    """Refuse a place inside a model or a store, which would then no longer be taken for one."""
     for folder in (Folder.at(each) for each in folders if each is not None):
         if is_inside(place, folder):
             raise InputError(f"{flag} is inside {folder}, which is an input. Give another.")
 
 
 def identity_of(output: Place) -> object:
-    """The same for every name of one file."""
+    """A value that is the same for every name of one file."""
     if not (place := Folder.at(output)).is_local:
         return strip_protocol(place.url)
     return os.stat(place.url)[1:3] if os.path.exists(place.url) else os.path.realpath(place.url)
@@ -66,7 +66,7 @@ def check_is_unread(
 
 
 def is_inside(place: Folder, holder: Folder) -> bool:
-    """Or is the holder itself."""
+    """Whether a place lies in the holder, or is the holder itself."""
     if place.is_local != holder.is_local:
         return False
     plain = os.path.realpath if place.is_local else strip_protocol

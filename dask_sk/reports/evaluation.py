@@ -7,13 +7,13 @@ from numpy import ndarray
 
 from dask_sk.evaluation.mistakes import coverage
 from dask_sk.learn.explanation import Attribution
-from dask_sk.paths import Place
+from dask_sk.messages import counted, show_number
+from dask_sk.options.paths import Place
 from dask_sk.reports import measures
 from dask_sk.reports.explanation import LEVELS, colours, runs
 from dask_sk.reports.page import image_source, svg, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import EvaluateResult
-from dask_sk.units import counted, show_number
 
 _SHARES = np.array([1, 0.95, 0.9, 0.8, 0.7, 0.5])
 _CURVE = np.arange(5, 101) / 100
@@ -57,12 +57,11 @@ class Errors(NamedTuple):
 def write_evaluation_page(
     output: Place, result: EvaluateResult, errors: Errors, figure: Any, table: Table | None
 ) -> None:
-    """The ``figure`` is of the margins, which the ``table`` goes with, or else of the numbers."""
+    """Write the page, with a ``figure`` and a ``table`` of margins, or a figure of numbers."""
     helpers = {"runs": runs, "counted": counted, "measures": measures, "colours": colours()}
     own = {"classes": _worst_first(result), "image": image_source(svg(figure)), "margins": table}
-    write_page(
-        output, "evaluation.html", result=result, errors=errors, top=LEVELS, **own, **helpers
-    )
+    given = {"result": result, "errors": errors, "top": LEVELS}
+    write_page(output, "evaluation.html", **given, **own, **helpers)
 
 
 def _worst_first(result: EvaluateResult) -> list[dict[str, Any]]:

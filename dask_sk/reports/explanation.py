@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.paths import Place
+from dask_sk.messages import show_number
+from dask_sk.options.paths import Place
 from dask_sk.reports.page import isolated, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import Explained, ExplainResult
-from dask_sk.units import show_number
 
 LEVELS = 4
 # Orange and blue stay apart for colour-blind readers.
@@ -42,7 +42,7 @@ def parts(one: Explained) -> str:
 
 
 def verdict(one: Explained) -> str:
-    """What it has of the true label, the probability and the runner-up."""
+    """A line with the true label, the probability and the runner-up, where there are such."""
     said = [] if one["true"] is None else [f"true: {one['true'] or 'no label'}"]
     if one["probability"] is not None:
         said.append(f"probability {one['probability']:.1%}")
@@ -65,7 +65,7 @@ def runs(text: str, contributions: Any) -> Iterator[tuple[int, str]]:
 def phrase_table(
     result: ExplainResult, among: Collection[str], most: int | None = None, show: Callable = str
 ) -> Table:
-    """For the classes ``among`` these."""
+    """The strongest phrases of the classes that are ``among`` these."""
     rows = []
     for label in (each for each in result["classes"] if each in among):
         counts = [f"\xa0({count:,})" for count in result["phrase_documents"].get(label, ())]
@@ -79,8 +79,6 @@ def phrase_table(
 def write_explanation_page(output: Place, result: ExplainResult) -> None:
     key = {"legend": legend(result), "colours": colours(), "top": LEVELS}
     helpers = {"runs": runs, "parts": parts, "verdict": verdict}
-    values = {
-        "explanations": result["explanations"],
-        "phrases": phrase_table(result, result["classes"], show=isolated),
-    }
+    phrases = phrase_table(result, result["classes"], show=isolated)
+    values = {"explanations": result["explanations"], "phrases": phrases}
     write_page(output, "explanation.html", **values, **key, **helpers)

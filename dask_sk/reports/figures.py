@@ -1,4 +1,4 @@
-"""The figures of the study and of the subsumption experiments."""
+"""The study's figures."""
 
 from itertools import cycle
 
@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dask_sk.evaluation.experiments import BASELINE, MULTI_SOURCE, SINGLE_DOMAIN
-from dask_sk.registry import KERNELS
-from dask_sk.results import StudyResult, StudyRow, SubsumptionStudy
-from dask_sk.subsumption.experiments import STRING_KERNEL, delta_name
+from dask_sk.inference.kernels import KERNELS
+from dask_sk.results import StudyResult, StudyRow
 
 _ACROSS = 4
 _STYLES = dict(zip(KERNELS, cycle(["o-", "s-", "^-", "D-", "v-"]), strict=False))
@@ -17,7 +16,7 @@ _LONGEST_NAME = 24
 
 
 def _name(domain: str) -> str:
-    """Short enough for an axis, and never read as mathematics."""
+    """A domain's name, short enough for an axis, and never read as mathematics."""
     shown = "".join(c if c.isprintable() else " " for c in domain)
     shown = shown if len(shown) <= _LONGEST_NAME else shown[: _LONGEST_NAME - 1] + "…"
     return shown.replace("$", r"\$")
@@ -72,21 +71,4 @@ def transfer_figure(result: StudyResult) -> Figure:
             size = min(10, 56 / len(grid))
             axes.text(column, row, f"{value:.1f}", ha="center", va="center", c=colour, size=size)
     figure.colorbar(image, ax=figure.axes, label="accuracy (%)", shrink=0.6)
-    return figure
-
-
-def selection_figure(study: SubsumptionStudy) -> Figure:
-    """Accuracy against the number of features selected, with and without subsumption first."""
-    figure = Figure(figsize=(7.5, 3.8), layout="constrained")
-    axes = figure.add_subplot(xlabel="top N features by gain", ylabel="accuracy (%)")
-    curves: dict[float | None, list[tuple[int, float]]] = {}
-    for one in study["selection"]:
-        curves.setdefault(one["delta"], []).append((one["top_n"], 100 * one["accuracy"]))
-    for (delta, points), style in zip(curves.items(), ("o-", "s-"), strict=True):
-        axes.plot(*zip(*points, strict=True), style, ms=4, label=delta_name(delta))
-    kernel = 100 * study["string_kernel"]["accuracy"]
-    axes.axhline(kernel, color="grey", linestyle="--", label=STRING_KERNEL)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.grid(alpha=0.25)
-    figure.legend(loc="outside upper center", ncols=3)
     return figure

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from dask_sk.errors import InputError
-from dask_sk.leftovers import remove_abandoned, temporary_prefix
-from dask_sk.paths import Place
+from dask_sk.messages import printable, show_number
+from dask_sk.options.paths import Place
 from dask_sk.reports.destinations import is_standard_output
-from dask_sk.showing import printable
 from dask_sk.storage.faults import storage_errors
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.replacing import replacing
-from dask_sk.units import show_number
+from dask_sk.storage.temporary import remove_abandoned, temporary_prefix
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -73,7 +72,7 @@ def table_file(output: Place | None) -> Iterator[Callable[[Iterable[Iterable[Any
 
 
 def write_csv(folder: Folder, name: str, header: Sequence[str], rows: Iterable[Any]) -> None:
-    """A row that is a mapping gives the values that the header names."""
+    """Write a table. A row that is a mapping gives the values that the header names."""
     with table_file(folder.child(f"{name}.csv").url) as write_rows:
         cells = (map(row.get, header) if isinstance(row, dict) else row for row in rows)
         write_rows([header, *cells])
@@ -85,7 +84,7 @@ def write_text(output: Place, text: str) -> None:
 
 
 def write_to(file: IO[bytes], text: str) -> None:
-    """A terminal would obey the escape codes in a user's text."""
+    """Write text as UTF-8, and to a terminal without the escape codes that it would obey."""
     if file.isatty():
         text = printable(text.replace("\r\n", "\n"), but="\t")
     file.write(text.encode("utf-8", "backslashreplace"))
@@ -96,7 +95,7 @@ def _for_people(cell: Any) -> Any:
 
 
 def as_text(cell: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from statistics import stdev
 from typing import Any
 
+from dask_sk.messages import counted, show_number
 from dask_sk.results import Comparison, Settings
-from dask_sk.units import counted, show_number
 
 # In the order in which they are shown. A result's first is its headline.
 MEASURES = {
@@ -43,9 +43,8 @@ def headline(result: Mapping[str, Any]) -> str:
 
 
 def interval(result: Mapping[str, Any]) -> str:
-    return (
-        f"95% interval: {' to '.join(figure(headline_of(result), x) for x in result['interval'])}"
-    )
+    low, high = (figure(headline_of(result), end) for end in result["interval"])
+    return f"95% interval: {low} to {high}"
 
 
 def other_measures(result: Mapping[str, Any]) -> dict[str, str]:

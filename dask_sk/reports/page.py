@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from dask_sk.paths import Place
+from dask_sk.options.paths import Place
 from dask_sk.reports.files import output_file, write_to
 
 
@@ -27,7 +27,7 @@ def write_page(output: Place, template: str, **values: Any) -> None:
 
 
 def isolated(text: str) -> str:
-    """So that a right-to-left name does not turn the sentence around it."""
+    """Mark text so that a right-to-left name does not turn the sentence around it."""
     return text if text.isascii() else f"\u2068{text}\u2069"
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from dask_sk.errors import InputError
-from dask_sk.paths import Place
+from dask_sk.messages import counted
+from dask_sk.options.paths import Place
 from dask_sk.reports.files import output_file
 from dask_sk.reports.tables import Table
 from dask_sk.results import Grid
-from dask_sk.units import counted
 
 _FORMATS = ("svg", "png", "pdf")
 _MOST_POINTS = 5000
@@ -34,7 +34,7 @@ def write_plot(output: Place, truth: np.ndarray, predicted: np.ndarray) -> None:
 
 
 def scatter(truth: np.ndarray, predicted: np.ndarray) -> Any:
-    """Whole numbers are spread a little sideways, so that their points can be told apart."""
+    """A scatter plot, in which whole numbers are spread sideways so that points stand apart."""
     from matplotlib.figure import Figure
 
     chance, title = np.random.default_rng(0), counted(len(truth), "document")
@@ -51,14 +51,13 @@ def scatter(truth: np.ndarray, predicted: np.ndarray) -> Any:
 
 
 def grid_table(grid: Grid) -> Table:
-    """For a terminal. Each cell is shaded by its share of the fullest."""
+    """The grid as a table for a terminal, with each cell shaded by its share of the fullest."""
     edges, counts = np.array(grid["edges"]), np.array(grid["counts"])
     names = [f"{middle:.4g}" for middle in (edges[1:] + edges[:-1]) / 2]
 
     def cell(count: int) -> str:
-        return (
-            f"{count:,} {2 * _SHADES[(count * len(_SHADES) - 1) // counts.max()]}" if count else ""
-        )
+        shade = _SHADES[(count * len(_SHADES) - 1) // counts.max()]
+        return f"{count:,} {2 * shade}" if count else ""
 
     rows = [[name, *map(cell, row)] for name, row in zip(names, counts.T, strict=True)]
     return Table("Predicted against true", ["predicted \\ true", *names], rows[::-1])

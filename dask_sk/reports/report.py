@@ -9,21 +9,20 @@ from importlib.metadata import version
 from typing import Any
 
 import dask_sk
-from dask_sk.errors import InputError
+from dask_sk.errors import InputError, without_secrets
 from dask_sk.evaluation.experiments import MULTI_SOURCE, SINGLE_DOMAIN, SINGLE_SOURCE
-from dask_sk.options import faces
+from dask_sk.inference import show_ngrams
+from dask_sk.options import commands
 from dask_sk.options.declaring import Options, flag_of
 from dask_sk.options.groups import ClusterOptions
-from dask_sk.paths import Inputs, Place, is_place, paths_of
+from dask_sk.options.paths import Inputs, Place, is_place, paths_of
 from dask_sk.reports.destinations import check_is_unread, is_inside
 from dask_sk.reports.files import write_text
 from dask_sk.reports.page import image_source, svg, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import Repeatable
-from dask_sk.showing import without_secrets
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
-from dask_sk.units import show_ngrams
 
 _LIBRARIES = ("dask", "distributed", "numba", "numpy", "scikit-learn", "scipy", "zarr")
 _WITHOUT_EFFECT = ("output", "store", "gram", "tile_size", *ClusterOptions.declared())
@@ -54,14 +53,14 @@ def _of_study(experiments: Iterable[str], several_domains: bool) -> set[str]:
 
 
 def _files_of(result: Mapping[str, Any]) -> set[str]:
-    """Those that come and go with a report's content."""
+    """The files of a report that depend on its content."""
     if "phrases" in result:
         return {"phrases.csv", *(_OF_SUBSUMPTION_STUDY if result["study"] else ())}
     return _of_study((one["experiment"] for one in result["results"]), len(result["domains"]) > 1)
 
 
 def _remove_outdated(folder: Folder, result: Repeatable) -> None:
-    """What the folder's last report wrote and this one does not. Other files are the user's."""
+    """Delete what the last report wrote and this one does not. Other files are the user's."""
     if (data := folder.read(_RESULTS)) is not None:
         with suppress(ValueError, KeyError, TypeError):
             if "dask-sk" in (earlier := json.loads(data.tobytes()))["versions"]:
@@ -90,7 +89,7 @@ def record(
 def write_report(
     folder: Folder, command: str, result: Repeatable, tables: dict[str, Table], **values: Any
 ) -> None:
-    """``values`` go to the command's template. Its ``figures`` are saved by name too."""
+    """Write a report's files. ``values`` go to its template, and their ``figures`` to files too."""
     _remove_outdated(folder, result)
     write_text(folder.child(_RESULTS).url, json.dumps(result, indent=1) + "\n")
     for name, table in tables.items():
@@ -105,7 +104,7 @@ def write_report(
 
 def _command_line(command: str, settings: dict[str, Any]) -> str:
     words = ["dask-sk", command, *settings["inputs"]]
-    for name, option in faces.of_command(command).declared().items():
+    for name, option in commands.of_command(command).declared().items():
         value = settings.get(name)
         if isinstance(value, bool):
             words += [flag_of(name if value else f"no_{name}")] * (value != option.default)

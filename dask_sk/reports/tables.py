@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dask_sk.messages import counted
 from dask_sk.reports.files import write_text
 from dask_sk.storage.folder import Folder
-from dask_sk.units import counted
 
 _TEXT_SIGNS = {"\\": "backslash", "~": "asciitilde", "^": "asciicircum"}
 _TEXT_SIGNS |= {"<": "less", ">": "greater", "|": "bar"}
@@ -31,7 +31,7 @@ class Table(NamedTuple):
     labels: int = 1
 
     def cut(self, most: int, noun: str) -> "Table":
-        """With no more rows than this, and a note of the others."""
+        """The table cut to ``most`` rows, with a note of how many others there are."""
         if (left := len(self.rows) - most) <= 0:
             return self
         note = f"And {counted(left, f'other {noun}')}, which --json gives."

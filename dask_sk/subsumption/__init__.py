@@ -1,1 +1,1 @@
-"""Feature subsumption (Riloff, Patwardhan and Wiebe, 2006), with no knowledge of dask or zarr."""
+"""Feature subsumption (Riloff, Patwardhan and Wiebe, 2006). Nothing else in dask-sk imports it."""

@@ -1,16 +1,24 @@
-"""The paper's experiments: linear SVMs on each feature set, with subsumption and selection."""
+"""The paper's experiments: linear SVMs on each feature set, and how well each of them did."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import ttest_rel
 from sklearn.svm import LinearSVC
 
-from dask_sk.subsumption.gain import class_counts, information_gain, select_top
+from dask_sk.evaluation.metrics import summarise
+from dask_sk.inference import Ngrams, each_n
 from dask_sk.subsumption.hierarchy import PATTERN_NODES, ngram_node
-from dask_sk.subsumption.selection import Selection
-from dask_sk.subsumption.traversal import survivors
-from dask_sk.units import Ngrams, each_n
+from dask_sk.subsumption.selection import (
+    Selection,
+    class_counts,
+    information_gain,
+    select_top,
+    survivors,
+)
 
 STRING_KERNEL = "string kernel"
 DELTAS = (0.0005, 0.001, 0.002)
@@ -95,3 +103,50 @@ def classify(presence: sparse.csr_array, classes: np.ndarray, test: np.ndarray) 
     # from a generator that all threads share, so its results could not be repeated.
     svm = LinearSVC(C=training.shape[0] / training.nnz, dual=False)
     return svm.fit(training, known).predict(presence[test].astype(np.float64))
+
+
+@dataclass(frozen=True)
+class VariantScorer:
+    """Scores out-of-fold predictions. Document d has the class `classes[d]` and fold `folds[d]`."""
+
+    labels: Sequence[str]
+    classes: np.ndarray
+    folds: np.ndarray
+
+    @property
+    def rarest(self) -> str:
+        """The class whose F-measure is given: with skewed classes, accuracy says little of it."""
+        return self.labels[int(np.bincount(self.classes).argmin())]
+
+    def score(self, predicted: np.ndarray, baseline: np.ndarray | None) -> dict[str, Any]:
+        summary = summarise(self.classes, predicted, self.labels)
+        by_fold = self._by_fold(predicted)
+        return {
+            "accuracy": summary["accuracy"],
+            "f_measure": summary["classes"][self.rarest]["f1"],
+            "macro_f1": summary["macro_f1"],
+            "fold_accuracies": by_fold.tolist(),
+            "p_value": None if baseline is None else paired_p(by_fold, self._by_fold(baseline)),
+        }
+
+    def row(self, variant: Variant, outcomes: dict[Variant, Outcome]) -> dict[str, Any]:
+        """A variant's scores, tested against the same variant without subsumption."""
+        plain = variant._replace(delta=None)
+        baseline = None if variant == plain else outcomes[plain].predicted
+        return {
+            "feature_set": str(variant.features),
+            "delta": variant.delta,
+            "top_n": variant.top_n,
+            "features": outcomes[variant].features,
+            **self.score(outcomes[variant].predicted, baseline),
+        }
+
+    def _by_fold(self, predicted: np.ndarray) -> np.ndarray:
+        return np.bincount(self.folds, predicted == self.classes) / np.bincount(self.folds)
+
+
+def paired_p(first: np.ndarray, second: np.ndarray) -> float | None:
+    """The two-sided paired t-test. Differences that are all equal have no variance to test by."""
+    if np.allclose(first - second, (first - second)[0], rtol=0, atol=1e-12):
+        return 1.0 if first[0] == second[0] else None
+    return float(ttest_rel(first, second).pvalue)

@@ -108,5 +108,5 @@ def _clitic_end(codes: np.ndarray, kinds: np.ndarray, i: int) -> int:
 
 @inlined
 def _lower(code: int) -> int:
-    """Right for ASCII letters, and it turns no other character into one."""
+    """Lower-case an ASCII letter. No other character becomes one."""
     return code | 0x20

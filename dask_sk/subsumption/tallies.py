@@ -12,9 +12,8 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.options.groups import MAX_WORDS
-from dask_sk.subsumption.features import Features, presence_of
+from dask_sk.subsumption.features import Features, FeatureSource, presence_of
 from dask_sk.subsumption.hierarchy import PATTERN_NODES
-from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.rows import group_rows
 from dask_sk.subsumption.tokens import BE, HAVE, NO_WORD, Tokens
 
@@ -31,7 +30,7 @@ class Totals(NamedTuple):
 
 
 def count_words(tokens: Tokens) -> Counter[str]:
-    """A word that occurs too seldom is in no frequent feature, which bounds the vocabulary."""
+    """Count words, since a rare one is in no frequent feature and needs no number."""
     counts = np.bincount(tokens.words[tokens.words >= 0], minlength=len(tokens.vocabulary))
     return Counter(dict(zip(tokens.vocabulary, counts.tolist(), strict=True)))
 
@@ -43,7 +42,7 @@ def tally(
     numbers: dict[str, int],
     stop_words: Collection[str],
 ) -> ndarray:
-    """Of documents from ``first`` on, and of the words that have ``numbers``."""
+    """Tally the documents numbered from ``first``, in the words that have ``numbers``."""
     vocabulary, tallies = source.tokens.vocabulary, []
     is_stop = np.array([word in stop_words for word in vocabulary], bool)
     # The slots that hold no word are negative, so as indices they take the last entries.
@@ -65,7 +64,7 @@ def tally(
 
 
 def dealt(tallies: ndarray, ranges: int) -> tuple[ndarray, ndarray]:
-    """In the order of their features' ranges, and the edges between those."""
+    """Sort tallies by their features' ranges, and give the edges between the ranges too."""
     mixed = (tallies[:, :_FEATURE].astype(np.uint64) @ _MIXERS) >> np.uint64(16)
     numbers = (mixed % np.uint64(ranges)).astype(np.min_scalar_type(ranges))
     edges = np.cumsum([0, *np.bincount(numbers, minlength=ranges)])

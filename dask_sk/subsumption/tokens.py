@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.compute.jit import compiled, inlined
-from dask_sk.ngrams.text import batches
+from dask_sk.inference.text import batches
 from dask_sk.subsumption.rows import empty_slots
 from dask_sk.subsumption.scanner import scan
 

@@ -1,1 +1,1 @@
-"""The forms of a kernel: tiles, implicit and dense."""
+"""The forms in which a store holds a kernel, and solving over them."""

@@ -1,4 +1,4 @@
-"""What every form of a kernel offers, and what the stored ones share."""
+"""What every form of a stored kernel offers, and what they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,58 +8,35 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from dask_sk.inference import FeatureMap
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Costs, Sample
-from dask_sk.jobs.forms.forecast import Forecast
 from dask_sk.jobs.forms.indexing import CorpusIndex
-from dask_sk.jobs.forms.solving import ONE_SOLVE, Pass, Workload, with_solving
+from dask_sk.jobs.forms.solving import NO_SOLVES, Forecast, Pass, Workload, with_solving
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
-from dask_sk.ngrams.weighting import Weighting
+from dask_sk.learn.splits import Split
+from dask_sk.learn.weighting import Weighting
+from dask_sk.messages import show_bytes
 from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
 from dask_sk.results import Work
-from dask_sk.solve.operator import Operator
-from dask_sk.splits import Split
 from dask_sk.storage.manifest import Manifest
 from dask_sk.storage.store import Partitions, StoredKernel
-from dask_sk.units import Ngrams, show_bytes
 
 if TYPE_CHECKING:
     from dask_sk.jobs.forms.passes import StoredOperator
 
 MAX_FILES = 20_000_000
 _TOP_FILES = 4  # the manifest, and the groups of the store and its texts
-_PER_FEATURE, _PER_WEIGHT = 400e-9, 100e-9  # seconds on one core
 # One over each document's norm, and the weighting that a split learns.
 Scaling = tuple[np.ndarray, Weighting | None]
 
 
+@dataclass
 class KernelForm(ABC):
-    """One way to hold a corpus's kernels. Making one computes and writes nothing."""
+    """One way to hold the kernels of a store's partitions ``rows``. Making one writes nothing."""
 
     name: ClassVar[str]
-
-    @property
-    @abstractmethod
-    def costs(self) -> Costs: ...
-
-    @abstractmethod
-    def refusal(self) -> str | None:
-        """Why it does not fit: the need, the limit and the remedy."""
-
-    @abstractmethod
-    def prepare(self) -> Work:
-        """Compute whatever is missing or damaged."""
-
-    @abstractmethod
-    def operator(self, kernel: str, ngrams: Ngrams, splits: Sequence[Split]) -> Operator:
-        """A prepared kernel, normalised over any part of its range of n."""
-
-
-@dataclass
-class StoredForm(KernelForm):
-    """A form that workers make in a store, from its partitions ``rows``."""
-
     title: ClassVar[str]
     keeps_labels: ClassVar[bool] = False  # for export
     may_be_rectangular: ClassVar[bool] = False
@@ -71,13 +48,21 @@ class StoredForm(KernelForm):
     manifest: Manifest
     rows: Partitions
     sample: Sample
-    workload: Workload = ONE_SOLVE
+    workload: Workload = NO_SOLVES
     embedding: costs.Embedding = costs.NO_EMBEDDING
     passes: int = 0
 
+    @property
+    @abstractmethod
+    def costs(self) -> Costs: ...
+
+    @abstractmethod
+    def prepare(self) -> Work:
+        """Compute whatever is missing or damaged."""
+
     @classmethod
-    def objection(cls, options: KernelOptions) -> str | None:
-        """Why it cannot serve these options on any corpus."""
+    def incompatibility(cls, options: KernelOptions) -> str | None:
+        """Why this form cannot serve these options on any corpus, if it cannot."""
         return None
 
     @classmethod
@@ -86,7 +71,7 @@ class StoredForm(KernelForm):
         """Those of a store's kernels that are in this form."""
 
     @abstractmethod
-    def after_append(self, adds: bool) -> "StoredForm":
+    def after_append(self, adds: bool) -> "KernelForm":
         """What must grow with the store. With ``adds``, the options' kernels are made too."""
 
     @property
@@ -97,18 +82,14 @@ class StoredForm(KernelForm):
     @property
     @abstractmethod
     def stored(self) -> Sequence[StoredKernel]:
-        """What it enters in the manifest."""
+        """The kernels that it enters in the store's manifest."""
 
     @abstractmethod
-    def operator(
-        self, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str = "none"
-    ) -> "StoredOperator":
-        """With a ``weighting`` that each split learns, unless the form has an `objection` to it."""
+    def operator(self, features: FeatureMap, splits: Sequence[Split]) -> "StoredOperator":
+        """A prepared kernel, over any part of its range of n. Each split learns its own scales."""
 
     @abstractmethod
-    def scaling(
-        self, kernel: str, ngrams: Ngrams, split: Split, weighting: str = "none"
-    ) -> Scaling: ...
+    def scaling(self, features: FeatureMap, split: Split) -> Scaling: ...
 
     @cached_property
     def index(self) -> CorpusIndex:
@@ -132,31 +113,23 @@ class StoredForm(KernelForm):
         return Pass(index.pass_bytes, task, self.index.pass_seconds)
 
     def whole_job(self, building: Costs, one: Pass) -> Costs:
-        """From those of building the kernel on one core: with the corpus, solves and model."""
+        """Add the corpus, the solves and the model to the costs of building the kernel."""
         sides, resources = (*self.rows, *self.manifest.against), self.session.resources
         building = building._replace(
             disk=building.disk + costs.characters(sides),
             files=building.files + (2 + 2 * self.keeps_labels) * len(sides) + _TOP_FILES,
-            build_seconds=building.build_seconds + costs.PER_FILE * building.files,
         )
         job = with_solving(building, self.session, self.workload, self.sizes, one)
         job = self.embedding.added_to(job, self.rows, resources)
         if not (weights := self.workload.weights):
             return job
-        densities = self.sample.densities(self.options.kernels[0], self._likely_ngrams)
-        features = sum(each.features(self.sizes[1]) for each in densities)
-        each = 4 * (weights + (self.options.weighting != "none"))
+        likely = self.options.feature_maps[0]
+        likely = likely.over(DEFAULT_NGRAMS) if self.options.ngrams == "auto" else likely
+        features = sum(each.features(self.sizes[1]) for each in self.sample.densities(likely))
+        each = 4 * (weights + likely.is_weighted)
         # They are stored by shard and then in order, before they are copied to the model.
-        seconds = features * (_PER_FEATURE + _PER_WEIGHT * weights) / resources.slots
-        return job._replace(
-            weight_bytes=int(features * (24 + 2 * each)),
-            model_bytes=int(features * (8 + each)),
-            solve_seconds=job.solve_seconds + seconds,
-        )
-
-    @property
-    def _likely_ngrams(self) -> Ngrams:
-        return DEFAULT_NGRAMS if self.options.ngrams == "auto" else self.options.span
+        sorting, model = int(features * (24 + 2 * each)), int(features * (8 + each))
+        return job._replace(weight_bytes=sorting, model_bytes=model)
 
     @property
     def build_memory(self) -> int:
@@ -168,6 +141,7 @@ class StoredForm(KernelForm):
         return self.session.resources.spare(self.costs.task_bytes)
 
     def refusal(self) -> str | None:
+        """Why it does not fit, if it does not: the need, the limit and the remedy."""
         store, limit = self.session.store, self.session.resources.memory
         need = max(int(self.build_memory / USABLE_SHARE), self.costs.solve_memory)
         if need > limit:

@@ -5,23 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dask_sk.compute.counting import TileCounter
-from dask_sk.compute.forest import BLOCK_DOCUMENTS, sizes_of
+from dask_sk.features.indexing import build_index
+from dask_sk.features.prefixes import prefix_trees
+from dask_sk.index.counting import TileCounter
+from dask_sk.index.forest import BLOCK_DOCUMENTS, sizes_of
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import decode, pack
 from dask_sk.jobs.runtime.workers import Resources
-from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.prefixes import prefix_trees
-from dask_sk.ngrams.text import decode, pack
-from dask_sk.registry import KERNELS
 from dask_sk.storage.arrays import encode
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.embeddings import BLOCK_DIMENSIONS
 from dask_sk.storage.store import Partitions
-from dask_sk.units import Ngrams, each_n
 
-# Seconds on one core.
-PER_INDEXED_CHARACTER = 30e-9
-PER_FILE = 1e-3
-_PER_ENCODED, _ENCODED_CHARACTERS = 0.3e-9, 1000  # for a character and a squared dimension
+_PER_ENCODED, _ENCODED_CHARACTERS = 0.3e-9, 1000  # seconds a character and squared dimension
 _DOCUMENTS = 384
 _CHARACTERS = 400_000
 _LONGEST = 20_000
@@ -55,7 +51,7 @@ class Costs(NamedTuple):
         return self.disk + self.result_bytes + max(self.checkpoint_bytes, later)
 
     def beside(self, index: "Costs") -> "Costs":
-        """With those of building an index too."""
+        """These costs, with those of building an index added."""
         added = ("files", "disk", "shards", "build_seconds")
         sums = {name: getattr(self, name) + getattr(index, name) for name in added}
         return self._replace(task_bytes=max(self.task_bytes, index.task_bytes), **sums)
@@ -105,7 +101,7 @@ class Density(NamedTuple):
 class Band(NamedTuple):
     """One kernel's prefix trees over a few n, as the sample has them. Sizes follow characters."""
 
-    ngrams: Ngrams
+    feature_map: FeatureMap
     densities: list[Density]
     postings: float  # for each character
     repeats: float  # likewise
@@ -115,18 +111,18 @@ class Band(NamedTuple):
         return sum(each.features(characters) for each in self.densities)
 
     def tree_bytes(self, characters: float) -> float:
-        """Of one segment."""
+        """The size of one segment's trees."""
         nodes = self.features(characters)
         headers = 18 * min(nodes, len(self.shares) * len(self.densities))
         return 12 * nodes + headers + (6 * self.postings + 12 * self.repeats) * characters
 
     def growing_bytes(self, characters: int) -> float:
-        """To make a segment's trees. Past the room that they start with, they are copied."""
+        """The memory that makes a segment's trees, which are copied if they outgrow their room."""
         trees, scratch = self.tree_bytes(characters), 60 * np.diff(self.shares).max()
         return (18 + scratch) * characters + trees * (1 + (trees > 32 * characters))
 
     def forest_bytes(self, characters: int, documents: int) -> float:
-        """Under half of the features are shared, and each has a list in the blocks that hold it."""
+        """The size of the shards. Under half of the features are shared, and have lists."""
         blocks = -(-documents // BLOCK_DOCUMENTS)
         nodes = 2.2 * self.features(characters) + 2 * blocks * self.features(characters / blocks)
         return nodes + (2 * self.postings + 12 * self.repeats) * characters
@@ -149,24 +145,24 @@ class Sample:
         self._halves = [decode(pack(texts[half::2])) for half in (0, 1)]
         self._whole = decode(pack(texts))
         self._characters = max(sum(map(len, texts)), 1)
-        self._densities: dict[tuple[str, int], Density] = {}
+        self._densities: dict[str, Density] = {}
 
-    def density(self, kernel: str, n: int) -> Density:
-        if (kernel, n) not in self._densities:
-            self._densities[kernel, n] = self._measure(kernel, n)
-        return self._densities[kernel, n]
+    def density(self, features: FeatureMap, n: int) -> Density:
+        if (key := features.key(n)) not in self._densities:
+            self._densities[key] = self._measure(features, n)
+        return self._densities[key]
 
-    def densities(self, kernel: str, ngrams: Ngrams) -> list[Density]:
-        return [self.density(kernel, n) for n in each_n(ngrams)]
+    def densities(self, features: FeatureMap) -> list[Density]:
+        return [self.density(features, n) for n in features.ns]
 
-    def band(self, kernel: str, ngrams: Ngrams) -> Band:
-        words, edges = prefix_trees(self._whole, KERNELS[kernel], ngrams)
+    def band(self, features: FeatureMap) -> Band:
+        words, edges = prefix_trees(self._whole, features)
         _, postings, repeats = sizes_of(words, edges[None]).sum(axis=0) / self._characters
         shares = edges / max(edges[-1], 1)
-        return Band(ngrams, self.densities(kernel, ngrams), postings, repeats / 3, shares)
+        return Band(features, self.densities(features), postings, repeats / 3, shares)
 
-    def _measure(self, kernel: str, n: int) -> Density:
-        first, second = (build_index(half, kernel, n) for half in self._halves)
+    def _measure(self, feature_map: FeatureMap, n: int) -> Density:
+        first, second = (build_index(half, feature_map, n) for half in self._halves)
         both = len(first.keys) + len(second.keys)
         features = both - int(np.isin(first.keys, second.keys, assume_unique=True).sum())
         counts = TileCounter(second).count(first)

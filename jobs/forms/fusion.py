@@ -32,7 +32,5 @@ class Fusion(NamedTuple):
     def _read(self, cache: Cache, block: int) -> Iterator[tuple[slice, ndarray]]:
         for partition in self.embeddings.rows:
             read = partial(self.embeddings.read, partition, block)
-            yield (
-                partition.span,
-                cache.get(("embedding", partition.name, block), read).astype(float),
-            )
+            values = cache.get(("embedding", partition.name, block), read)
+            yield partition.span, values.astype(float)

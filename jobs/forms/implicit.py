@@ -3,32 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.compute.forest import Forest
 from dask_sk.compute.sums import Sums, add_sums, drain, values_of
-from dask_sk.compute.sweeps import collect, empty_lanes, from_lanes, in_lanes, lane_groups, spread
 from dask_sk.errors import InputError
-from dask_sk.jobs.forms.base import Scaling, StoredForm
+from dask_sk.index.forest import Forest
+from dask_sk.index.sweeps import collect, empty_lanes, from_lanes, in_lanes, lane_groups, spread
+from dask_sk.inference import FeatureMap, Ngrams
+from dask_sk.jobs.forms.base import KernelForm, Scaling
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.passes import StoredOperator
 from dask_sk.jobs.runtime.cache import Cache
-from dask_sk.ngrams.weighting import Weighting, class_totals, scales_of, within
+from dask_sk.learn.splits import Split
+from dask_sk.learn.weighting import Weighting, class_totals, scales_of, within
 from dask_sk.results import Work
-from dask_sk.splits import Split
 from dask_sk.storage.shards import Shard, StoredForests
 from dask_sk.storage.store import Store, StoredKernel
-from dask_sk.units import Ngrams
 
 # A self-kernel is summed as a whole part and a fraction, since it may be huge or tiny.
 _FRACTION = 2.0**-48
 _NONE = np.empty((0, 0))
 
 
-class ImplicitForm(StoredForm):
+class ImplicitForm(KernelForm):
     name, title = "implicit", "the implicit form"
     _latest: "ImplicitOperator | None" = None
 
@@ -36,7 +35,7 @@ class ImplicitForm(StoredForm):
     def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
         return [each for each in kernels if each.form == cls.name]
 
-    def after_append(self, adds: bool) -> StoredForm:
+    def after_append(self, adds: bool) -> KernelForm:
         if len(self.among(self.manifest.kernels)) < len(self.manifest.kernels):
             raise InputError(
                 f"{self.session.store} holds tiles, which grow with it. Leave out --gram: the "
@@ -55,19 +54,15 @@ class ImplicitForm(StoredForm):
     def prepare(self) -> Work:
         return self.index.build()
 
-    def operator(
-        self, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str = "none"
-    ) -> "ImplicitOperator":
-        self._latest = ImplicitOperator(self, kernel, ngrams, splits, weighting)
+    def operator(self, features: FeatureMap, splits: Sequence[Split]) -> "ImplicitOperator":
+        self._latest = ImplicitOperator(self, features, splits)
         return self._latest
 
-    def scaling(
-        self, kernel: str, ngrams: Ngrams, split: Split, weighting: str = "none"
-    ) -> Scaling:
+    def scaling(self, features: FeatureMap, split: Split) -> Scaling:
         last, self._latest = self._latest, None
-        if not last or last.serves != (kernel, ngrams, weighting, split.digest):
-            last = ImplicitOperator(self, kernel, ngrams, [split], weighting)
-        return last.scaling()
+        if not last or last.serves != (features, split.digest):
+            last = ImplicitOperator(self, features, [split])
+        return last.multiplier.inverse_norms[-1], last.multiplier.weightings[-1]
 
 
 @dataclass(frozen=True)
@@ -124,46 +119,28 @@ def _lanes(vectors: ndarray, inverse_norms: ndarray, units: ndarray) -> tuple[nd
 
 
 class ImplicitOperator(StoredOperator):
-    def __init__(
-        self, form: StoredForm, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str
-    ) -> None:
-        self._shards, self._scheme = form.index.shards(kernel, ngrams), weighting
+    def __init__(self, form: KernelForm, features: FeatureMap, splits: Sequence[Split]) -> None:
+        self._features, self._splits = features, list(splits)
+        self._shards, self.serves = form.index.shards(features), (features, splits[-1].digest)
         pieces = [*(form.index.sizes[shard][0] for shard in self._shards), 0]
-        super().__init__(form, pieces, ImplicitForm.name, kernel, ngrams, self._scheme)
-        self._ngrams, self._splits = ngrams, list(splits)
-        self.serves = kernel, ngrams, weighting, splits[-1].digest
+        super().__init__(form, pieces, ImplicitForm.name, features)
 
     @property
     def identity(self) -> str:
         return repr((super().identity, [split.digest for split in self._splits]))
 
     @cached_property
-    def _features(self) -> _Features:
-        """Without the norms."""
-        features = _Features(self.form.session.store, self._shards, self._ngrams, [None])
-        if self._scheme == "none":
-            return features
-        graph = self.team.graph
-        after = [graph.share("splits", (features, self._splits))]
-        self.team.muster()
-        parts = self.team.on_pieces("weighting", _class_totals, after, _add, most=2)
-        totals = _add(*graph.finish(graph.start(parts)))
-        fitted = map(partial(Weighting.fit, self._scheme), self._splits, totals)
-        return replace(features, weightings=list(fitted))
-
-    @cached_property
-    def multiplier(self) -> Any:
-        graph = self.team.graph
-        after = [graph.share("features", self._features), graph.share("size", self.size)]
-        self.team.muster()
-        parts = self.team.on_pieces("norms", _diagonals, after, add_sums, most=2)
-        return graph.start([graph.task(("normalise",), _normalise, after=[after[0], *parts])])[0]
-
-    def scaling(self) -> Scaling:
-        """Of the last split."""
-        graph = self.team.graph
-        (norms,) = graph.compute([graph.task(("scaling",), _last_norms, after=[self.multiplier])])
-        return norms, self._features.weightings[-1]
+    def multiplier(self) -> _Features:
+        """Learn any weighting for each split, and then the documents' norms under each."""
+        matrix = _Features(self.form.session.store, self._shards, self._features.ngrams, [None])
+        if self._features.is_weighted:
+            shared = [self.team.share("splits", (matrix, self._splits))]
+            totals = self.team.total("weighting", _class_totals, shared, _add)
+            fitted = map(partial(Weighting.fit, self._features.weighting), self._splits, totals)
+            matrix = replace(matrix, weightings=list(fitted))
+        shared = [self.team.share("features", matrix)]
+        diagonals = self.team.total("norms", partial(_diagonals, self.size), shared, add_sums)
+        return _normalise(matrix, values_of(slice(None), diagonals))
 
 
 def _add(*totals: ndarray) -> ndarray:
@@ -179,7 +156,7 @@ def _class_totals(cache: Cache, pieces: list[int], given: tuple[_Features, list[
     return totals
 
 
-def _diagonals(cache: Cache, pieces: list[int], features: _Features, size: int) -> Sums:
+def _diagonals(size: int, cache: Cache, pieces: list[int], features: _Features) -> Sums:
     """The unshared features' squares; then for each weighting, the two parts of the others'."""
     count = len(features.weightings)
     counts = np.zeros((1 + 2 * count, size), np.int64)
@@ -195,14 +172,9 @@ def _diagonals(cache: Cache, pieces: list[int], features: _Features, size: int) 
     return Sums(counts, np.array([1, *[1, _FRACTION] * count]))
 
 
-def _normalise(features: _Features, *parts: Sums) -> _Features:
-    sums = values_of(slice(None), *parts)
+def _normalise(features: _Features, sums: ndarray) -> _Features:
     scales = [by.unshared_scales**2 if by else 1.0 for by in features.weightings]
     unshared = np.array([sums[0] * each for each in scales])
     squares = sums[1::2] + sums[2::2] + unshared
     inverse_norms = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
     return replace(features, inverse_norms=inverse_norms, unshared=unshared)
-
-
-def _last_norms(features: _Features) -> ndarray:
-    return features.inverse_norms[-1]

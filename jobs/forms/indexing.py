@@ -9,21 +9,20 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from dask_sk.compute.forest import merge
-from dask_sk.compute.records import SLICE_BITS
+from dask_sk.features.prefixes import bands_of, prefix_trees
+from dask_sk.index.forest import merge
+from dask_sk.index.records import SLICE_BITS
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import decode
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Band, Costs, Sample
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ngrams.prefixes import bands_of, prefix_trees
-from dask_sk.ngrams.text import decode
 from dask_sk.options.groups import KernelOptions
-from dask_sk.registry import KERNELS
 from dask_sk.results import Work
 from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
 from dask_sk.storage.manifest import Manifest
 from dask_sk.storage.shards import Shard, StoredForests, segments_of, shard_slices
 from dask_sk.storage.store import Partitions, Store
-from dask_sk.units import Ngrams, each_n
 
 _SEGMENT_BITS = range(22, 15, -1)
 # A shard's sums stay in the processor's cache up to the larger size.
@@ -49,22 +48,26 @@ class CorpusIndex:
 
     @cached_property
     def stored(self) -> list[StoredForests]:
-        span, sizes = self.options.span, (self._shard_bits, self._segment_bits)
-        return [StoredForests(name, span, self.rows, (), *sizes) for name in self.options.kernels]
+        sizes = self._shard_bits, self._segment_bits
+        return [StoredForests(each, self.rows, (), *sizes) for each in self._maps]
 
-    def shards(self, kernel: str, ngrams: Ngrams) -> list[Shard]:
-        """Those with any n in this range."""
-        shards = self.stored[self.options.kernels.index(kernel)].shards()
-        return [each for each in shards if each.band[0] <= ngrams[1] and ngrams[0] <= each.band[1]]
+    @property
+    def _maps(self) -> list[FeatureMap]:
+        return [each.unweighted for each in self.options.feature_maps]
+
+    def shards(self, features: FeatureMap) -> list[Shard]:
+        """The shards that have any n in its range."""
+        shards = self.stored[self.options.kernels.index(features.kernel)].shards()
+        return [each for each in shards if set(each.band.ns) & set(features.ns)]
 
     def build(self) -> Work:
         """Compute whatever is missing or damaged."""
         store, spare = self.session.store, self.session.resources.spare(self.costs.task_bytes)
         segments, shards = list[tuple](), list[tuple]()
         for each in self.stored:
-            trees = {band: each.trees(band) for band in bands_of(each.ngrams)}
+            trees = {band: each.trees(band) for band in bands_of(each.features)}
             for band, some in trees.items():
-                segments += [(key, part, each.kernel, band) for key, part in some.items()]
+                segments += [(key, part, band) for key, part in some.items()]
             firsts = np.array([0, *(part[-1].span.stop for part in some.values())])
             keys = {band: list(some) for band, some in trees.items()}
             shards += [(shard, keys[shard.band], firsts) for shard in each.shards()]
@@ -81,20 +84,17 @@ class CorpusIndex:
 
     @cached_property
     def costs(self) -> Costs:
-        """Of building it, on one core."""
+        """What building the index costs, on one core."""
         characters, bands = costs.characters(self.rows), self._bands
         segments = len(segments_of(self.rows, self._segment_bits)) * len(bands)
-        shards = sum(len(shard_slices(band.ngrams, self._shard_bits)) for band in bands)
+        shards = sum(len(shard_slices(band.feature_map, self._shard_bits)) for band in bands)
         passes = [band.forest_bytes(characters, self.rows[-1].span.stop) for band in bands]
         disk = sum(passes) + sum(band.vocabulary_bytes(characters) for band in bands)
-        for segment in segments_of(self.rows, self._segment_bits):
-            disk += sum(
-                band.tree_bytes(costs.characters(segment)) + (16 << SLICE_BITS) for band in bands
-            )
+        for size in map(costs.characters, segments_of(self.rows, self._segment_bits)):
+            disk += sum(band.tree_bytes(size) + (16 << SLICE_BITS) for band in bands)
+        tasks = self._segment_task(self._segment_bits), self._shard_task(self._shard_bits)
         return Costs(
-            task_bytes=max(
-                self._segment_task(self._segment_bits), self._shard_task(self._shard_bits)
-            ),
+            task_bytes=max(tasks),
             pass_bytes=int(sum(passes) / len(self.options.kernels)),
             files=5 * segments + 25 * shards + 3 * len(bands) + 4,
             disk=int(disk),
@@ -104,32 +104,31 @@ class CorpusIndex:
 
     @property
     def pass_seconds(self) -> float:
-        """On one core, for one column."""
-        return _PER_PASS * costs.characters(self.rows) * len(bands_of(self.options.span))
+        """The time of a pass over one column, on one core."""
+        return _PER_PASS * costs.characters(self.rows) * len(bands_of(self._maps[0]))
 
     @cached_property
     def _bands(self) -> list[Band]:
-        bands = bands_of(self.options.span)
-        return [self.sample.band(kernel, band) for kernel in self.options.kernels for band in bands]
+        return [self.sample.band(band) for each in self._maps for band in bands_of(each)]
 
     @cached_property
     def _earlier(self) -> list[StoredForests]:
         found = (each for each in self.manifest.kernels if isinstance(each, StoredForests))
-        return [each for each in found if each.ngrams == self.options.span][::-1]
+        return [each for each in found if each.features.ngrams == self.options.span][::-1]
 
     @cached_property
     def _segment_bits(self) -> int:
-        """The store's, or the largest that fit a worker."""
+        """The size of a segment: as in the store, or else the largest that fits a worker."""
         tried = [*(each.segment_bits for each in self._earlier), *_SEGMENT_BITS]
         return next((bits for bits in tried if self._fits(self._segment_task(bits))), tried[-1])
 
     @cached_property
     def _shard_bits(self) -> int:
-        """The store's, or as the corpus alone decides; more only if those would not fit."""
+        """How finely to shard: as in the store, or by the corpus's size, or finer if need be."""
         characters, (least, most) = costs.characters(self.rows), _SHARD_CHARACTERS
         size = min(max(characters // _SHARDS_WANTED, least), most)
         size = max(size, _LEAST_CHARACTERS_A_DOCUMENT * self.rows[-1].span.stop)
-        levels = len(each_n(self._bands[0].ngrams))
+        levels = len(self._bands[0].feature_map.ns)
         wanted = min((characters // (size * levels)).bit_length(), SLICE_BITS)
         tried = [each.shard_bits for each in self._earlier if each.rows == self.rows]
         tried += range(wanted, SLICE_BITS + 1)
@@ -143,23 +142,23 @@ class CorpusIndex:
         return int(max(band.growing_bytes(characters) for band in self._bands))
 
     def _shard_task(self, bits: int) -> int:
-        """To merge the largest shard, or to weigh its features."""
+        """The bytes that it takes to merge the largest shard, or to weigh its features."""
         sizes = list(map(costs.characters, segments_of(self.rows, self._segment_bits)))
         documents, most = self.rows[-1].span.stop, 0.0
         for band in self._bands:
             held = band.forest_bytes(sum(sizes), documents) + band.vocabulary_bytes(sum(sizes))
             merging = len(sizes) * band.tree_bytes(sum(sizes) / len(sizes))
             weighing = band.features(sum(sizes)) * (90 + 8 * self.components)
-            share = band.largest_share(shard_slices(band.ngrams, bits))
+            share = band.largest_share(shard_slices(band.feature_map, bits))
             most = max(most, share * (1.5 * held + max(merging, weighing)))
         return int(most) + (32 + 16 * self.components) * documents
 
 
-def _grow(store: Store, wanted: tuple[str, Partitions, str, Ngrams]) -> bool:
-    key, segment, kernel, band = wanted
+def _grow(store: Store, wanted: tuple[str, Partitions, FeatureMap]) -> bool:
+    key, segment, band = wanted
     if is_missing := not store.has(*bundle_keys(key)):
         text = decode(b"".join(map(store.text, segment)))
-        write_bundle(store, key, *prefix_trees(text, KERNELS[kernel], band))
+        write_bundle(store, key, *prefix_trees(text, band))
     return is_missing
 
 

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from dask.delayed import Delayed
 
-from dask_sk.compute.counting import TileCounter
+from dask_sk.features.indexing import build_index
+from dask_sk.index.counting import TileCounter
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import decode
 from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.text import decode
 from dask_sk.results import Work
 from dask_sk.storage import tiles
-from dask_sk.storage.store import Partition
+from dask_sk.storage.store import Partition, Store
 from dask_sk.storage.tiles import StoredCounts, Tile, TileSet
-from dask_sk.units import Ngrams
 
 # The tiles of one task lie in one column, and share the cost of laying it out.
 _TILES_AT_ONCE = 8
@@ -36,8 +36,8 @@ def compute_tiles(session: Session, stored: Sequence[StoredCounts], total: int, 
     """Compute whichever of these kernels' ``total`` count tiles and reductions are not whole."""
     graph, indexes = session.graph(spare), dict[Any, Any]()
     busy, computed = defaultdict[str, float](float), defaultdict[str, int](int)
-    kernels = dict.fromkeys(TileSet(session.store, each.kernel) for each in stored)
-    tasks = (task for kernel in kernels for task in _tasks(graph, kernel, stored, indexes))
+    kernels = {each.features.kernel: TileSet(session.store, each.features) for each in stored}
+    tasks = (task for kernel in kernels.values() for task in _tasks(graph, kernel, stored, indexes))
     with session.progress.stage("tiles", total):
         for *counts, reduction in graph.compute(tasks, ahead=4):
             session.progress.advance(sum(each.computed + each.reused for each in counts))
@@ -54,8 +54,9 @@ def _tasks(
     graph: Graph, where: TileSet, stored: Sequence[StoredCounts], indexes: dict[Any, Any]
 ) -> Iterator[Delayed]:
     """One kernel's reductions. Many windows need each index, so ``indexes`` holds them by key."""
-    kernel, ns = where.kernel, sorted(tiles.counted(stored, where.kernel))
-    ranges = [ngrams for each in stored if each.kernel == kernel for ngrams in each.reduced]
+    kernel, ns = where.features.kernel, sorted(tiles.counted_ns(stored, where.features.kernel))
+    reduced = (each.features for each in stored if each.is_reduced)
+    ranges = [features for features in reduced if features.kernel == kernel]
     waiting = iter({each.name: each for each in (*stored[0].against, *stored[0].rows)}.values())
 
     def index(n: int, partition: Partition) -> Any:
@@ -72,32 +73,33 @@ def _tasks(
             at, counts = (start, column.position), []
             for n in ns:
                 after = [index(n, each) for each in {column, *(tile.rows for tile in some)}]
-                key = ("counts", kernel, n, *at)
+                key: tuple = ("counts", kernel, n, *at)
                 counts.append(graph.task(key, _count, where, n, some, after=after))
-            yield graph.task(("reduce", kernel, *at), _reduce, where, ranges, some, after=counts)
+            key = ("reduce", kernel, *at)
+            yield graph.task(key, _reduce, where.store, ranges, some, after=counts)
 
 
 def _index(where: TileSet, n: int, partition: Partition) -> Receipt:
-    start, (store, kernel) = perf_counter(), where
-    if is_missing := not store.has(*(keys := tiles.index_keys(kernel, n, partition))):
-        store.write_all(keys, build_index(decode(store.text(partition)), kernel, n))
+    start, (store, features) = perf_counter(), where
+    if is_missing := not store.has(*(keys := tiles.index_keys(features, n, partition))):
+        store.write_all(keys, build_index(decode(store.text(partition)), features, n))
     return Receipt("index", perf_counter() - start, is_missing)
 
 
 def _count(where: TileSet, n: int, some: list[Tile], *_indexes: Receipt) -> Receipt:
-    start, (store, kernel) = perf_counter(), where
-    if missing := [tile for tile in some if not store.has(tiles.counts_key(kernel, n, tile))]:
+    start, (store, features) = perf_counter(), where
+    if missing := [tile for tile in some if not store.has(tiles.counts_key(features, n, tile))]:
         counter = TileCounter(where.index_of(n, some[0].columns))
         for tile in missing:
             counts = counter.count(where.index_of(n, tile.rows))
-            store.write(tiles.counts_key(kernel, n, tile), counts, compress=True)
+            store.write(tiles.counts_key(features, n, tile), counts, compress=True)
     return Receipt("tiles", perf_counter() - start, len(missing), len(some) - len(missing))
 
 
-def _reduce(where: TileSet, ranges: list[Ngrams], some: list[Tile], *counts: Receipt) -> list:
-    start, (store, kernel) = perf_counter(), where
-    keys = {one: tiles.kernel_key(kernel, *one) for one in product(ranges, some)}
+def _reduce(store: Store, ranges: list[FeatureMap], some: list[Tile], *counts: Receipt) -> list:
+    start = perf_counter()
+    keys = {one: tiles.kernel_key(*one) for one in product(ranges, some)}
     missing = [one for one, key in keys.items() if not store.has(key)]
-    for one in missing:
-        store.write(keys[one], where.reduce(*one))
+    for features, tile in missing:
+        store.write(keys[features, tile], TileSet(store, features).reduce(tile))
     return [*counts, Receipt("reduce", perf_counter() - start, len(missing))]

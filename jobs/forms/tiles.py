@@ -7,40 +7,40 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.compute.tiles import multiply_tile
+from dask_sk.index.tiles import multiply_tile
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import PARTITION_CHARACTERS
 from dask_sk.jobs.forms import costs
-from dask_sk.jobs.forms.base import StoredForm
+from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.implicit import ImplicitOperator
-from dask_sk.jobs.forms.passes import StoredOperator
+from dask_sk.jobs.forms.passes import Multiplier, StoredOperator
 from dask_sk.jobs.forms.solving import Pass
 from dask_sk.jobs.forms.tile_graph import compute_tiles
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.workers import Resources
-from dask_sk.ngrams.text import PARTITION_CHARACTERS
+from dask_sk.learn.splits import Split
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
-from dask_sk.splits import Split
 from dask_sk.storage.store import StoredKernel
-from dask_sk.storage.tiles import StoredCounts, StoredTiles, Tile, TileSet, counted, tiled
-from dask_sk.units import Ngrams, each_n
+from dask_sk.storage.tiles import StoredCounts, StoredTiles, Tile, TileSet, counted_ns, tiled
 
 _TILE_SIZES = (2048, 1024, 512, 256)
 _INDEX_BYTES_PER_CHARACTER, _TILE_BYTES_PER_ENTRY, _FILE_BYTES = 36, 20, 4096
 # Seconds on one core.
-_PER_COUNT, _PER_REDUCED_COUNT, _PER_CACHED_BYTE = 13e-9, 3e-9, 0.15e-9
+_PER_COUNT, _PER_CACHED_BYTE = 16e-9, 0.15e-9
 
 Reader = Callable[[Tile], np.ndarray]
 
 
-class TileForm(StoredForm):
+class TileForm(KernelForm):
     name = title = "tiles"
     keeps_labels = may_be_rectangular = True
     memory_remedy = ", or lower --tile-size in a new store"
     disk_remedy = "train with --gram implicit, which stores no tiles"
 
     @classmethod
-    def objection(cls, options: KernelOptions) -> str | None:
+    def incompatibility(cls, options: KernelOptions) -> str | None:
         if options.weighting == "none":
             return None
         return (
@@ -52,16 +52,14 @@ class TileForm(StoredForm):
     def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
         return tiled(kernels)
 
-    def after_append(self, adds: bool) -> StoredForm:
+    def after_append(self, adds: bool) -> KernelForm:
         if self.manifest.kernels and not tiled(self.manifest.kernels):
-            self.session.progress.say(
-                "This adds tiles. To grow only the index, give --gram implicit."
-            )
+            self.session.progress.say("This adds tiles. --gram implicit grows only the index.")
         return GrowingTiles(**vars(self), adds=adds)
 
     @property
     def is_stored(self) -> bool:
-        return all(n in counted(self.manifest.kernels, kernel) for kernel, n in self._counts)
+        return all(n in counted_ns(self.manifest.kernels, kernel) for kernel, n in self._counts)
 
     @property
     def stored(self) -> Sequence[StoredKernel]:
@@ -72,11 +70,13 @@ class TileForm(StoredForm):
         # A range that is yet to be tuned is reduced as it is read.
         kind = StoredCounts if self.options.ngrams == "auto" else StoredTiles
         sides = (self.rows, self.manifest.against)
-        return [kind(kernel, self.options.span, *sides) for kernel in self.options.kernels]
+        return [kind(features.unweighted, *sides) for features in self.options.feature_maps]
 
     @cached_property
-    def _counts(self) -> set[tuple[str, int]]:
-        return {(each.kernel, n) for each in self.tiled for n in each_n(each.ngrams)}
+    def _counts(self) -> dict[tuple[str, int], FeatureMap]:
+        """Each kernel and n that has count tiles."""
+        maps = (each.features for each in self.tiled)
+        return {(features.kernel, n): features for features in maps for n in features.ns}
 
     @cached_property
     def _entries(self) -> int:
@@ -85,7 +85,7 @@ class TileForm(StoredForm):
 
     @cached_property
     def _multiplies_by_index(self) -> bool:
-        """Whether that is quicker than reading the tiles, even from memory."""
+        """Whether a pass over the index is quicker than reading the tiles, even from memory."""
         by_tiles = _PER_CACHED_BYTE * 4 * self._entries
         return bool(self.workload.solves) and self.index.pass_seconds < by_tiles
 
@@ -107,15 +107,14 @@ class TileForm(StoredForm):
         sides, entries = (*self.rows, *self.manifest.against), self._entries
         characters, ns = costs.characters(sides), len(self._counts)
         tiles = sum(len(rows) for _, rows in self.tiled[0].columns())
-        reduced = [ngrams for each in self.tiled for ngrams in each.reduced]
+        reduced = [each for each in self.tiled if each.is_reduced]
         files = 2 * (len(sides) * 4 * ns + tiles * (ns + len(reduced)))
         disk = 4.0 * entries * len(reduced) + (files // 2 + 2 * len(sides)) * _FILE_BYTES
         files += len(sides) * ns + len(self.rows) * (ns + len(reduced)) + 2 * ns + 7  # groups
-        for density in (self.sample.density(*pair) for pair in self._counts):
+        for density in (self.sample.density(each, n) for (_, n), each in self._counts.items()):
             disk += density.bytes_per_count * entries + 2 * density.postings(characters)
             disk += sum(12 * density.features(side.characters) for side in sides)
-        seconds = ns * (costs.PER_INDEXED_CHARACTER * characters + _PER_COUNT * entries)
-        seconds += _PER_REDUCED_COUNT * entries * sum(len(each_n(each)) for each in reduced)
+        seconds = _PER_COUNT * ns * entries
         largest = max(side.documents for side in sides)
         task = _task_bytes(largest, max(side.characters for side in sides))
         return Costs(task, 4 * entries, files, int(disk), tiles=tiles * ns, build_seconds=seconds)
@@ -124,17 +123,13 @@ class TileForm(StoredForm):
         work = compute_tiles(self.session, self.tiled, self.costs.tiles, self.spare)
         return work | self.index.build() if self._needs_index else work
 
-    def operator(
-        self, kernel: str, ngrams: Ngrams, splits: Sequence[Split], weighting: str = "none"
-    ) -> StoredOperator:
+    def operator(self, features: FeatureMap, splits: Sequence[Split]) -> StoredOperator:
         if self._multiplies_by_index:
-            return ImplicitOperator(self, kernel, ngrams, splits, weighting)
-        return TileOperator(self, kernel, ngrams)
+            return ImplicitOperator(self, features, splits)
+        return TileOperator(self, features)
 
-    def scaling(
-        self, kernel: str, ngrams: Ngrams, split: Split, weighting: str = "none"
-    ) -> tuple[np.ndarray, None]:
-        diagonals = [TileSet(self.session.store, kernel).diagonal(ngrams, p) for p in self.rows]
+    def scaling(self, features: FeatureMap, split: Split) -> tuple[np.ndarray, None]:
+        diagonals = list(map(TileSet(self.session.store, features).diagonal, self.rows))
         return 1 / np.sqrt(np.maximum(np.concatenate(diagonals), 1.0)), None
 
 
@@ -167,17 +162,15 @@ def _task_bytes(documents: int, characters: int) -> int:
 
 
 class TileOperator(StoredOperator):
-    def __init__(self, form: TileForm, kernel: str, ngrams: Ngrams) -> None:
-        self._read = TileSet(form.session.store, kernel).reader(ngrams, form.tiled)
-        self._tiles = [
-            Tile(row, column) for column, rows in form.tiled[0].columns() for row in rows
-        ]
+    def __init__(self, form: TileForm, features: FeatureMap) -> None:
+        self._read = TileSet(form.session.store, features).reader(form.tiled)
+        self._tiles = form.tiled[0].tiles()
         pieces = [tile.rows.documents * tile.columns.documents for tile in self._tiles]
-        super().__init__(form, pieces, form.name, kernel, ngrams)
+        super().__init__(form, pieces, form.name, features)
 
-    @cached_property
-    def multiplier(self) -> Any:
-        return self.team.graph.share("tiles", partial(_multiply, self._read, self._tiles))
+    @property
+    def multiplier(self) -> Multiplier:
+        return partial(_multiply, self._read, self._tiles)
 
 
 def _multiply(
@@ -189,7 +182,7 @@ def _multiply(
     _: Any,
     units: np.ndarray,
 ) -> np.ndarray:
-    """Each tile adds to the product's rows, and so does its mirror image."""
+    """What some tiles and their mirror images add to the product, in whole units."""
     by_row = np.ascontiguousarray(vectors.T)
     counts = np.zeros(by_row.shape, np.int64)
     for piece in pieces:

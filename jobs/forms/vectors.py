@@ -1,16 +1,8 @@
-"""A solve's vectors on the workers, each of which has a slice of the rows.
-
-A pass is one small graph, which depends on the last one's results:
-
-    extend → multiply → add → cut → absorb → measure
-
-The client sends each column's step, and receives its sums. Some steps only measure.
-"""
+"""A solve's vectors with checkpoints in a store, in this process or on a cluster's workers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,139 +10,113 @@ from dask.delayed import Delayed
 from numpy import ndarray
 
 from dask_sk.compute.sums import Sums, values_of
-from dask_sk.jobs.runtime.team import ANYWHERE, Seat, Team, place
-from dask_sk.solve.iteration import AnyStep, Iteration, chunk_rows
-from dask_sk.solve.operator import Vectors
-from dask_sk.storage.checkpoints import Checkpoint, Checkpoints
+from dask_sk.jobs.runtime.team import ANYWHERE, ClusterTeam, place
+from dask_sk.solvers.iteration import AnyStep, Iteration
+from dask_sk.solvers.operator import Vectors
+from dask_sk.storage.work import Checkpoint, Checkpoints
 
 _EARLY_CHECKPOINTS, _CHECKPOINT_PASSES = (4, 16), 64
-
-
-@dataclass
-class SpreadVectors(Vectors):
-    team: Team
-    multiply: Callable[[Sequence[Any], ndarray], list[Delayed]]
-    checkpoints: Checkpoints | None
-    keeps_result: bool  # for a later run of the job
-    _states: list[Any] = field(default_factory=list)  # each slice's, as tasks or their results
-
-    def begin(self) -> Sequence[ndarray]:
-        latest = self.checkpoints.latest() if self.checkpoints else None
-        self._history, self._homes = list(latest[1] if latest else ()), dict[int, Seat]()
-        self._saved = len(self._history)
-        self._load(latest[0] if latest else None)
-        return self._history.copy()
-
-    def advance(self, steps: Sequence[AnyStep]) -> ndarray:
-        if is_checkpoint(len(self._history)):
-            checkpoint = self._save()
-            # Reading it back cuts the chain of tasks, and gives rows to workers that have joined.
-            if checkpoint and self.team.graph.client:
-                self._load(checkpoint)
-        self._muster()
-        states = self._passed(steps, splits) if len(splits := self._splits(steps)) else []
-        self._states = states or self._states
-        measures = self._each("measure", self.iteration.measure, self._chunk, steps)
-        started = self.team.graph.start([*states, *measures])
-        self._states = started[: len(states)] or self._states
-        self._history.append(np.vstack(self.team.graph.finish(started[len(states) :])).sum(axis=0))
-        return self._history[-1]
-
-    def _passed(self, steps: Sequence[AnyStep], splits: ndarray) -> list[Delayed]:
-        """Each slice's states after a pass."""
-        following = self._each("extend", self.iteration.extend, steps)
-        parts, states = self.multiply(following, splits), []
-        for at, span in enumerate(self._spans):
-            ours = parts
-            if len(parts) == 1 and self.team.graph.client:
-                ours = [self.team.task("cut", ANYWHERE, _cut, span, after=parts)]
-                span = slice(None)
-            after = [self._states[at], following[at], *ours]
-            call = (_absorb, self.iteration, steps, span)
-            states.append(self.team.task("absorb", self._homes[at], *call, after=after))
-        return states
-
-    def solutions(self, steps: Sequence[AnyStep]) -> list[ndarray]:
-        self._states = self.team.graph.start(self._each("finish", self.iteration.finish, steps))
-        if self.keeps_result:
-            self._save()
-        solutions: list[ndarray] = []
-        for span in self._spans:
-            parts = list(
-                map(self.iteration.solution, *self.team.graph.finish([self._states.pop(0)]))
-            )
-            shape = (*parts[0].shape[:-1], self.operator.size)
-            solutions = solutions or [np.empty(shape) for _ in parts]
-            for solution, part in zip(solutions, parts, strict=True):
-                solution[..., span] = part
-        return solutions
-
-    @property
-    def _chunk(self) -> int:
-        return chunk_rows(self.operator.size)
-
-    def _muster(self) -> None:
-        self.team.muster()
-        if not self._homes or not set(self._homes.values()) <= set(self.team.seats):
-            self._homes = place([1] * len(self._spans), self.team.seats, self._homes)
-
-    def _each(self, name: str, function: Callable, *arguments: Any) -> list[Delayed]:
-        """A task for each slice, which is given its states last."""
-        return [
-            self.team.task(name, self._homes[at], function, *arguments, after=[states])
-            for at, states in enumerate(self._states)
-        ]
-
-    def _load(self, checkpoint: Checkpoint | None) -> None:
-        """Divide the rows among today's threads."""
-        self.team.muster()
-        chunks = -(-self.operator.size // self._chunk)
-        count = min(chunks, len(self.team.seats))
-        edges = [chunks * at // count * self._chunk for at in range(count)]
-        self._edges = [*edges, self.operator.size]
-        self._spans, self._states = [slice(*ends) for ends in pairwise(self._edges)], []
-        self._homes, tasks = place([1] * count, self.team.seats, {}), []
-        for at, span in enumerate(self._spans):
-            if checkpoint:
-                call: tuple = (
-                    "restore",
-                    _restore,
-                    self.iteration,
-                    checkpoint,
-                    span,
-                    len(self.columns),
-                )
-            else:
-                call = (
-                    "start",
-                    self.iteration.start,
-                    [column.cut(span) for column in self.columns],
-                )
-            tasks.append(self.team.task(call[0], self._homes[at], *call[1:]))
-        self._states = self.team.graph.start(tasks)
-
-    def _save(self) -> Checkpoint | None:
-        if not self.checkpoints or len(self._history) == self._saved:
-            return None
-        history, graph = np.array(self._history), self.team.graph
-        checkpoint = self.checkpoints.after(history, self._edges)
-        write = partial(_write, self.iteration, checkpoint)
-        tasks = [
-            self.team.task("checkpoint", self._homes[at], write, at, after=[states])
-            for at, states in enumerate(self._states)
-        ]
-        graph.finish(graph.start(tasks))
-        self.checkpoints.record(checkpoint, history)
-        self._saved = len(history)
-        return checkpoint
 
 
 def is_checkpoint(steps: int) -> bool:
     return steps in _EARLY_CHECKPOINTS or not steps % _CHECKPOINT_PASSES
 
 
-def _cut(span: slice, total: Sums) -> Sums:
-    return total.cut(span)
+@dataclass
+class CheckpointedVectors(Vectors):
+    checkpoints: Checkpoints
+    keeps_result: bool  # for a later run of the job
+
+    def begin(self) -> Sequence[ndarray]:
+        if latest := self.checkpoints.latest():
+            self._load(latest[0])
+        self._history = list(latest[1] if latest else super().begin())
+        self._saved = len(self._history)
+        return self._history.copy()
+
+    def advance(self, steps: Sequence[AnyStep]) -> ndarray:
+        if is_checkpoint(len(self._history)) and len(self._history) > self._saved:
+            self._checkpoint()
+        self._history.append(super().advance(steps))
+        return self._history[-1]
+
+    def finish(self, steps: Sequence[AnyStep]) -> None:
+        super().finish(steps)
+        if self.keeps_result and len(self._history) > self._saved:
+            self._save()
+
+    def _checkpoint(self) -> None:
+        self._save()
+
+    def _save(self) -> Checkpoint:
+        history = np.array(self._history)
+        checkpoint = self.checkpoints.after(history, [0, *(span.stop for span in self._spans)])
+        calls = [partial(_write, self.iteration, checkpoint, at) for at in range(len(self._spans))]
+        self._fetch(self._run("checkpoint", calls, self._states))
+        self.checkpoints.record(checkpoint, history)
+        self._saved = len(history)
+        return checkpoint
+
+    def _load(self, checkpoint: Checkpoint) -> None:
+        restore = partial(_restore, self.iteration, checkpoint, len(self.columns))
+        self._states = []
+        self._states = self._run("restore", [partial(restore, span) for span in self._divide()])
+
+
+@dataclass
+class ClusterVectors(CheckpointedVectors):
+    """Each slice stays on a worker. The client sends each column's step, and receives its sums.
+
+    A pass is one small graph: extend → multiply → add → cut → absorb → measure.
+    """
+
+    team: ClusterTeam
+    multiply: Callable[[Sequence[Any], ndarray], list[Delayed]]
+
+    def _checkpoint(self) -> None:
+        """Save and reload, which cuts the chain of tasks and gives new workers some rows."""
+        self._load(self._save())
+
+    def _divide(self) -> list[slice]:
+        self.team.rebalance()
+        self.operator.threads = len(self.team.slots)
+        self._homes = place([1] * len(spans := super()._divide()), self.team.slots, {})
+        return spans
+
+    def _step(self, steps: Sequence[AnyStep], splits: ndarray, measure: Callable) -> list[ndarray]:
+        self.team.rebalance()
+        if not set(self._homes.values()) <= set(self.team.slots):
+            self._homes = place([1] * len(self._spans), self.team.slots, self._homes)
+        states = self._passed(steps, splits) if len(splits) else []
+        measures = self._tasks("measure", [measure] * len(self._spans), states or self._states)
+        started = self.team.graph.start([*states, *measures])
+        self._states = started[: len(states)] or self._states
+        return self._fetch(started[len(states) :])
+
+    def _passed(self, steps: Sequence[AnyStep], splits: ndarray) -> list[Delayed]:
+        """Each slice's states after a pass."""
+        extend = [partial(self.iteration.extend, steps)] * len(self._spans)
+        following = self._tasks("extend", extend, self._states)
+        parts, states = self.multiply(following, splits), []
+        for at, span in enumerate(self._spans):
+            ours = parts
+            if len(parts) == 1:
+                ours = [self.team.task("cut", ANYWHERE, partial(Sums.cut, span=span), after=parts)]
+                span = slice(None)
+            after = [self._states[at], following[at], *ours]
+            call = (_absorb, self.iteration, steps, span)
+            states.append(self.team.task("absorb", self._homes[at], *call, after=after))
+        return states
+
+    def _tasks(self, name: str, calls: Sequence[Callable], *states: Sequence) -> list[Delayed]:
+        rows = enumerate(zip(calls, *states, strict=True))
+        return [self.team.task(name, self._homes[at], row[0], after=row[1:]) for at, row in rows]
+
+    def _run(self, name: str, calls: Sequence[Callable], *states: Sequence) -> list:
+        return self.team.graph.start(self._tasks(name, calls, *states))
+
+    def _fetch(self, results: list) -> list:
+        return self.team.graph.finish(results)
 
 
 def _absorb(
@@ -163,5 +129,5 @@ def _write(iteration: Iteration, checkpoint: Checkpoint, number: int, states: li
     checkpoint.write_rows(number, map(iteration.pack, states))
 
 
-def _restore(iteration: Iteration, checkpoint: Checkpoint, span: slice, columns: int) -> list:
+def _restore(iteration: Iteration, checkpoint: Checkpoint, columns: int, span: slice) -> list:
     return [iteration.unpack(checkpoint.read_rows(span, column)) for column in range(columns)]

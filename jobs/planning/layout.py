@@ -1,20 +1,22 @@
 """How a corpus lies in a store, worked out before anything is written, and then written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from dask_sk.errors import InputError, MissingFileError
+from dask_sk.inference.text import bounds
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.ngrams.text import bounds
+from dask_sk.messages import counted
+from dask_sk.options.declaring import flag_of
+from dask_sk.options.groups import KernelOptions
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.groups import add_missing_groups
 from dask_sk.storage.manifest import Manifest, change_manifest, find_manifest
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel
-from dask_sk.units import counted
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,7 @@ def lay_out(store: Store, corpus: Corpus, against: Corpus | None, tile_size: int
     """A new store's partitions, or else the existing ones that hold exactly this corpus."""
     if (existing := find_manifest(store)) is None:
         columns = () if against is None else cut(against, tile_size)
-        manifest = Manifest(
-            corpus.lowercase, tile_size, cut(corpus, tile_size), columns, fold=corpus.fold
-        )
+        manifest = Manifest(corpus.preparation, tile_size, cut(corpus, tile_size), columns)
         rows = manifest.partitions
     else:
         manifest = existing
@@ -62,7 +62,7 @@ def lay_out_append(session: Session, corpus: Corpus, against: Corpus | None) -> 
 
 
 def lay_out_longer(session: Session, corpus: Corpus) -> Layout:
-    """For a corpus that is the store's, followed by any new documents."""
+    """The layout of a corpus that starts with the store's, and may go on with new documents."""
     if (manifest := find_manifest(store := session.store)) is None:
         raise MissingFileError(f"There is no store at {store}. Leave out --append the first time.")
     _check_kind(store, manifest, corpus, None)
@@ -120,12 +120,13 @@ def _ends(partition: Partition, among: Sequence[Partition]) -> tuple[int, int]:
 
 
 def _check_kind(store: Store, manifest: Manifest, corpus: Corpus, against: Corpus | None) -> None:
-    if manifest.lowercase != corpus.lowercase:
-        how = "without" if manifest.lowercase else "with"
-        raise InputError(f"{store} was made {how} --no-lowercase. Do the same, or use a new store.")
-    if manifest.fold != corpus.fold:
-        how = "with" if manifest.fold else "without"
-        raise InputError(f"{store} was made {how} --fold. Do the same, or use a new store.")
+    for name, value in asdict(manifest.preparation).items():
+        if value != getattr(corpus.preparation, name):
+            # The flag that changes the default, which for a switch that is on is --no-NAME.
+            usual = getattr(KernelOptions, name)
+            flag = flag_of(f"no_{name}" if usual is True else name)
+            how = "without" if value == usual else "with"
+            raise InputError(f"{store} was made {how} {flag}. Do the same, or use a new store.")
     if bool(manifest.against) != (against is not None):
         how = "with" if manifest.against else "without"
         raise InputError(f"{store} was made {how} --against. Do the same, or use a new store.")
@@ -169,7 +170,7 @@ def ingest(session: Session, layout: Layout, kernels: Sequence[StoredKernel]) ->
 
 def _merge(store: Store, current: Manifest, ours: Manifest) -> Manifest:
     shorter, longer = sorted((current.partitions, ours.partitions), key=len)
-    same_kind = len({(each.lowercase, each.fold, each.against) for each in (current, ours)}) == 1
+    same_kind = (current.preparation, current.against) == (ours.preparation, ours.against)
     if not same_kind or longer[: len(shorter)] != shorter:
         raise InputError(
             f"Another job has just put other partitions in {store}. Run this one again, "

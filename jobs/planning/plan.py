@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dask_sk.errors import PlanError
-from dask_sk.jobs.forms.base import StoredForm
+from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.costs import NO_EMBEDDING, Embedding, Sample
-from dask_sk.jobs.forms.solving import NO_SOLVES, ONE_SOLVE, Workload
+from dask_sk.jobs.forms.solving import NO_SOLVES, Workload
 from dask_sk.jobs.forms.tiles import choose_tile_size
 from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append, lay_out_longer
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.messages import show_bytes, show_seconds
 from dask_sk.options.groups import KernelOptions
-from dask_sk.registry import FORMS
+from dask_sk.options.registry import FORMS
 from dask_sk.results import Estimate, Work
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.labels import Labels, write_labels
-from dask_sk.units import show_bytes, show_seconds
 
 
 @dataclass(frozen=True)
 class Plan:
     layout: Layout
-    candidates: Sequence[StoredForm]
-    form: StoredForm
+    candidates: Sequence[KernelForm]
+    form: KernelForm
     reason: str  # why "auto" chose it
     refusal: str | None
 
@@ -55,7 +55,7 @@ class Plan:
         return work
 
 
-def estimate(form: StoredForm) -> Estimate:
+def estimate(form: KernelForm) -> Estimate:
     costs = form.costs
     return {
         "tiles": costs.tiles,
@@ -77,11 +77,11 @@ def plan_job(
     options: KernelOptions,
     corpus: Corpus,
     against: Corpus | None = None,
-    workload: Workload = ONE_SOLVE,
+    workload: Workload = NO_SOLVES,
     embedding: Embedding = NO_EMBEDDING,
     appends: bool = False,
 ) -> Plan:
-    """Nothing is written. If it ``appends``, the corpus may go on past the store's."""
+    """Plan a job, and write nothing. If it ``appends``, the corpus may go past the store's."""
     with session.progress.stage("plan"):
         tile_size = options.tile_size or choose_tile_size(corpus.lengths, session.resources)
         if appends:
@@ -91,13 +91,13 @@ def plan_job(
         _say_if_tile_size_differs(session, options, layout)
         job = (session, options, layout.manifest, layout.rows, Sample(corpus), workload)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
-        forms = [kind(*job, embedding) for kind in kinds if not kind.objection(options)]
+        forms = [kind(*job, embedding) for kind in kinds if not kind.incompatibility(options)]
         reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
         form, reason = _choose(forms, reason)
         return Plan(layout, forms, form, reason, form.refusal())
 
 
-def _choose(forms: Sequence[StoredForm], reason: str) -> tuple[StoredForm, str]:
+def _choose(forms: Sequence[KernelForm], reason: str) -> tuple[KernelForm, str]:
     """The first form that the store has or that the workers can hold, or else the last."""
     for form in forms[:-1]:
         if form.is_stored:
@@ -114,7 +114,7 @@ def _choose(forms: Sequence[StoredForm], reason: str) -> tuple[StoredForm, str]:
 def plan_append(
     session: Session, options: KernelOptions, corpus: Corpus, against: Corpus | None, adds: bool
 ) -> Plan:
-    """The store's tiles grow, or its index. With ``adds``, the options' kernels are made too."""
+    """Plan to grow the store's tiles or index. With ``adds``, the options' kernels are added."""
     layout = lay_out_append(session, corpus, against)
     _say_if_tile_size_differs(session, options, layout)
     job = (session, options, layout.manifest, layout.rows, Sample(corpus))

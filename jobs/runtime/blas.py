@@ -12,7 +12,7 @@ _lock, _limit, _jobs = threading.Lock(), ExitStack(), list[None]()
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the process's, so the first job sets it and the last one lifts it."""
+    """Limit BLAS to one thread. The process's first job sets the limit, and its last lifts it."""
     with _lock:
         if not _jobs:
             # Only the thread that set a limit can lift it, and the last job may be on another.

@@ -112,6 +112,6 @@ def release_orphans(clients: Collection[str]) -> None:
 
 
 def _return_freed_memory() -> None:
-    """glibc keeps freed blocks that lie below a live one, and dask would count them as in use."""
+    """Have glibc give back freed blocks below a live one, which dask would count as in use."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

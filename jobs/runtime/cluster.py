@@ -34,7 +34,7 @@ _LOCAL_CONFIG = {
 
 
 def local_resources(options: ClusterOptions) -> Resources:
-    """By default a worker for each core, with 1 GB or more, sharing 4/5 of the memory."""
+    """Local workers: by default one a core, each with 1 GB or more, in 4/5 of the memory."""
     usable, memory = MEMORY_LIMIT * 4 // 5, options.memory_limit
     workers = options.workers or max(min(CPU_COUNT, usable // (memory or 10**9)), 1)
     return Resources(workers, 1, memory or usable // workers)
@@ -80,7 +80,7 @@ def start_local(resources: Resources) -> Iterator[Any]:
 
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers inherit the blocked signal, and leave it to the client to stop them in order."""
+    """Block Ctrl-C in the workers that start meanwhile, so that the client stops them in order."""
     if sys.platform == "win32":
         yield
         return
@@ -105,7 +105,7 @@ def _dashboard_port() -> int:
 
 class _RemoteClient(distributed.Client):
     def __del__(self) -> None:
-        """dask's own hangs, then prints a traceback, for a client that never connected."""
+        """Do nothing: dask's finaliser hangs for a client that never connected."""
 
 
 @contextmanager

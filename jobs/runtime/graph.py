@@ -40,7 +40,7 @@ class Graph:
         after: Any = (),
         home: str | None = None,
     ) -> Delayed:
-        """``function(*arguments, *results of the tasks after)``.
+        """A task for ``function(*arguments, *results of the tasks after)``.
 
         ``key`` is the name that the dashboard shows, and what tells this task from its siblings.
         It runs on the worker ``home``, while there is one.
@@ -96,7 +96,7 @@ class Graph:
         return results
 
     def _wait(self, futures: list[Any]) -> None:
-        """Stopped while it waits, `gather` itself would log a traceback."""
+        """Wait for futures. If it were stopped while waiting, `gather` would log a traceback."""
         has_said = False
         while True:
             with suppress(TimeoutError):
@@ -113,7 +113,7 @@ class Graph:
         return self.start([self.task((name, uuid.uuid4().hex), _itself, value)])[0]
 
     def cancel(self, futures: Iterable[Any] | None = None) -> None:
-        """The scheduler drops released futures, by default all, and whatever only they need.
+        """Release futures, by default all, so that the scheduler drops whatever only they need.
 
         `Client.cancel` fails an assertion in the scheduler where unwanted tasks depend on one.
         """

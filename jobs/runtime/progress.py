@@ -39,11 +39,11 @@ class Progress:
             self.seconds[step] += spent * seconds / total
 
     def advance(self, units: int = 1) -> None:
-        """Some of the current stage's work is done."""
+        """Record that some of the current stage's work is done."""
 
     def foresee(self, seconds: float | None) -> None:
         """How long the current stage, whose units are passes, has to go, if that can be told."""
 
     def say(self, message: str) -> None:
-        """Something that the user should know."""
+        """Tell the user something."""
         logging.getLogger("dask_sk").info(message)

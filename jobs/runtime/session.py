@@ -3,6 +3,7 @@
 import tempfile
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,18 +14,19 @@ from dask_sk.jobs.runtime import cache, cluster, workers
 from dask_sk.jobs.runtime.blas import one_blas_thread
 from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.progress import Progress
-from dask_sk.leftovers import temporary_prefix
+from dask_sk.jobs.runtime.team import ClusterTeam, ThreadTeam
 from dask_sk.options.groups import ClusterOptions
-from dask_sk.paths import Place
+from dask_sk.options.paths import Place
 from dask_sk.storage.faults import storage_errors
 from dask_sk.storage.folder import Folder
-from dask_sk.storage.scratch import Scratch
 from dask_sk.storage.store import Store
+from dask_sk.storage.temporary import temporary_prefix
+from dask_sk.storage.work import Scratch
 
 
 @dataclass(eq=False)
 class Session(ExitStack):
-    """Nothing starts until it is needed, and all of it ends with the ``with`` block."""
+    """One job's resources. Each starts when it is needed, and ends with the ``with`` block."""
 
     options: ClusterOptions = field(default_factory=ClusterOptions)
     place: Place | None = None  # of the store, unless it is to be a temporary one
@@ -64,7 +66,7 @@ class Session(ExitStack):
 
     @cached_property
     def scratch(self) -> Scratch:
-        """Kept if the job fails, for the next run to continue from."""
+        """The job's unfinished work, which is kept if it fails, for the next run to continue."""
         scratch = Scratch(self.store)
         self.push(lambda failure, *_: None if failure else scratch.discard())
         return scratch
@@ -76,19 +78,19 @@ class Session(ExitStack):
 
     @property
     def resources(self) -> workers.Resources:
-        """Local workers need not have started to be planned for."""
+        """The workers and their memory. Local ones need not have started."""
         return cluster.local_resources(self.options) if self._is_local else self._connect()[1]
 
     @property
     def is_on_threads(self) -> bool:
-        """Known without starting local workers."""
+        """Whether tasks run on this process's threads. Asking starts no local worker."""
         if self._is_local:
             return self.prefers_threads and not self.options.is_given
         return not self.client
 
     @property
     def shares_store(self) -> bool:
-        """A temporary store is out of the reach of another machine's workers."""
+        """Whether the workers see the store. Another machine's cannot see a temporary one."""
         return self.named_store is not None or self._is_local or not self.client
 
     def here(self) -> "Session":
@@ -105,6 +107,21 @@ class Session(ExitStack):
         graph = Graph(client, resources.slots, cache.Cache(self._job, uuid.uuid4().hex, budget))
         self._running.callback(graph.cancel)
         return graph
+
+    def team(self, costs: Sequence[float], spare: int) -> ThreadTeam | ClusterTeam:
+        """The threads that share pieces of these costs, with ``spare`` bytes to cache them."""
+        graph = self.graph(spare)
+        if self.client:
+            return ClusterTeam(graph, costs)
+        return ThreadTeam(self.map, graph.slots, graph.cache, costs)
+
+    def map(self, function: Callable, *columns: Sequence) -> list:
+        """Call a function on each item, on this process's threads and with no scheduler."""
+        return list((self._pool.map if columns[0][1:] else map)(function, *columns))
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return self._running.enter_context(ThreadPoolExecutor(self.resources.slots))
 
     def stage(self, name: str, task: Callable, items: Sequence, spare: int | None = None) -> list:
         """Run a task with a small result for each item, as one stage of the progress display."""
@@ -134,7 +151,7 @@ class Session(ExitStack):
         return self._borrow(client)
 
     def _borrow(self, client: Any) -> tuple[Any, workers.Resources]:
-        """Workers that outlive the job must be told when it ends."""
+        """Use workers that outlive the job, and have them release its cache when it ends."""
         resources = workers.describe(client, self.options.min_workers or 1, self.progress.say)
         self._job = f"{client.id if client else ''}/{self._job}"
         self._running.enter_context(workers.caching(client, self._job))

@@ -19,9 +19,9 @@ from distributed.comm import CommClosedError, get_address_host
 import dask_sk
 from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
 from dask_sk.jobs.runtime import cache
-from dask_sk.leftovers import partial_name
 from dask_sk.storage.faults import RESUME
 from dask_sk.storage.folder import Folder
+from dask_sk.storage.temporary import partial_name
 
 # An idle worker with its libraries and compiled loops.
 WORKER_BYTES = 240_000_000
@@ -132,7 +132,7 @@ def own_share() -> Resources:
 
 
 def _wait_for(client: Any, count: int, say: Callable[[str], None]) -> None:
-    """An adaptive cluster grows only for waiting tasks, so it gets some that no worker may run."""
+    """Wait for workers. An adaptive cluster grows only for tasks, so it gets some to hold."""
     if (present := len(client.nthreads())) >= count:
         return
     many = f"{count} workers, of which {present} have come," if count > 1 else "a worker"

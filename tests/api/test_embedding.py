@@ -13,7 +13,7 @@ from encoders import embedded, write_encoder
 from sklearn.linear_model import RidgeClassifier
 
 import dask_sk
-from dask_sk.learn.encoder import EncoderName
+from dask_sk.learn.encoder import find_encoder, load_encoder
 
 NEW = texts_and_labels(20, seed=1)[0]
 
@@ -120,13 +120,13 @@ def test_a_model_pins_the_hubs_revision_and_fetches_no_code(monkeypatch, reviews
 
 def test_its_own_pooling_and_length_are_followed(encoder):
     (encoder / "sentence_bert_config.json").write_text('{"max_seq_length": 4}')
-    vectors = EncoderName.find(str(encoder)).load().embed([*map(str.lower, NEW), "", "\ud800"])
+    vectors = load_encoder(find_encoder(str(encoder))).embed([*map(str.lower, NEW), "", "\ud800"])
     np.testing.assert_allclose(vectors[:-2], embedded(NEW, slice(4)), atol=1e-6)
     assert not vectors[-2].any()
     (encoder / "1_Pooling/config.json").write_text(
         json.dumps({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False})
     )
-    vectors = EncoderName.find(str(encoder)).load().embed(list(map(str.lower, NEW)))
+    vectors = load_encoder(find_encoder(str(encoder))).embed(list(map(str.lower, NEW)))
     np.testing.assert_allclose(vectors, embedded(NEW, slice(1)), atol=1e-6)
 
 

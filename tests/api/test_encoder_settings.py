@@ -10,14 +10,14 @@ from encoders import MEAN, POOLING, VOCABULARY, embedded, table, write_encoder
 from sklearn.preprocessing import normalize
 
 import dask_sk
-from dask_sk.learn.encoder import EncoderName
+from dask_sk.learn.encoder import find_encoder, load_encoder
 
 TEXTS = ["a superb story but tedious", "awful kettle"]
 PROMPTS = {"prompts": {"query": "the film was ", "other": "a "}, "default_prompt_name": "query"}
 
 
 def vectors(folder, texts=TEXTS):
-    return EncoderName.find(str(folder)).load().embed(texts)
+    return load_encoder(find_encoder(str(folder))).embed(texts)
 
 
 def states(text):

@@ -53,7 +53,7 @@ def spelled(X):
     ]
 
 
-def on_numbers(kind):
+def on_numbers(estimator):
     def taking_rows(method):
         @wraps(method)
         def call(self, X, *given, **more):
@@ -67,7 +67,8 @@ def on_numbers(kind):
         return call
 
     methods = ("fit", "predict", "decision_function", "predict_proba", "transform", "fit_transform")
-    members = {name: taking_rows(getattr(kind, name)) for name in methods if hasattr(kind, name)}
+    kind, present = type(estimator), [name for name in methods if hasattr(estimator, name)]
+    members = {name: taking_rows(getattr(kind, name)) for name in present}
     return type(kind.__name__, (kind,), members)
 
 
@@ -81,14 +82,12 @@ def cases():
         yield from ((kind, name) for name in f"{CHECKS} {own}".split())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), list(cases()))
 def test_it_passes(monkeypatch, kind, name):
-    numeric, options = on_numbers(kind), {"ngram_range": 1, "gram": "implicit"}
+    options = {"ngram_range": 1, "gram": "implicit"}
     if kind is not KINDS[-1] and "proba" in name:
         options["calibrate"] = True
-    elif kind is not KINDS[-1]:
-        del numeric.predict_proba
+    numeric = on_numbers(kind(**options))
     # So that it pickles.
     numeric.__module__ = "dask_sk"
     monkeypatch.setattr(dask_sk, kind.__name__, numeric)

@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import dask_sk
 from dask_sk import (
     CorpusWarning,
     InputError,
@@ -113,7 +114,8 @@ def test_a_loaded_model_has_the_settings_that_made_it(tmp_path):
     model = StringKernelKDA(
         "spectrum", (2, 3), 1.0, weighting="idf", class_weight="balanced", calibrate=True, seed=4
     )
-    model.set_params(max_features=300, lowercase=False).fit(TEXTS, LABELS).save(tmp_path / "m")
+    model.set_params(max_features=300, lowercase=False, rule="cosine")
+    model.fit(TEXTS, LABELS).save(tmp_path / "m")
     loaded = load_model(tmp_path / "m")
     assert loaded.get_params() == model.get_params()
     np.testing.assert_array_equal(loaded.predict_proba(NEW), model.predict_proba(NEW))
@@ -224,3 +226,23 @@ def test_explanations_and_phrases_point_at_the_opinion(fitted):
     assert one.contributions.argmax() in range(39, 48)
     assert any("excellent" in phrase for phrase in fitted.phrases_["pos"])
     assert not any("excellent" in phrase for phrase in fitted.phrases_["neg"])
+
+
+@pytest.mark.parametrize(
+    "name", ["StringKernelKDA", "StringKernelSVC", "KernelDiscriminantAnalysis"]
+)
+def test_the_third_argument_of_fit_is_the_weights_and_groups_need_their_keyword(name):
+    texts, labels = texts_and_labels(30)
+    X, kind = dask_sk.string_kernel(texts) if name[0] == "K" else texts, getattr(dask_sk, name)
+    weights = np.arange(30) % 3 + 1
+    by_place, by_name, plain = (
+        fitted.decision_function(X)
+        for fitted in (
+            kind().fit(X, labels, weights),
+            kind().fit(X, labels, sample_weight=weights),
+            kind().fit(X, labels),
+        )
+    )
+    assert (np.array_equal(by_place, by_name), np.allclose(by_place, plain)) == (True, False)
+    with pytest.raises(TypeError, match="positional"):
+        kind().fit(X, labels, None, weights)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_sk
-from dask_sk.ngrams.text import folded
+from dask_sk.inference.text import folded
 
 WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
@@ -58,7 +58,7 @@ def test_a_model_records_it(tmp_path):
     typed = list(map(disguised, texts))
     fitted = dask_sk.StringKernelKDA(fold=True).fit(typed, labels)
     fitted.save(tmp_path / "model")
-    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 2
+    assert json.loads((tmp_path / "model/model.json").read_text())["fold"] is True
     expected = dask_sk.StringKernelKDA().fit(texts, labels).decision_function(texts)
     for model in (dask_sk.load_model(tmp_path / "model"), pickle.loads(pickle.dumps(fitted))):
         assert model.fold
@@ -72,7 +72,7 @@ def test_a_store_records_it(cli, tmp_path):
     corpus = write_csv(tmp_path / "in.csv", [(disguised(text), label) for text, label, _ in rows])
     assert cli("kernel", corpus, "--store", store, "--fold").status == 0
     assert cli("status", store, "--json").json["fold"]
-    assert json.loads((store / "manifest.json").read_text())["format_version"] == 2
+    assert json.loads((store / "manifest.json").read_text())["fold"] is True
     expected = reference.kernel([row[0] for row in rows])
     np.testing.assert_allclose(dask_sk.open_kernel(store), expected, atol=1e-6)
     for more in ((), ("--append",)):

@@ -10,9 +10,9 @@ import pytest
 from corpora import make_reviews, write_csv
 
 from dask_sk.cli import progress
-from dask_sk.jobs.forms import forecast
+from dask_sk.jobs.forms import solving
 from dask_sk.jobs.forms.solving import Solves, Workload
-from dask_sk.units import show_number
+from dask_sk.messages import show_number
 
 
 @pytest.fixture(autouse=True)
@@ -32,9 +32,9 @@ def test_the_solve_gives_its_pass_and_the_time_left(monkeypatch, cli, reviews):
 )
 def test_the_forecast_counts_the_work_that_is_done(monkeypatch, cli, reviews, words):
     """With a clock that ticks at each step."""
-    lefts, note = [], forecast.Forecast.note
-    monkeypatch.setattr(forecast, "monotonic", lambda: len(lefts))
-    monkeypatch.setattr(forecast.Forecast, "note", lambda *a, **k: lefts.append(note(*a, **k)))
+    lefts, note = [], solving.Forecast.note
+    monkeypatch.setattr(solving, "monotonic", lambda: len(lefts))
+    monkeypatch.setattr(solving.Forecast, "note", lambda *a, **k: lefts.append(note(*a, **k)))
     assert cli("evaluate", reviews, "--folds", 3, *words.split()).status == 0
     assert lefts[-1] == pytest.approx(0, abs=1e-6)
     assert 0.4 < lefts[len(lefts) // 2] / (len(lefts) / 2) < 2.5
@@ -42,8 +42,8 @@ def test_the_forecast_counts_the_work_that_is_done(monkeypatch, cli, reviews, wo
 
 def test_a_search_is_given_its_seconds(monkeypatch):
     clock = iter(range(0, 100, 10))
-    monkeypatch.setattr(forecast, "monotonic", lambda: next(clock))
-    ahead = forecast.Forecast(Workload([Solves(columns=4)], search=(60, Solves())))
+    monkeypatch.setattr(solving, "monotonic", lambda: next(clock))
+    ahead = solving.Forecast(Workload([Solves(None, 4, 1, 1)], search_seconds=60))
     assert [ahead.note(1, is_search) for is_search in (True, True, False)] == [90, 80, 30]
 
 

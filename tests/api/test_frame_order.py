@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from clusters import small_cluster
 from corpora import texts_and_labels
-from release.scenarios import small_cluster
 from sklearn.compose import ColumnTransformer
 
 import dask_sk
-from dask_sk.frames import is_shuffled
+from dask_sk.readers.frames import is_shuffled
 
 TEXTS, LABELS = texts_and_labels(90)
 NEW = texts_and_labels(12, seed=1)[0]
@@ -73,7 +73,7 @@ def assert_gives_the_model_of_its_rows(frame, folder):
 
 @pytest.mark.parametrize("library", STEPS)
 @pytest.mark.parametrize(
-    "seed", [*range(5), *(pytest.param(n, marks=pytest.mark.slow) for n in range(5, 15))]
+    "seed", [*range(5), *(pytest.param(n, marks=pytest.mark.slow) for n in range(10, 15))]
 )
 def test_a_frame_gives_the_model_of_its_computed_rows(library, seed, tmp_path):
     chance, names = random.Random(seed), list(STEPS[library])

@@ -7,12 +7,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from clusters import small_cluster
 from corpora import make_tagged, texts_and_labels, write_csv
-from release.scenarios import small_cluster
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import dask_sk
-from dask_sk.learn.model import Model
+from dask_sk.inference import Model
 
 TEXTS, LABELS = texts_and_labels(60, 3)
 GAPS = [None if at % 20 == 3 else text for at, text in enumerate(TEXTS)]

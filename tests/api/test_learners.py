@@ -27,7 +27,7 @@ from dask_sk import (
     StringKernelSVC,
 )
 from dask_sk.learn.calibration import best_cut
-from dask_sk.registry import FORMS
+from dask_sk.options.registry import FORMS
 
 NEW, NGRAMS = [*texts_and_labels(20, 3, seed=1)[0], ""], (2, 4)
 TAGGED, TAGS = make_tagged(60)
@@ -176,7 +176,9 @@ def test_a_calibrated_one_predicts_its_likeliest(kind, class_weight):
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "data"), [*PAIRS[1::2], PAIRS[-1], (StringKernelSVC, "several")])
 def test_it_is_searched_saved_and_pickled(tmp_path, kind, data):
-    search = GridSearchCV(kind(weighting="idf"), {"alpha": [0.1, 1000]}, cv=2).fit(*DATA[data])
+    search = GridSearchCV(
+        kind(ngram_range=(5, 8), weighting="idf"), {"alpha": [0.1, 1000]}, cv=2
+    ).fit(*DATA[data])
     (model := search.best_estimator_).save(tmp_path / "model")
     for twin in (dask_sk.load_model(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert (type(twin), twin.get_params()) == (kind, model.get_params())

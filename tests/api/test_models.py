@@ -79,7 +79,7 @@ def test_verify_finds_a_models_damage(cli, options):
 def test_train_says_when_it_replaces_a_model(cli):
     first, second = (cli("train", "old.csv", "--model", "model") for _ in range(2))
     assert "replace" not in first.err.replace(str(Path.cwd()), "")
-    assert "holds a model, which this one will replace" in second.err
+    assert "holds a model, which is replaced once" in second.err
     assert "in place of the model that was there" in second.out
 
 

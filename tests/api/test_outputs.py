@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_sk
-from dask_sk.showing import without_secrets
+from dask_sk.errors import without_secrets
 
 DASK_SK = [sys.executable, "-m", "dask_sk"]
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dask_sk
-from dask_sk.jobs.stages import describing
+from dask_sk.inference.text import pack
+from dask_sk.jobs.training import describing
 from dask_sk.learn.phrases import count_holders
-from dask_sk.ngrams.text import pack
 
 TEXT = st.text("ab é한", max_size=14)
 

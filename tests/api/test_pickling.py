@@ -64,3 +64,13 @@ def test_an_option_that_a_state_lacks_keeps_its_default():
     restored = object.__new__(dask_sk.StringKernelKDA)
     restored.__setstate__(state)
     assert (restored.seed, restored.alpha) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("version", "auto", "kept"), [(4, True, None), (4, False, 0.2), (5, True, 0.2)]
+)
+def test_an_earlier_state_with_auto_still_tunes_what_equals_its_default(version, auto, kept):
+    state = dask_sk.StringKernelKDA(ngram_range=(2, 3), alpha=0.2, auto=auto).__getstate__()
+    restored = object.__new__(dask_sk.StringKernelKDA)
+    restored.__setstate__(state | {"format_version": version})
+    assert (restored.alpha, restored.ngram_range) == (kept, (2, 3))

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import dask_sk
 from dask_sk import DamagedError, InputError, PlanError, open_kernel, string_kernel
-from dask_sk.ngrams.text import PARTITION_CHARACTERS, bounds
-from dask_sk.storage.sealed import seal, unseal
+from dask_sk.inference.sealed import seal, unseal
+from dask_sk.inference.text import PARTITION_CHARACTERS, bounds
 
 ROWS = make_reviews(50)
 TEXTS = [row[0] for row in ROWS]

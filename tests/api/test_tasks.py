@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import dask_sk
-from dask_sk.jobs.forms.vectors import SpreadVectors
+from dask_sk.solvers.operator import Vectors
 
 STARS = ("--task", "regress", "--label-column", "stars")
 TAGS = ("--task", "multilabel", "--label-column", "tags", "--label-separator", ";")
@@ -170,10 +170,10 @@ def test_auto_keeps_what_was_given_and_never_sees_the_test(short, tmp_path):
 @pytest.mark.slow
 def test_auto_stops_in_the_middle_of_a_solve_when_its_time_is_up(monkeypatch, short, tmp_path):
     """The clock goes on by a second with each step of a solve."""
-    steps, advance = [], SpreadVectors.advance
+    steps, advance = [], Vectors.advance
     monkeypatch.setattr(time, "monotonic", lambda: len(steps))
     monkeypatch.setattr(
-        SpreadVectors,
+        Vectors,
         "advance",
         lambda *given: steps.append(given[0].columns[0].rows.all()) or advance(*given),
     )

@@ -110,7 +110,7 @@ def test_the_estimator_uses_the_current_client_and_streaming_changes_nothing(
 
 
 def test_workers_predict_a_stream_in_order(rig, monkeypatch, tmp_path, reviews):
-    monkeypatch.setattr("dask_sk.learn.model.BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr("dask_sk.jobs.prediction.projecting.BATCH_DOCUMENTS", 7)
     texts, labels = texts_and_labels(240)
     model = dask_sk.StringKernelKDA().fit(texts, labels)
     model.save(tmp_path / "model")
@@ -152,7 +152,7 @@ def test_an_asynchronous_client_gets_a_message_whose_remedy_works(rig):
 
 @pytest.mark.parametrize("on_workers", [False, True])
 def test_predict_keeps_the_model_that_it_opened(rig, monkeypatch, tmp_path, reviews, on_workers):
-    monkeypatch.setattr("dask_sk.learn.model.BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr("dask_sk.jobs.prediction.projecting.BATCH_DOCUMENTS", 7)
     texts, labels = texts_and_labels(240)
     old = dask_sk.StringKernelKDA().fit(texts, labels)
     old.save(folder := tmp_path / "model")

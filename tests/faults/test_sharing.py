@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_info
 
 import dask_sk
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.leftovers import partial_name
 from dask_sk.storage import replacing
+from dask_sk.storage.temporary import partial_name
 
 DYING = """
 import os, sys

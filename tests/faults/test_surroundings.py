@@ -15,7 +15,6 @@ from fsspec.implementations.memory import MemoryFileSystem
 import dask_sk
 from dask_sk.jobs.runtime import graph
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.runtime.team import Team
 
 LOOPBACK = ["--dashboard-address=127.0.0.1:0", "--no-dashboard"]
 WITHOUT_DASK_SK = "import sys; sys.modules['dask_sk'] = None"
@@ -77,10 +76,9 @@ def test_a_worker_with_a_host_name_may_cache(start):
         port = free.getsockname()[1]
     home = f"tcp://localhost:{port}"
     file = start(where=[f"--listen-address=tcp://127.0.0.1:{port}", f"--contact-address={home}"])
-    with distributed.Client(scheduler_file=str(file)) as client, Session() as session:
-        (members := Team(session.graph(7), [1.0])).muster()
-        tasks = members.on_pieces("budget", lambda cache, _: cache.budget, (), sum, 1)
-        assert client.compute(tasks, sync=True) == [7]
+    with distributed.Client(scheduler_file=str(file)), Session() as session:
+        team = session.team([1.0], 7)
+        assert team.total("budget", lambda cache, _: cache.budget, (), lambda *each: each) == (7,)
 
 
 def test_a_job_whose_workers_have_gone_says_so(monkeypatch, caplog):

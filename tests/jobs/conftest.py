@@ -1,13 +1,12 @@
 import distributed
 import pytest
+from clusters import local_cluster
 
 
 @pytest.fixture(scope="package")
 def cluster():
     """Two workers in this process, so that a test can see what they hold."""
-    where = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    sizes = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "8GB"}
-    with distributed.LocalCluster(processes=False, **sizes, **where) as cluster:
+    with local_cluster(n_workers=2, threads_per_worker=1) as cluster:
         yield cluster
 
 

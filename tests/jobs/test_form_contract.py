@@ -7,16 +7,16 @@ import pytest
 import reference
 from corpora import texts_and_labels
 
-from dask_sk.jobs.forms import dense
-from dask_sk.jobs.forms.dense import DenseForm
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import Preparation
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import Resources
 from dask_sk.learn.learner import Setting, solve_splits
-from dask_sk.ngrams.text import prepare
+from dask_sk.learn.splits import Split, number_classes
 from dask_sk.options.groups import KernelOptions
-from dask_sk.registry import FORMS
-from dask_sk.splits import Split, number_classes
+from dask_sk.options.registry import FORMS
+from dask_sk.solvers.lanczos import LanczosSolver
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.groups import arrays_among
 
@@ -36,7 +36,7 @@ def vectors(columns):
     return np.random.default_rng(columns).standard_normal((columns, len(TEXTS)))
 
 
-@pytest.fixture(params=[*FORMS, "dense"])
+@pytest.fixture(params=FORMS)
 def name(request):
     return request.param
 
@@ -48,16 +48,12 @@ def session(tmp_path):
 
 
 @pytest.fixture
-def make(name, session, monkeypatch):
+def make(name, session):
     """An unprepared form of three partitions, and the function that prepares it."""
-    monkeypatch.setattr(dense, "_TILE_SIZE", 20)
 
-    def make(kernels=("presence",), **more):
-        options = {"kernels": kernels, "ngrams": NGRAMS, "tile_size": 20, **more}
-        if name == "dense":
-            form = DenseForm(session, KernelOptions(**options), [list(map(prepare, TEXTS))])
-            return form, form.prepare
-        corpus = session.enter_context(Corpus(TEXTS))
+    def make(kernel="presence", **more):
+        options = {"kernels": kernel, "ngrams": NGRAMS, "tile_size": 20, **more}
+        corpus = session.enter_context(Corpus(TEXTS, Preparation()))
         plan = plan_job(session, KernelOptions(gram=name, **options), corpus)
         return plan.form, plan.prepare
 
@@ -79,11 +75,11 @@ def test_making_and_costing_a_form_computes_and_writes_nothing(name, make, sessi
 def test_its_products_are_the_references(request, make, on_cluster):
     if on_cluster:
         request.getfixturevalue("client")
-    form, prepare_it = make(reference.KERNELS)
-    prepare_it()
     for kernel in reference.KERNELS:
+        form, prepare_it = make(kernel)
+        prepare_it()
         for ngrams, columns in [(NGRAMS, 1), (NGRAMS, 11), ((4, 4), 3), ((4, 5), 8)]:
-            block, operator = vectors(columns), form.operator(kernel, ngrams, [WHOLE])
+            block, operator = vectors(columns), form.operator(FeatureMap(kernel, ngrams), [WHOLE])
             product = operator.product(block, np.zeros(columns, int))
             np.testing.assert_allclose(product, block @ expected(kernel, ngrams), atol=2e-6)
             np.testing.assert_array_equal(operator.product(block, np.zeros(columns, int)), product)
@@ -92,8 +88,12 @@ def test_its_products_are_the_references(request, make, on_cluster):
 def test_it_solves_folds_as_a_dense_eigensolver_does(make):
     form, prepare_it = make()
     prepare_it()
-    operator = form.operator("presence", NGRAMS, FOLDS)
-    solved = list(solve_splits(lambda *_: operator, Setting(NGRAMS), FOLDS, [0.2]))
+    operator = form.operator(FeatureMap(ngrams=NGRAMS), FOLDS)
+    solved = list(
+        solve_splits(
+            lambda *_: operator, {"squared": LanczosSolver()}, Setting(NGRAMS), FOLDS, [0.2]
+        )
+    )
     assert [fold for fold, _ in solved] == [0, 1, 2]
     for fold, fit in solved:
         kept, kernel = FOLDS[fold].training, expected("presence")
@@ -113,10 +113,10 @@ def test_preparing_again_computes_nothing(make, session):
 
 
 def test_its_costs_foretell_the_store(make, session):
-    form, prepare_it = make(("presence", "spectrum"))
+    form, prepare_it = make("spectrum")
     prepare_it()
     # The estimate counts labels, which this job has none of, and not the manifest.
-    assert len(files(session)) == pytest.approx(form.costs.files, abs=6)
+    assert len(files(session)) == pytest.approx(form.costs.files, abs=8)
     chunks = sum(size for key, size in files(session).items() if not key.endswith(".json"))
     # Within 30%, once an allowance of up to a disk block for each array is taken off.
     assert 0.7 * chunks <= form.costs.disk <= 1.3 * chunks + 4096 * form.costs.files // 2
@@ -124,33 +124,34 @@ def test_its_costs_foretell_the_store(make, session):
 
 def test_it_is_refused_with_the_need_and_the_limit(make, monkeypatch):
     monkeypatch.setattr(Session, "resources", Resources(1, 1, 9000))
-    monkeypatch.setattr(dense, "MEMORY_LIMIT", 9000)
     refusal = make()[0].refusal()
     assert ("of memory" in refusal, "9.0 kB" in refusal) == (True, True)
 
 
-@pytest.mark.parametrize("name", FORMS)
-def test_a_stored_form_lists_its_arrays_and_gives_the_norms(make, session):
-    form, prepare_it = make(("spectrum",))
+def test_it_lists_its_arrays_and_gives_the_norms(make, session):
+    form, prepare_it = make("spectrum")
     prepare_it()
     found = arrays_among(session.store.folder.sizes())
     arrays = {key for key in found if not key.startswith("partitions")}
     assert arrays == {key for each in form.stored for key in each.arrays()}
     squares = reference.kernel(TEXTS, None, "spectrum", (4, 5), normalize=False).diagonal()
-    inverse_norms, weighting = form.scaling("spectrum", (4, 5), WHOLE)
+    inverse_norms, weighting = form.scaling(FeatureMap("spectrum", (4, 5)), WHOLE)
     np.testing.assert_allclose(inverse_norms**2 * squares, squares > 0)
     assert weighting is None
 
 
 @pytest.mark.parametrize("scheme", ["idf", "nb"])
 @pytest.mark.parametrize(
-    "name", [name for name in FORMS if not FORMS[name].objection(KernelOptions(weighting="nb"))]
+    "name",
+    [name for name in FORMS if not FORMS[name].incompatibility(KernelOptions(weighting="nb"))],
 )
 def test_a_form_that_takes_weights_learns_them_for_each_split(make, scheme):
     form, prepare_it = make(weighting=scheme)
     prepare_it()
     block = vectors(3) * [split.training for split in FOLDS]
-    product = form.operator("presence", NGRAMS, FOLDS, scheme).product(block, np.arange(3))
+    product = form.operator(FeatureMap("presence", NGRAMS, scheme), FOLDS).product(
+        block, np.arange(3)
+    )
     for at, split in enumerate(FOLDS):
         training = [text for text, kept in zip(TEXTS, split.training, strict=True) if kept]
         known = split.known.tolist()

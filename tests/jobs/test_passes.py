@@ -6,6 +6,7 @@ from functools import partial
 import distributed
 import numpy as np
 import pytest
+from clusters import local_cluster
 from corpora import make_reviews, texts_and_labels, write_csv
 from dask.sizeof import sizeof
 from dask.utils import key_split
@@ -14,13 +15,11 @@ from hypothesis import strategies as st
 
 import dask_sk
 from dask_sk.jobs.forms import indexing
-from dask_sk.jobs.forms.vectors import SpreadVectors
-from dask_sk.jobs.runtime.team import Seat, place
-from dask_sk.solve import iteration
+from dask_sk.jobs.forms.vectors import CheckpointedVectors
+from dask_sk.jobs.runtime.team import Slot, place
+from dask_sk.solvers import iteration
 
 TEXTS, LABELS = texts_and_labels(400)
-WHERE = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-local_cluster = partial(distributed.LocalCluster, processes=False, memory_limit="8GB", **WHERE)
 
 pytestmark = pytest.mark.slow
 
@@ -42,13 +41,13 @@ def scores(kind=dask_sk.StringKernelKDA, **options):
 
 
 def at_each_pass(monkeypatch, act):
-    advance = SpreadVectors.advance
+    advance = CheckpointedVectors.advance
 
     def watched(vectors, steps):
         act(vectors, len(vectors._history))
         return advance(vectors, steps)
 
-    monkeypatch.setattr(SpreadVectors, "advance", watched)
+    monkeypatch.setattr(CheckpointedVectors, "advance", watched)
 
 
 class Traffic(distributed.SchedulerPlugin):
@@ -204,12 +203,12 @@ def test_min_workers_needs_a_scheduler(cli, reviews):
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=40), st.integers(1, 6))
 def test_pieces_stay_with_their_workers_until_those_change(costs, count):
-    seats = [Seat(str(at), 0) for at in range(count + 1)]
-    first = place(costs, seats[:-1], {})
-    grown, shrunk = place(costs, seats, first), place(costs, seats[1:], first)
+    slots = [Slot(str(at), 0) for at in range(count + 1)]
+    first = place(costs, slots[:-1], {})
+    grown, shrunk = place(costs, slots, first), place(costs, slots[1:], first)
     for homes, among in ((first, count), (grown, count + 1), (shrunk, count)):
         loads = np.bincount([int(homes[at].worker) for at in range(len(costs))], costs)
         assert loads.max() <= sum(costs) / among + max(costs)
-    assert seats[0] not in shrunk.values()
+    assert slots[0] not in shrunk.values()
     stayed = sum(costs[at] for at in first if first[at] == grown[at])
     assert stayed >= count * (sum(costs) / (count + 1) - 2 * max(costs))

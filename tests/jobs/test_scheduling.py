@@ -3,7 +3,6 @@
 import threading
 import time
 from contextlib import nullcontext
-from operator import add
 
 import distributed
 import numpy as np
@@ -14,10 +13,9 @@ from services.waiting import wait_for
 
 import dask_sk
 from dask_sk.jobs.forms import tile_graph
-from dask_sk.jobs.forms.vectors import SpreadVectors
 from dask_sk.jobs.runtime import cache
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.runtime.team import Team
+from dask_sk.solvers.operator import Vectors
 
 PIECE = 8000
 LOADS = []
@@ -75,9 +73,9 @@ def test_tiles_are_one_graph_with_real_dependencies_in_bounded_windows(watcher, 
 def test_every_task_of_a_fit_has_a_readable_name(watcher):
     dask_sk.StringKernelKDA(weighting="nb").fit(*texts_and_labels(20))
     assert set(watcher.ended) == {
-        *("segments", "shards", "splits", "weighting", "features", "size", "norms", "normalise"),
+        *("segments", "shards", "splits", "weighting", "features", "norms", "kernel", "fusion"),
         *("start", "extend", "multiply", "absorb", "measure", "checkpoint", "restore", "finish"),
-        *("vectors", "total", "scaling", "coefficients", "weights", "sorting"),
+        *("vectors", "coefficients", "weights", "sorting"),
     }
 
 
@@ -105,7 +103,7 @@ def test_a_failed_task_cancels_the_rest(cluster, client, monkeypatch, tmp_path):
 @pytest.mark.parametrize("gram", ["tiles", "implicit"])
 def test_cached_data_is_released_however_a_job_ends(request, monkeypatch, gram, on_cluster, fault):
     client = request.getfixturevalue("client") if on_cluster else None
-    during, step = [], SpreadVectors.advance
+    during, step = [], Vectors.advance
 
     def watched(*arguments):
         during.append(held())
@@ -113,7 +111,7 @@ def test_cached_data_is_released_however_a_job_ends(request, monkeypatch, gram, 
             raise fault
         return step(*arguments)
 
-    monkeypatch.setattr(SpreadVectors, "advance", watched)
+    monkeypatch.setattr(Vectors, "advance", watched)
     with pytest.raises(fault) if fault else nullcontext():
         dask_sk.StringKernelKDA(gram=gram).fit(*texts_and_labels(30))
     assert (during[2] > 0, held()) == (True, 0)
@@ -127,17 +125,14 @@ def read(name, kept):
 
 def passes(session, name, pieces, spare):
     """A function that runs a pass over these pieces, and gives how many it had to load."""
-    team = Team(session.graph(spare * PIECE), [1] * pieces)
+    team = session.team([1] * pieces, spare * PIECE)
 
     def read_all(kept, some):
         return sum(read((name, at), kept) for at in some)
 
     def run():
         LOADS.clear()
-        team.muster()
-        assert (
-            sum(team.graph.compute(team.on_pieces("read", read_all, [], add, 2))) == PIECE * pieces
-        )
+        assert team.total("read", read_all, [], lambda *sizes: sum(sizes)) == PIECE * pieces
         return len(LOADS)
 
     return run

@@ -8,18 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from dask_sk import string_kernel
-from dask_sk.compute.counting import TileCounter
-from dask_sk.ngrams.features import position_keys
-from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.text import decode, pack, prepare
+from dask_sk import PlanError, string_kernel
+from dask_sk.features.indexing import build_index
+from dask_sk.features.ngrams import position_keys
+from dask_sk.index.counting import TileCounter
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import Preparation, decode, pack
 
 each_kernel = pytest.mark.parametrize("kernel", reference.KERNELS)
 texts = st.lists(st.text("abA é\t\n漢😀\u0301\x00\x85İ", max_size=40), min_size=1, max_size=12)
 
 
 def index(documents, kernel, n):
-    return build_index(decode(pack(map(prepare, documents))), kernel, n)
+    return build_index(decode(pack(map(Preparation(), documents))), FeatureMap(kernel), n)
 
 
 def tile(rows, columns, kernel, n):
@@ -99,4 +100,10 @@ def test_keys_are_those_of_the_hash_version_that_models_carry():
     key = 4 * 0x9E3779B97F4A7C15 % 2**64
     for three in ("aé漢", "😀😀😀"):
         key = mix(key ^ sum(ord(each) << 21 * at for at, each in enumerate(three)))
-    assert position_keys(decode(pack(["aé漢😀"])).codes[:-1], 4).tolist() == [key]
+    assert position_keys(decode(pack(["aé漢😀"])).codes[:-1], FeatureMap(), 4).tolist() == [key]
+
+
+def test_a_kernel_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("dask_sk.jobs.forms.dense.MEMORY_LIMIT", 9000)
+    with pytest.raises(PlanError, match=r"12\.8 kB of memory, and there are 9\.0 kB"):
+        string_kernel(["a text"] * 40)

@@ -9,26 +9,28 @@ from corpora import texts_and_labels
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dask_sk.compute import forest
-from dask_sk.compute.records import SLICES
-from dask_sk.compute.sweeps import collect, from_lanes, in_lanes, lane_groups, spread
+from dask_sk.features.indexing import build_index
+from dask_sk.features.prefixes import bands_of, prefix_trees
+from dask_sk.index import forest
+from dask_sk.index.records import SLICES
+from dask_sk.index.sweeps import collect, from_lanes, in_lanes, lane_groups, spread
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import Preparation, decode, pack
 from dask_sk.learn.weights import feature_weights
-from dask_sk.ngrams.index import build_index
-from dask_sk.ngrams.prefixes import bands_of, prefix_trees
-from dask_sk.ngrams.text import decode, pack, prepare
-from dask_sk.registry import KERNELS
 
 each_kernel = pytest.mark.parametrize("kernel", reference.KERNELS)
 some_texts = st.lists(st.text("ab é漢😀", max_size=30), min_size=1, max_size=12)
 
 
 def coded(texts):
-    return decode(pack(map(prepare, texts)))
+    return decode(pack(map(Preparation(), texts)))
 
 
 def shards(texts, kernel, ngrams, documents, count):
     firsts = np.array([*range(0, len(texts), documents), len(texts)])
-    trees = [prefix_trees(coded(texts[a:b]), KERNELS[kernel], ngrams) for a, b in pairwise(firsts)]
+    trees = [
+        prefix_trees(coded(texts[a:b]), FeatureMap(kernel, ngrams)) for a, b in pairwise(firsts)
+    ]
     words, starts = np.hstack([w for w, _ in trees]), np.cumsum([0, *(len(w) for w, _ in trees)])
     edges = np.array([edges for _, edges in trees]) + starts[:-1, None]
     ends = pairwise(SLICES * at // count for at in range(count + 1))
@@ -61,7 +63,7 @@ def test_the_shards_add_up_to_the_kernel(kernel, texts, low, more, documents, co
 def test_the_weights_are_those_of_a_flat_index(kernel, texts, low, documents):
     coefficients, expected = np.random.default_rng(0).random((4, len(texts))), {}
     for n in range(low, low + 3):
-        keys, starts, postings, _ = build_index(coded(texts), kernel, n)
+        keys, starts, postings, _ = build_index(coded(texts), FeatureMap(kernel), n)
         for key, holders in zip(keys.tolist(), np.split(postings, starts[1:-1]), strict=False):
             expected[key] = [*coefficients[:, holders].sum(axis=1), len(holders), n]
     for trees, found in shards(texts, kernel, (low, low + 2), documents, 2):
@@ -89,12 +91,12 @@ def test_long_lists_in_several_blocks(kernel, monkeypatch):
 
 def test_trees_share_their_postings():
     texts, _ = texts_and_labels(300)
-    flat = sum(len(build_index(coded(texts), "presence", n).postings) for n in range(5, 9))
+    flat = sum(len(build_index(coded(texts), FeatureMap(), n).postings) for n in range(5, 9))
     assert len(shards(texts, "presence", (5, 8), 300, 1)[0][0].postings) < flat / 3
 
 
 @given(st.integers(1, 64), st.integers(0, 63))
 def test_bands_cover_a_range_once(low, more):
-    bands = bands_of((low, low + more))
+    bands = [band.ngrams for band in bands_of(FeatureMap(ngrams=(low, low + more)))]
     assert [n for a, b in bands for n in range(a, b + 1)] == list(range(low, low + more + 1))
     assert max(b - a for a, b in bands) < 5

@@ -6,10 +6,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dask_sk.solve import hinge
-from dask_sk.solve.hinge_rows import Hinge, Point
-from dask_sk.solve.iteration import Column
-from dask_sk.solve.operator import MatrixOperator
+from dask_sk.solvers import hinge
+from dask_sk.solvers.hinge_rows import Hinge, Point
+from dask_sk.solvers.iteration import Column
+from dask_sk.solvers.operator import MatrixOperator
 
 
 def problem(seed, rank, size=40):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from dask_sk import InputError, KernelDiscriminantAnalysis, string_kernel
 from dask_sk.learn import learner
-from dask_sk.solve import lanczos
-from dask_sk.solve.operator import MatrixOperator
-from dask_sk.splits import Split
+from dask_sk.learn.splits import Split
+from dask_sk.solvers import contract, lanczos
+from dask_sk.solvers.operator import MatrixOperator
 
 
 def problem(classes, size=120):
@@ -49,7 +49,11 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
     splits = [Split.whole(numbers).without(np.arange(120) % 3 == fold) for fold in range(3)]
     solved = list(
         learner.solve_splits(
-            lambda *_: MatrixOperator(kernel), learner.Setting(), splits, [0.05, 1.0]
+            lambda *_: MatrixOperator(kernel),
+            {"squared": lanczos.LanczosSolver()},
+            learner.Setting(),
+            splits,
+            [0.05, 1.0],
         )
     )
     assert len(solved) == 6
@@ -62,7 +66,7 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
 
 
 def test_a_solve_that_does_not_converge_says_so(monkeypatch):
-    for module in (lanczos, learner):
+    for module in (lanczos, contract):
         monkeypatch.setattr(module, "MAX_PASSES", 3)
     with pytest.raises(InputError, match=r"did not converge.*3 passes"):
         KernelDiscriminantAnalysis().fit(*problem(2)[:2])

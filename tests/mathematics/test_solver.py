@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dask_sk.compute.sums import Sums, add_sums, drain, units_for, values_of
-from dask_sk.solve import guessing
-from dask_sk.solve.iteration import Column
-from dask_sk.solve.lanczos import solve
-from dask_sk.solve.operator import MatrixOperator, Operator, Vectors
+from dask_sk.solvers import lanczos
+from dask_sk.solvers.iteration import Column
+from dask_sk.solvers.lanczos import solve
+from dask_sk.solvers.operator import MatrixOperator, Vectors
 
 SHIFTS = [0.3j, 2j, 0.5, 4.0]
 
@@ -78,13 +78,6 @@ def test_the_residual_is_the_true_one_and_a_basis_saves_passes():
     assert 32 < passes[1] < 0.8 * passes[0]
 
 
-def test_a_sum_of_operators_is_an_operator():
-    (first, columns), (second, _) = problem(0), problem(1)
-    total = MatrixOperator(first) + MatrixOperator(second) + MatrixOperator(first)
-    assert isinstance(total, Operator)
-    check(solve(total, columns, SHIFTS), 2 * first + second, columns)
-
-
 def test_a_zero_target_has_the_zero_solution():
     kernel, columns = problem(3)
     columns[1].values[:] = 0
@@ -97,8 +90,8 @@ class Resliced(Vectors):
     def advance(self, steps):
         super().advance(steps)
         iteration, chunk = self.iteration, 7
-        packed = list(map(iteration.pack, self._states))
-        self._states = list(map(iteration.unpack, packed))
+        packed = list(map(iteration.pack, self._states[0]))
+        self._states = [list(map(iteration.unpack, packed))]
         edges = [*range(0, self.operator.size, self.operator.chunks * chunk), None]
         slices = ([iteration.unpack(p[:, a:b]) for p in packed] for a, b in pairwise(edges))
         return np.vstack([iteration.measure(chunk, steps, each) for each in slices]).sum(axis=0)
@@ -119,12 +112,12 @@ def test_packing_and_slicing_the_rows_changes_no_bit(monkeypatch):
 def test_any_guess_gives_the_solution_and_a_good_one_saves_passes(shift):
     kernel, column = hard_problem()
     column, cold, warm = column._replace(goal=1e-7), Counting(kernel), Counting(kernel)
-    seeds = np.array(guessing.seeds([column], solve(cold, [column], [shift]), shift))
+    seeds = np.array(lanczos.seeds([column], solve(cold, [column], [shift]), shift))
     other = [column._replace(values=-3 * column.values, goal=1e-3)]
-    guessing.solve_from(seeds, warm, other, shift)
+    lanczos.solve_from(seeds, warm, other, shift)
     assert warm.passes < cold.passes / 4
     for earlier in (seeds, seeds[:, :500], np.random.default_rng(0).random((6, 90))):
-        solutions = guessing.solve_from(earlier, warm, [column], shift)
+        solutions = lanczos.solve_from(earlier, warm, [column], shift)
         check(solutions, kernel, [column], [shift])
 
 

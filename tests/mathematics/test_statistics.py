@@ -8,7 +8,7 @@ from sklearn import metrics
 
 from dask_sk.evaluation.folds import inner_folds, link_groups
 from dask_sk.evaluation.metrics import calibration_error, chi_squared_p, mcnemar_p, summarise
-from dask_sk.splits import Split
+from dask_sk.learn.splits import Split
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from dask_sk.ngrams.text import MAX_DOCUMENT_LENGTH
+from dask_sk.inference.text import MAX_DOCUMENT_LENGTH
 from dask_sk.readers import sources
 from dask_sk.readers.json_files import MAX_NESTING
 

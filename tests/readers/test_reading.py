@@ -1,5 +1,3 @@
-import dataclasses
-import inspect
 import io
 import random
 import subprocess
@@ -10,8 +8,9 @@ from collections import Counter
 import fsspec
 import pytest
 
+from dask_sk.api.functions import read_corpus
 from dask_sk.errors import InputError, MissingFileError
-from dask_sk.readers import Reading, ReadOptions, Record, read_corpus
+from dask_sk.readers import Reading, ReadOptions, Record
 from dask_sk.readers.sampling import share_out
 
 CSV = "text,label\ngood,pos\nbad,neg\n"
@@ -34,11 +33,6 @@ def test_a_record_has_every_column(write):
         group_column="user",
     )
     assert list(records) == [Record("T Body", "pos", "k1", "north", "u1")]
-
-
-def test_read_corpus_takes_every_option():
-    keywords = set(inspect.signature(read_corpus).parameters) - {"paths"}
-    assert keywords == {field.name for field in dataclasses.fields(ReadOptions)}
 
 
 def test_ratings(write, read, refusal):

@@ -1,6 +1,5 @@
-"""Record what a release offers. Run it with that release, and `tests`, on PYTHONPATH.
+"""Record the files that a release writes. Run it with that release, and `tests`, on PYTHONPATH.
 
-    python tests/release/record.py interface tests/release/0.1.0
     python tests/release/record.py stores tests/fixtures/format-1
     python tests/release/record.py format_2 tests/fixtures/format-2
     python tests/release/record.py encoded tests/fixtures/encoded
@@ -9,10 +8,7 @@
 Never record over an earlier release's files.
 """
 
-import contextlib
-import inspect
 import json
-import os
 import shutil
 import sys
 import tempfile
@@ -22,58 +18,12 @@ from unittest import mock
 import joblib
 from corpora import make_ratings, make_tagged, texts_and_labels
 from encoders import write_encoder
-from release import scenarios
 from subsumption.samples import reviews
 
 import dask_sk
-from dask_sk.storage.models import FORMAT_VERSION
+from dask_sk.inference.files import MODEL_VERSION
 
 NEW = ["A superb story, and very funny.", "We hated the dreadful ending. 漢字", ""]
-_MOST_LISTED = 3
-
-
-def describe_name(value):
-    """An exception's bases, or the signature of a function or of a class and its methods."""
-    if inspect.isfunction(value):
-        return {"call": describe_signature(value)}
-    if issubclass(value, BaseException):
-        return {"bases": [base.__name__ for base in value.__mro__[1:-1]]}
-    methods = {
-        name: describe_signature(method)
-        for name, method in inspect.getmembers(value, inspect.isfunction)
-        if not name.startswith("_") and method.__module__.startswith("dask_sk")
-    }
-    return {"call": describe_signature(value), **methods}
-
-
-def describe_signature(function):
-    """Each named parameter's default, and its place if it may be given by position."""
-    return {
-        each.name: {
-            "place": None if each.kind is each.KEYWORD_ONLY else place,
-            "default": "required" if each.default is each.empty else repr(each.default),
-        }
-        for place, each in enumerate(inspect.signature(function).parameters.values())
-        if each.kind is not each.VAR_KEYWORD
-    }
-
-
-def describe_command(command):
-    return {
-        each.name: {
-            "flags": [flag for flag in each.opts + each.secondary_opts if flag.startswith("-")],
-            "repeats": each.multiple or each.nargs == -1,
-            "default": "required" if each.required else each.default,
-        }
-        for each in command.params
-    }
-
-
-def shortened(value):
-    """Long lists keep their start, which has every key."""
-    if isinstance(value, dict):
-        return {key: shortened(each) for key, each in value.items()}
-    return list(map(shortened, value[:_MOST_LISTED])) if isinstance(value, list) else value
 
 
 def answers(estimator):
@@ -97,25 +47,6 @@ def write_lines(file, members):
     """A JSON object with a member on each line."""
     lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in members.items())
     file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-
-def interface(output):
-    names = {name: describe_name(getattr(dask_sk, name)) for name in dask_sk.__all__}
-    write_lines(output / "names.json", names)
-    commands = {name: describe_command(each) for name, each in scenarios.COMMANDS.items()}
-    write_lines(output / "commands.json", commands)
-    results = {}
-    with scenarios.small_cluster() as client, tempfile.TemporaryDirectory() as furnished:
-        scenarios.furnish(Path(furnished), client)
-        sys.path.append(furnished)
-        for name in scenarios.SCENARIOS:
-            words = scenarios.words_of(name, client, os.environ["DASK_SK_SPACY_MODEL"])
-            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-                shutil.copytree(furnished, folder, dirs_exist_ok=True)
-                results[name] = shortened(scenarios.as_command(words))
-    # These tell of the machine, so only their types are kept.
-    results["subsume patterns"]["settings"]["spacy_model"] = ""
-    write_lines(output / "results.json", results)
 
 
 def stores(output):
@@ -167,8 +98,8 @@ def encoded(output):
     model = dask_sk.StringKernelSVC(ngram_range=3, calibrate=True, embed_share=0.5)
     model.set_params(embed="some/words", **dict.fromkeys({"embed_pooling"} & {*vars(model)}, "max"))
     with mock.patch("huggingface_hub.snapshot_download", return_value=str(output / "encoder")):
-        model.fit(*texts_and_labels(15)).save(folder := output / f"format-{FORMAT_VERSION}")
-        write_lines(output / f"answers-{FORMAT_VERSION}.json", answers(dask_sk.load_model(folder)))
+        model.fit(*texts_and_labels(15)).save(folder := output / f"format-{MODEL_VERSION}")
+        write_lines(output / f"answers-{MODEL_VERSION}.json", answers(dask_sk.load_model(folder)))
 
 
 def pickles(output):
@@ -192,4 +123,4 @@ def pickles(output):
 if __name__ == "__main__":
     part, folder = sys.argv[1], Path(sys.argv[2]).resolve()
     folder.mkdir(exist_ok=True)
-    {each.__name__: each for each in (interface, stores, format_2, encoded, pickles)}[part](folder)
+    {each.__name__: each for each in (stores, format_2, encoded, pickles)}[part](folder)

@@ -66,7 +66,8 @@ def test_a_pickled_estimator_answers_as_it_did_and_pickles_again(request, tmp_pa
 @pytest.mark.parametrize("pickles", sorted(FIXTURES.glob("pickles-*")), ids=lambda f: f.name)
 def test_an_unpickled_estimator_is_cloned_and_saved(pickles, tmp_path):
     unfitted = clone(joblib.load(pickles / "unfitted.joblib"))
-    assert unfitted.get_params() == dask_sk.StringKernelKDA("spectrum", alpha=2).get_params()
+    assert (unfitted.kernel, unfitted.alpha, unfitted.auto) == ("spectrum", 2, False)
+    assert unfitted.fit(["superb", "awful"], [1, 0]).ngram_range_ == (5, 8)
     fitted = joblib.load(pickles / "tuned-kda.joblib")
     fitted.save(tmp_path / "model")
     loaded = dask_sk.load_model(tmp_path / "model")

@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
 INSTALLED = ROOT / ".services"
 _PREFIXES = [INSTALLED / name / "bin" for name in ("programs", "s3")]
+_PREFIXES.append(INSTALLED / "pyright/node_modules/.bin")
 
 
 def need(condition, what):

@@ -12,12 +12,14 @@ from services.s3 import PASSWORD, USER
 
 from dask_sk import StringKernelKDA, load_model
 from dask_sk.errors import DamagedError, InputError
+from dask_sk.inference import FeatureMap
+from dask_sk.inference.text import Preparation
 from dask_sk.storage.arrays import is_whole, read_array, write_array
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.groups import arrays_among
 from dask_sk.storage.manifest import Manifest, change_manifest, read_manifest
 from dask_sk.storage.store import Partition, Store
-from dask_sk.storage.tiles import StoredCounts, counted
+from dask_sk.storage.tiles import StoredCounts, counted_ns
 
 pytestmark = pytest.mark.slow
 
@@ -115,18 +117,18 @@ def test_a_harmed_array_is_never_read(folder, file, harm):
 
 def test_concurrent_manifest_updates_are_all_kept(folder):
     store, writers = Store(folder), 6
-    empty = Manifest(True, 10, (Partition(0, 0, 0, 10, 100, "digest"),))
+    empty = Manifest(Preparation(), 10, (Partition(0, 0, 0, 10, 100, "digest"),))
     together = Barrier(writers)
 
     def ask(writer):
         for n in (writer + 1, writer + 1 + writers):
-            asked = [StoredCounts("presence", (n, n), empty.partitions)]
+            asked = [StoredCounts(FeatureMap(ngrams=(n, n)), empty.partitions)]
             together.wait(60)
             change_manifest(store, lambda old, asked=asked: (old or empty).asking(asked))
 
     with ThreadPoolExecutor(writers) as pool:
         list(pool.map(ask, range(writers)))
-    assert counted(read_manifest(store).kernels, "presence") == set(range(1, 2 * writers + 1))
+    assert counted_ns(read_manifest(store).kernels, "presence") == set(range(1, 2 * writers + 1))
 
 
 @pytest.mark.parametrize("first", [None, b"0"])

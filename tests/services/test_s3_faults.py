@@ -1,10 +1,9 @@
 """What goes wrong only with S3."""
 
-import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from threading import Thread
 
 import numpy as np
@@ -12,8 +11,9 @@ import pytest
 import s3fs
 from services.waiting import wait_for
 
-from dask_sk import open_kernel, remote
+from dask_sk import open_kernel
 from dask_sk.errors import InterruptedJobError
+from dask_sk.storage import remote
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.groups import arrays_among
 
@@ -119,8 +119,9 @@ def test_a_hung_server_stops_a_job_within_a_minute(shell, s3_server, bucket, rev
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(remote, "PATIENCE", 0.6)
-    monkeypatch.setattr(remote, "_hangs", [])
+    monkeypatch.setattr(remote, "_S3_WAIT", 0.5)
+    monkeypatch.setattr(remote, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(remote, "_last", remote._last.copy())
 
 
 def test_an_outage_is_no_mistake_of_the_user_s(cli, s3_server, bucket, reviews, impatient):
@@ -132,20 +133,6 @@ def test_an_outage_is_no_mistake_of_the_user_s(cli, s3_server, bucket, reviews, 
         # More than the sockets' buffers take, so that sending blocks.
         with pytest.raises(InterruptedJobError, match="does not answer"):
             Folder(bucket).write("large", bytes(30_000_000))
-
-
-def test_a_slow_request_may_go_on_while_the_server_answers(bucket, impatient, monkeypatch):
-    call = s3fs.S3FileSystem._call_s3
-
-    async def slowly(system, method, *more, **keywords):
-        await asyncio.sleep(2 * (method == "put_object"))
-        return await call(system, method, *more, **keywords)
-
-    monkeypatch.setattr(remote, "PATIENCE", 1.5)
-    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", slowly)
-    s3fs.S3FileSystem.clear_instance_cache()
-    Folder(bucket).write("file", b"whole")
-    assert Folder(bucket).read("file").tobytes() == b"whole"
 
 
 @pytest.fixture
@@ -188,18 +175,19 @@ def relay(s3_server, bucket, s3_setting):
 
 
 @pytest.mark.parametrize("methods", [{"PUT"}, {"GET", "HEAD", "PUT"}], ids=["writes", "all"])
-def test_a_request_outlasts_a_busy_server(relay, bucket, impatient, monkeypatch, methods):
-    monkeypatch.setattr(remote, "_LONGEST", 8)
-    monkeypatch.setattr("botocore.retryhandler.delay_exponential", lambda *_, **__: 0.3)
+def test_a_request_outlasts_a_busy_server(relay, bucket, monkeypatch, methods):
+    """Without pauses, botocore and s3fs alone would have used up their attempts."""
+    monkeypatch.setattr(remote.random, "uniform", lambda *_: 0.01)
     # A bucket's first write is slow.
     s3fs.S3FileSystem().pipe_file(f"{bucket}/first", bytes(10_000))
-    calm = time.monotonic() + 11
+    refused = count()
     relay.refusal = staticmethod(
-        lambda asked: asked.command in methods and time.monotonic() < calm and (503, "SlowDown")
+        lambda asked: asked.command in methods and next(refused) < 35 and (503, "SlowDown")
     )
     assert not Folder(bucket).has("file")
     Folder(bucket).write("file", b"whole")
     assert Folder(bucket).read("file").tobytes() == b"whole"
+    assert next(refused) > 35
 
 
 def test_a_bucket_that_refuses_deletes_is_found_before_the_work(cli, relay, bucket, reviews):

@@ -14,8 +14,7 @@ from sklearn.pipeline import make_pipeline
 from subsumption import reference, samples
 
 import dask_sk
-from dask_sk.jobs.stages import phrases
-from dask_sk.subsumption import parser
+from dask_sk.subsumption import counting, parser
 
 TEXTS, LABELS = samples.reviews()
 
@@ -39,7 +38,7 @@ def test_partitions_give_the_features_of_the_whole(
     options |= {"spacy_model": request.getfixturevalue("spacy_model")} if patterns else {}
     job = {"output": tmp_path / "out", "store": tmp_path / "store", "ngrams": "1-3", **options}
     whole = dask_sk.subsume(corpus, **job)
-    monkeypatch.setattr(phrases, "PARTITION_DOCUMENTS", 7)
+    monkeypatch.setattr(counting, "PARTITION_DOCUMENTS", 7)
     parted = dask_sk.subsume(corpus, **job)
     assert (parted["phrases"], parted["types"]) == (whole["phrases"], whole["types"])
     in_memory = dask_sk.SubsumptionVectorizer((1, 3), **options).fit(TEXTS, LABELS)
@@ -52,7 +51,7 @@ def test_partitions_give_the_features_of_the_whole(
 
 @pytest.mark.slow
 def test_the_client_never_holds_the_corpus(monkeypatch, tmp_path):
-    monkeypatch.setattr(phrases, "PARTITION_CHARACTERS", 100_000)
+    monkeypatch.setattr(counting, "PARTITION_CHARACTERS", 100_000)
     rows, peaks = [(text * 40, label) for text, label, _ in make_reviews(3000)], []
     for count in (30, 600, 3000):
         corpus = write_csv(tmp_path / "long.csv", rows[:count])

@@ -8,12 +8,18 @@ from subsumption.reference import ScaledSVM
 
 from dask_sk import SubsumptionVectorizer
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages.variants import run_variants
 from dask_sk.options.groups import FeatureOptions
-from dask_sk.subsumption.experiments import FeatureSet, Variant, feature_sets, list_variants
-from dask_sk.subsumption.occurrences import FeatureSource
-from dask_sk.subsumption.scores import VariantScorer, paired_p
+from dask_sk.subsumption.experiments import (
+    FeatureSet,
+    Variant,
+    VariantScorer,
+    feature_sets,
+    list_variants,
+    paired_p,
+)
+from dask_sk.subsumption.features import FeatureSource
 from dask_sk.subsumption.selection import select_features
+from dask_sk.subsumption.study import run_variants
 from dask_sk.subsumption.tokens import tokenize
 
 MIN_DF = 3

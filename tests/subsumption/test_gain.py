@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from subsumption import reference
 
-from dask_sk.subsumption.gain import class_counts, information_gain, select_top
+from dask_sk.subsumption.selection import class_counts, information_gain, select_top
 
 
 @pytest.mark.parametrize("class_count", [2, 3, 7])

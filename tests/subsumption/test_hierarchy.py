@@ -5,7 +5,7 @@ import pytest
 from subsumption import reference
 
 from dask_sk.subsumption.hierarchy import NODE_NUMBERS, NODES
-from dask_sk.subsumption.traversal import best_generals, find_links, survivors
+from dask_sk.subsumption.selection import best_generals, find_links, survivors
 
 
 def linked_pairs(features):

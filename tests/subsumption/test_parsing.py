@@ -5,8 +5,7 @@ from subsumption.samples import reviews
 
 from dask_sk.errors import InputError
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.stages import parsing
-from dask_sk.subsumption import parser
+from dask_sk.subsumption import parser, parsing
 
 TEXTS = ["", *dict.fromkeys(reviews(10)[0]), "Yes."]
 

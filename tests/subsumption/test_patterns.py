@@ -7,9 +7,8 @@ import pytest
 
 from dask_sk.errors import InputError, MissingFileError
 from dask_sk.subsumption import parser
-from dask_sk.subsumption.features import collect_features
+from dask_sk.subsumption.features import FeatureSource, collect_features
 from dask_sk.subsumption.hierarchy import NODES, PATTERN_NODES
-from dask_sk.subsumption.occurrences import FeatureSource
 from dask_sk.subsumption.tokens import tokenize
 
 SENTENCES = {

@@ -1,0 +1,40 @@
+"""The text estimators' parameters. As dataclasses, these give them their ``__init__``."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from dask_sk.options.groups import Auto, NgramRange
+from dask_sk.options.paths import Place
+
+
+@dataclass(eq=False, repr=False)
+class TextParameters:
+    kernel: str = "presence"
+    ngram_range: NgramRange | None = None
+    alpha: float | Auto | None = None
+    store: Place | None = None
+    _: KW_ONLY
+    weighting: str | None = None
+    lowercase: bool = True
+    fold: bool = False
+    gram: str = "auto"
+    tile_size: int | None = None
+    tolerance: float | None = None
+    max_features: int | None = None
+    max_size: int | str | None = None
+    embed: Place | None = None
+    embed_share: float | Auto = "auto"
+    embed_pooling: str | None = None
+    auto: bool = False
+    auto_seconds: float = 60.0
+    seed: int = 0
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClassifierParameters(TextParameters):
+    class_weight: str | None = None
+    calibrate: bool = False
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KDAParameters(ClassifierParameters):
+    rule: str | None = None

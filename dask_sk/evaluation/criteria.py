@@ -1,0 +1,68 @@
+"""How good held-out scores are, for choosing among settings. More is better.
+
+Each takes the (documents, scores), each document's truth, and its weight.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy import ndarray
+
+Criterion = Callable[[ndarray, ndarray, ndarray], float]
+
+
+def accuracy(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
+    return float(np.average(scores.argmax(axis=1) == labels, weights=weights))
+
+
+def once_balanced(criterion: Criterion) -> Criterion:
+    """The criterion after moving boundaries and weights so that classes count equally."""
+    from dask_sk.learn.calibration import balanced, balancing_offsets
+
+    return lambda scores, labels, weights: criterion(
+        scores + balancing_offsets(scores, labels, weights), labels, balanced(labels, weights)
+    )
+
+
+def correlation(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
+    """The correlation of scores with class indicators. It is smoother in α than accuracy."""
+    known, centred = np.flatnonzero(np.isfinite(scores[0])), []
+    for values in (scores[:, known], labels[:, None] == known):
+        values = values - np.average(values, 0, weights)
+        values = (values - values.mean(axis=1, keepdims=True)) * np.sqrt(weights)[:, None]
+        centred.append(values.ravel())
+    size = np.linalg.norm(centred[0]) * np.linalg.norm(centred[1])
+    return round(float(centred[0] @ centred[1] / size), 6) if size > 1e-12 else 0.0
+
+
+def brier(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
+    """The negative Brier score of the scores' softmax, at its best slope.
+
+    It ranks as accuracy does, but with far less noise, and whatever the scale of the scores.
+    """
+    from scipy.optimize import minimize_scalar
+
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    typical = -np.average(np.partition(gaps, -2)[:, -2], weights=weights)
+    gaps /= typical if 1e-12 < typical < np.inf else 1
+
+    def error(log_slope: float) -> float:
+        odds = np.exp(np.exp(log_slope) * gaps)
+        odds /= odds.sum(axis=1, keepdims=True)
+        odds[np.arange(len(labels)), labels] -= 1
+        return float(np.average(np.einsum("ij,ij->i", odds, odds), weights=weights))
+
+    return -round(minimize_scalar(error, bounds=(-3, 3), options={"xatol": 0.01}).fun, 6)
+
+
+def average_precision(scores: ndarray, has: ndarray, weights: ndarray) -> float:
+    """The mean average precision of the labels that have documents."""
+    from sklearn.metrics import average_precision_score
+
+    pairs = (pair for pair in zip(has.T, scores.T, strict=True) if pair[0].any())
+    each = [average_precision_score(*pair, sample_weight=weights) for pair in pairs]
+    return float(np.mean(each or 0))
+
+
+def less_squared_error(scores: ndarray, numbers: ndarray, weights: ndarray) -> float:
+    return -float(np.average((scores[:, 0] - numbers) ** 2, weights=weights))

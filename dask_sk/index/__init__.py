@@ -1,0 +1,1 @@
+"""Indexes of features, and their compiled loops: counting tiles and multiplying vectors."""

@@ -1,0 +1,103 @@
+"""How a text becomes features. Every kernel is the inner product of two texts' features."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy import ndarray, uint64
+
+from .kernels import COMMON_BITS, KERNELS, Kernel, mix
+from .sealed import check_known
+from .text import Preparation
+
+Ngrams = tuple[int, int]
+WEIGHTINGS = ("none", "idf", "nb")
+
+
+def each_n(ngrams: Ngrams) -> range:
+    return range(ngrams[0], ngrams[1] + 1)
+
+
+def show_ngrams(ngrams: Ngrams) -> str:
+    return f"{ngrams[0]}-{ngrams[1]}"
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """How a text is prepared, which substrings count, and how training scales them.
+
+    The features of every n in the range form one vector, which is normalised to unit length.
+    """
+
+    kernel: str = "presence"
+    ngrams: Ngrams = (5, 8)
+    weighting: str = "none"
+    preparation: Preparation = field(default_factory=Preparation)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Its fields and its preparation's in one mapping, under the names of their options."""
+        plain = asdict(self)
+        preparation = plain.pop("preparation")
+        return plain | preparation
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "FeatureMap":
+        """Pick its fields out of a mapping that may hold others too."""
+        own = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
+        own |= {"ngrams": tuple(own["ngrams"]), "preparation": Preparation.from_plain(plain)}
+        features = cls(**own)
+        check_known("kernel", features.kernel, KERNELS)
+        check_known("weighting", features.weighting, WEIGHTINGS)
+        return features
+
+    @property
+    def ns(self) -> range:
+        return each_n(self.ngrams)
+
+    @property
+    def definition(self) -> Kernel:
+        return KERNELS[self.kernel]
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weighting != "none"
+
+    @property
+    def unweighted(self) -> "FeatureMap":
+        """What a store holds: scales are learnt from labels, so they are applied as it is read."""
+        return replace(self, weighting="none")
+
+    def over(self, ngrams: Ngrams) -> "FeatureMap":
+        return replace(self, ngrams=ngrams)
+
+    def key(self, n: int | None = None) -> str:
+        """Its part of a store's keys, for one n or for the whole range.
+
+        The other part names the prepared texts, and so stands for the preparation.
+        """
+        return f"{self.kernel}/{n or show_ngrams(self.ngrams)}"
+
+    def extract(self, codes: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
+        """A document's features of length ``n``: keys, values, and which are first occurrences."""
+        keys, counts = np.unique(self.definition.substrings(codes, n), return_counts=True)
+        values = self.definition.value(counts)
+        if not self.definition.by_minimum:
+            return keys, values, np.ones(len(keys), bool)
+        earlier = np.arange(values.sum()) - np.repeat(values.cumsum() - values, values)
+        return _numbered(np.repeat(keys, values), earlier), np.ones_like(earlier), earlier == 0
+
+    def occurrences(self, codes: ndarray, n: int) -> tuple[ndarray, ndarray]:
+        """For each substring in turn, its feature's key and what it adds to that feature."""
+        keys = self.definition.substrings(codes, n).ravel()
+        _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        values = self.definition.value(counts)
+        if not self.definition.by_minimum:
+            return keys, (values / counts)[which]
+        earlier = which.argsort(kind="stable").argsort() - (counts.cumsum() - counts)[which]
+        return _numbered(keys, earlier), earlier < values[which]
+
+
+def _numbered(keys: ndarray, earlier: ndarray) -> ndarray:
+    """The keys of substrings' occurrences after so many earlier ones."""
+    return keys ^ (mix(earlier.astype(uint64)) >> uint64(COMMON_BITS))

@@ -1,0 +1,128 @@
+"""Documents as the kernels see them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .errors import InputError
+
+MAX_DOCUMENT_LENGTH = 20_000_000
+# Past this a partition ends early, so that long documents shrink only their own tiles.
+PARTITION_CHARACTERS = 1 << 22
+# Unicode's Default_Ignorable_Code_Point, a property that unicodedata lacks.
+_IGNORABLE = re.compile(
+    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3"
+    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_DOTTED_I = re.compile("i\u0307+")
+
+
+class CodePoints(NamedTuple):
+    """Prepared documents: document ``d`` is ``codes[starts[d]:starts[d + 1] - 1]``."""
+
+    codes: np.ndarray  # uint32 code points, with a line feed after each document
+    starts: np.ndarray
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts) - 1
+
+    def each(self) -> Iterator[np.ndarray]:
+        """Each document's code points."""
+        return (self.codes[start : stop - 1] for start, stop in pairwise(self.starts))
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """How a text becomes a document. A field's default is what files that lack the field meant."""
+
+    lowercase: bool = True
+    fold: bool = False
+
+    def __call__(self, text: str) -> str:
+        """NFC, lower case or `folded`, one space for each run of white space, and trimmed ends."""
+        text = _within_limit(text)
+        if self.fold:
+            text = _within_limit(folded(text))
+        else:
+            text = unicodedata.normalize("NFC", text)
+            text = text.lower() if self.lowercase else text
+        # The space is the only printable white space, so most texts need no splitting.
+        if "  " not in text and text.isprintable():
+            return text.strip()
+        return " ".join(text.split())
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Preparation":
+        """Pick its fields out of a mapping that may hold others too."""
+        return cls(**{each.name: plain[each.name] for each in fields(cls) if each.name in plain})
+
+
+AS_TYPED = Preparation(lowercase=False)
+
+
+def folded(text: str) -> str:
+    """Unicode's NFKC_Casefold, with İ as i, so that a word is the same however it was typed."""
+    if text.isascii():
+        return text.lower()
+    text = _IGNORABLE.sub("", text)
+    # A letter that stands for others, such as ℍ or ㎒, may give capitals.
+    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", _DOTTED_I.sub("i", text))
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > MAX_DOCUMENT_LENGTH:
+        raise InputError(
+            f"The document that starts {text[:30]!r} has {len(text):,} characters, and the limit "
+            f"is {MAX_DOCUMENT_LENGTH:,}. Split it into shorter documents."
+        )
+    return text
+
+
+def pack(prepared: Iterable[str]) -> bytes:
+    """Prepared texts as UTF-8 lines; preparation leaves no line feed inside them."""
+    return "\n".join([*prepared, ""]).encode("utf-8", "surrogatepass")
+
+
+def unpack(lines: bytes) -> list[str]:
+    """The inverse of `pack`."""
+    return str(lines, "utf-8", "surrogatepass").split("\n")[:-1]
+
+
+def decode(lines: bytes) -> CodePoints:
+    """The code points of packed texts."""
+    wide = str(lines, "utf-8", "surrogatepass").encode("utf-32-le", "surrogatepass")
+    codes = np.frombuffer(wide, np.uint32)
+    return CodePoints(codes, np.append(0, np.flatnonzero(codes == ord("\n")) + 1))
+
+
+def batches(texts: Iterable[str], documents: int, characters: int) -> Iterator[list[str]]:
+    """Consecutive texts within both caps; a text longer than ``characters`` is alone."""
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if batch and (len(batch) == documents or size + len(text) > characters):
+            yield batch
+            batch, size = [], 0
+        batch.append(text)
+        size += len(text)
+    if batch:
+        yield batch
+
+
+def bounds(
+    lengths: np.ndarray, documents: int, start: int = 0, characters: int = PARTITION_CHARACTERS
+) -> Iterator[tuple[int, int]]:
+    """Runs of documents, capped by their number and by their characters."""
+    while start < len(lengths):
+        sizes = np.cumsum(lengths[start : start + documents])
+        stop = start + max(int(np.searchsorted(sizes, characters, "right")), 1)
+        yield start, stop
+        start = stop

@@ -1,1 +1,0 @@
-"""From texts to features: preparation, hashing, the kernels, the index and weighting."""

@@ -1,0 +1,287 @@
+"""The options of each command, function and estimator. A command's docstring is its --help."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from dask_sk.errors import InputError
+from dask_sk.inference import Ngrams
+from dask_sk.options import checks, groups
+from dask_sk.options.declaring import (
+    REQUIRED,
+    Options,
+    flag_of,
+    group,
+    one_of,
+    option,
+    switch,
+    whole,
+)
+from dask_sk.options.groups import ClusterOptions, KernelOptions, LearningOptions, ReadOptions
+from dask_sk.options.paths import Inputs, Place, is_place, paths_of
+from dask_sk.options.registry import FORMS
+
+DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
+_FOLDS = "The cross-validation's folds. The default is {}."
+_STUDIED = ("presence", "intersection", "spectrum")
+_REPORT = "The folder for the report and the tables."
+_AGAINST = "The training corpus, for a test-by-train kernel."
+_ENCODER = "Where the model's encoder is now, if it has moved."
+_OUTPUT = "{}, or - for standard output."
+_share = checks.up_to(1, "0.8")
+_TASK = ("task", "label_separator", "weight_column")
+_ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
+
+
+def _inputs(help: str, metavar: str) -> Any:
+    """An option whose value is kept as a list, since a data frame has no truth value."""
+    return option(None, help, metavar, lambda _, given: paths_of(given), list[str])
+
+
+class SessionOptions(Options):
+    """What a command's session is made from. A subclass declares those that users may set."""
+
+    store: Place | None = None
+    cluster: ClusterOptions = ClusterOptions()
+
+
+class JobOptions(SessionOptions):
+    store: Place | None = option(None, "Keep the work in this folder or URL, for reuse.", "DIR")
+    reading: ReadOptions = ReadOptions()
+    cluster: ClusterOptions = group(ClusterOptions)
+    kernel: KernelOptions = KernelOptions()
+
+
+class ClassifierOptions(Options):
+    has_one_kernel: ClassVar[bool] = True
+
+    kernel: KernelOptions = group(KernelOptions)
+    learning: LearningOptions = group(LearningOptions)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.has_one_kernel and (count := len(self.kernel.kernels)) > 1:
+            raise InputError(
+                f"A classifier has one kernel, and {count} were given. To compare them, "
+                "use `dask-sk study`."
+            )
+
+    @property
+    def planned(self) -> KernelOptions:
+        """The kernel to prepare. ``auto`` needs every n, and the form that can be weighted."""
+        kernel = self.kernel
+        if self.learning.auto and "ngrams" not in kernel.given:
+            kernel = replace(kernel, ngrams="auto")
+        if self.learning.auto and kernel.gram == "auto":
+            kernel = replace(kernel, gram="implicit")
+        return kernel
+
+
+class _LearningCommand(ClassifierOptions, JobOptions):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.learning.check(self.reading.task, has_vectors=False)
+
+
+class DemoCommand(JobOptions):
+    """Train on 10,000 IMDb reviews, and test on others."""
+
+    save: Place | None = option(None, "Keep the reviews here, as train.csv and test.csv.", "DIR")
+
+
+class TrainCommand(_LearningCommand):
+    """Train a model on labelled documents, and save it."""
+
+    model: Place = option(REQUIRED, "The folder or URL for the model.", "DIR")
+    append: bool = switch(False, "Reuse the store's work on the first inputs, and add the rest.")
+    reading: ReadOptions = group(ReadOptions, without=[_ID, _DOMAIN])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.append and self.store is None:
+            raise InputError(
+                "--append reuses the work in a store, which a model does not hold. Give the "
+                "--store of the earlier run, or leave out --append to train afresh."
+            )
+
+
+class EvaluateCommand(_LearningCommand):
+    """Measure a model by stratified cross-validation or on a test corpus, or score saved ones."""
+
+    test: Inputs | None = _inputs("Test on this, not by folds.", "INPUT")
+    model: Any = _inputs("Score this saved model on INPUT. Give two to compare them.", "DIR")
+    predictions: Place | None = option(
+        None, "Write each row's true label, answer, runner-up and margin, as .csv or .tsv.", "FILE"
+    )
+    report: Place | None = option(None, "Write an HTML page on the errors.", "FILE")
+    folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
+    plot: Place | None = option(
+        None, "Draw predicted against true numbers, as .svg, .png or .pdf.", "FILE"
+    )
+    reading: ReadOptions = group(ReadOptions, without=[_DOMAIN])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        learning = self.learning
+        if self.model:
+            self._check_models()
+        elif (learning.max_features or learning.max_size) and not self.test:
+            flag = "--max-features" if learning.max_features else "--max-size"
+            raise InputError(f"{flag} prunes one model, so measuring it needs --test.")
+
+    def _check_models(self) -> None:
+        if len(self.model) > 2 or not all(map(is_place, self.model)):
+            raise InputError("--model takes a saved model's folder, or two to compare them.")
+        ours = {"folds": self.folds, **self.kernel.as_keywords(), **self.learning.as_keywords()}
+        usual = {"folds": None, **KernelOptions().as_keywords(), **LearningOptions().as_keywords()}
+        for name in (name for name in usual if name not in ("seed", "embed")):
+            if ours[name] != usual[name] or name in self.kernel.given | self.learning.given:
+                raise InputError(
+                    f"--model scores a model as it was trained, so {flag_of(name)} has no use. "
+                    "Leave out one of them."
+                )
+
+
+class PredictCommand(JobOptions):
+    """Write an id, a label and a score for each document, in input order.
+
+    An INPUT of - reads standard input.
+    """
+
+    store: None = None
+    output: Place | None = option(None, _OUTPUT.format("A .csv or .tsv"), "FILE", flag_default="-")
+    top: int | None = whole(None, "Add the N best labels, with their scores and probabilities.")
+    details: bool = switch(False, "Add the runner-up, its margin, and the share of known n-grams.")
+    min_probability: float | None = option(None, "Give no label below this.", "NUMBER", _share)
+    embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
+    reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
+
+
+class ExplainCommand(JobOptions):
+    """Colour each document by what its characters add to the score, and list the top phrases."""
+
+    store: None = None
+    cluster: ClusterOptions = ClusterOptions()
+    output: Place | None = option(None, "Write an HTML page too.", "FILE")
+    embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
+    reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
+
+
+class StudyCommand(JobOptions):
+    """Run the single-domain, multi-source and single-source study, beside a word baseline."""
+
+    output: Place = option(REQUIRED, _REPORT, "DIR")
+    baseline: bool = switch(True, "Run the word n-gram SVM, and the tests against it.")
+    folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
+    kernels: tuple[str, ...] = groups.kernel_names(_STUDIED, "The default is the first three.")
+    reading: ReadOptions = group(ReadOptions, without=[*_TASK, _ID])
+    kernel: KernelOptions = group(KernelOptions, without=["kernel"])
+    learning: LearningOptions = group(
+        LearningOptions, without=["learner", "rule", "calibrate", *groups.MODEL_OPTIONS]
+    )
+
+
+class _RankedFeatures(groups.FeatureOptions):
+    patterns: bool | None = switch(None, "Add patterns; by default, if spaCy can.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.gain("delta", self.delta)
+        named = checks.choice("stop_words", self.stop_words, groups.STOP_LISTS)
+        object.__setattr__(self, "stop_words", named)
+
+
+class SubsumeCommand(JobOptions):
+    """Find the phrases that say more about the label than their words do."""
+
+    output: Place = option(REQUIRED, _REPORT, "DIR")
+    study: bool = switch(False, "Run the paper's experiments too, beside string kernels.")
+    folds: int | None = whole(None, _FOLDS.format(SUBSUMPTION_FOLDS), 2, MAX_FOLDS)
+    reading: ReadOptions = group(ReadOptions, without=[*_TASK, _ID, _DOMAIN])
+    features: groups.FeatureOptions = group(_RankedFeatures)
+    kernel: KernelOptions = KernelOptions(lowercase=False)  # the parser reads letter case
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.folds and not self.study:
+            raise InputError("--folds is for the experiments. Add --study, or leave --folds out.")
+
+
+class KernelCommand(JobOptions):
+    """Compute a corpus's kernel in a store, as tiles or an index. Finished pieces are reused."""
+
+    store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
+    against: Inputs | None = _inputs(_AGAINST, "OTHER")
+    append: bool = switch(False, "Add these documents to the store's kernels.")
+    kernels: tuple[str, ...] | None = groups.kernel_names(None, "Repeat it for several.")
+    ngrams: Ngrams | None = option(None, "The default is 5-8.", "RANGE", checks.ngrams)
+    kernel: KernelOptions = group(KernelOptions, without=["kernel", "ngrams", "weighting", "gram"])
+    gram: str = one_of("tiles", "What to store", FORMS)
+    reading: ReadOptions = group(ReadOptions, without=["weight_column", _ID, _DOMAIN, _GROUP])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.against and not FORMS[self.gram].may_be_rectangular:
+            raise InputError("A test-by-train kernel is stored as tiles. Leave out --gram.")
+
+
+class PlanCommand(_LearningCommand):
+    """Estimate what train, or evaluate with --folds, would cost. Nothing is written."""
+
+    has_one_kernel = False
+
+    against: Inputs | None = _inputs(_AGAINST, "OTHER")
+    folds: int | None = whole(None, "Plan for so many folds, and no model.", 2, MAX_FOLDS)
+    reading: ReadOptions = group(ReadOptions, without=[_ID, _DOMAIN, _GROUP])
+
+
+class ExportCommand(SessionOptions):
+    """Write a stored kernel for another tool. Only zarr, which is a folder, uses workers."""
+
+    format: str = one_of(REQUIRED, "The format", ("npy", "libsvm", "text", "zarr"))
+    output: Place | None = option(None, _OUTPUT.format("The file"), "FILE", flag_default="-")
+    kernel: str | None = option(None, "By default the first that was stored.", "NAME")
+    ngrams: Ngrams | None = option(None, "By default every stored n.", "RANGE", checks.ngrams)
+    normalize: bool = switch(True, "Normalise the counts, which text always leaves raw.")
+    cluster: ClusterOptions = group(ClusterOptions)
+
+
+class StatusCommand(SessionOptions):
+    """Show what a model is, or how far a store has come, and their sizes."""
+
+
+class VerifyCommand(SessionOptions):
+    """Read all of a store or a model, and exit with 1 if any of it is damaged or missing."""
+
+    cluster: ClusterOptions = group(ClusterOptions)
+
+
+class KDAOptions(ClassifierOptions):
+    learning: LearningOptions = group(LearningOptions, without=["learner"])
+    store: Place | None = option(
+        None, "A folder or URL with a store for each corpus, so that a later fit reuses the work."
+    )
+
+
+class LinearOptions(KDAOptions):
+    learning: LearningOptions = group(LearningOptions, without=["learner", "rule"])
+
+
+class RegressorOptions(KDAOptions):
+    learning: LearningOptions = group(
+        LearningOptions, without=["learner", "rule", "class_weight", "calibrate"]
+    )
+
+
+class PrecomputedOptions(Options):
+    learning: LearningOptions = group(LearningOptions, without=["learner", *groups.MODEL_OPTIONS])
+
+
+class VectorizerOptions(Options):
+    features: groups.FeatureOptions = group(groups.FeatureOptions)
+    store: Place | None = option(
+        None, "A folder or URL that keeps the parses, so that searches parse each text once."
+    )
+
+
+def of_command(name: str) -> type[SessionOptions]:
+    return globals()[f"{name.title()}Command"]

@@ -1,0 +1,75 @@
+"""The parts that can be chosen by name. A new one is a file, and a line here.
+
+Each is imported when it is first used, so that `--help` can list them all and load none.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+_load = cache(resolve_name)
+
+
+class Registry(Mapping[str, Any]):
+    def __init__(self, **places: str) -> None:
+        self._places = places
+
+    def __getitem__(self, name: str) -> Any:
+        return _load(f"dask_sk.{self._places[name]}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+
+# Each takes a session, the command's options and its arguments.
+COMMANDS = Registry(
+    demo="api.demo:demo",
+    train="api.train:train",
+    predict="api.predict:predict",
+    evaluate="api.evaluate:evaluate",
+    explain="api.explain:explain",
+    study="api.study:study",
+    subsume="subsumption.command:subsume",
+    kernel="api.kernel:kernel",
+    export="api.export:export",
+    plan="api.plan:plan",
+    status="api.stores:status",
+    verify="api.stores:verify",
+)
+LEARNERS = Registry(
+    kda="learn.kda:KDA",
+    ridge="learn.linear:Ridge",
+    svm="learn.linear:SVM",
+)
+# The plan takes the first that minimises a learner's loss.
+SOLVERS = Registry(
+    lanczos="solvers.lanczos:LanczosSolver",
+    gradients="solvers.hinge:GradientSolver",
+)
+TASKS = Registry(
+    classify="evaluation.tasks:CLASSIFY",
+    regress="evaluation.tasks:REGRESS",
+    multilabel="evaluation.tasks:MULTILABEL",
+)
+# `--gram auto` takes the first that suits the job, or else the last.
+FORMS = Registry(
+    tiles="jobs.forms.tiles:TileForm",
+    implicit="jobs.forms.implicit:ImplicitForm",
+)
+READERS = Registry(
+    csv="readers.delimited:CSV",
+    tsv="readers.delimited:TSV",
+    jsonl="readers.json_files:JSON_LINES",
+    json="readers.json_files:JSON",
+    parquet="readers.arrow:PARQUET",
+    arrow="readers.arrow:ARROW",
+    xlsx="readers.xlsx:XLSX",
+    review="readers.reviews:REVIEWS",
+    fasttext="readers.plain:FASTTEXT",
+    lines="readers.plain:LINES",
+    documents="readers.plain:DOCUMENTS",
+)

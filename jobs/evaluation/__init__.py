@@ -1,0 +1,1 @@
+"""Testing a model, and gathering what its report shows."""

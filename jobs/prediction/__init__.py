@@ -1,0 +1,1 @@
+"""Applying a model to files, or to a dask Series."""

@@ -1,1 +1,0 @@
-"""The steps of a job around its kernel: reading, fitting, predicting and parsing."""
