@@ -51,7 +51,7 @@ def test_tiles_and_an_index_grow_together(cli, tmp_path, train, reviews):
     more, store = write_csv(tmp_path / "more.csv", make_reviews(9, seed=1)), tmp_path / "store"
     train(reviews)
     ran = cli("kernel", more, "--store", store, "--append")
-    assert (ran.status, "give --gram implicit" in ran.err) == (0, True)
+    assert (ran.status, "This adds tiles" in ran.err) == (0, True)
     assert dask_sk.open_kernel(store).shape == (249, 249)
     assert train([reviews, more])["segments_reused"] == 1
     with pytest.raises(InputError, match="holds tiles, which grow with it"):
