@@ -96,7 +96,7 @@ def show_plan(result: results.PlanResult) -> None:
     }
     forms: Mapping[str, Mapping[str, Any]] = result["forms"]
     rows = [[name, *(show(f[key]) for f in forms.values())] for name, (key, show) in lines.items()]
-    note = "Times are rough, and count nothing as already stored."
+    note = "Times are rough. They cover building and solving, as if nothing were stored yet."
     print_table(Table("Plan", ["", *forms], rows, note))
     say()
     if result["reason"]:

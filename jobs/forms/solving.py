@@ -16,6 +16,7 @@ from dask_sk.solvers.lanczos_rows import row_bytes
 from dask_sk.solvers.operator import KEPT_VECTORS
 
 _PER_ROW = 100e-9  # seconds on one core, for a column's document in a pass
+_PER_SCHEDULED_PASS = 0.06  # seconds that dask takes to run a pass on workers
 _ALWAYS_FITS = 16 << 20
 # Before this share of the work, its pace says little.
 _LEAST_SHARE = 0.02
@@ -112,7 +113,9 @@ def with_solving(
         checkpoints = max(checkpoints, 8 * kept * width * documents)
         # A named store keeps each block's result, which may be complex, until the job ends.
         results += 8 * (1 + solver.shares_passes) * documents * columns * shifts
-        seconds += passes * (-(-columns // LANES) * one.seconds + _PER_ROW * columns * documents)
+        work = -(-columns // LANES) * one.seconds + _PER_ROW * columns * documents
+        scheduling = 0 if session.is_on_threads else _PER_SCHEDULED_PASS * -(-columns // width)
+        seconds += passes * (work / (workers * threads) + scheduling)
     is_named = session.named_store is not None
     # A lone model's solution stays, to start from after an append.
     is_lone = any(each.columns == workload.weights for each in workload.solves[:1])
@@ -121,7 +124,7 @@ def with_solving(
         build_seconds=building.build_seconds / (workers * threads),
         cache_bytes=room.cache,
         solve_memory=memory,
-        solve_seconds=seconds / (workers * threads) + workload.search_seconds,
+        solve_seconds=seconds + workload.search_seconds,
         checkpoint_bytes=checkpoints * (is_named or not session.is_on_threads),
         result_bytes=results * is_named,
     )
