@@ -59,7 +59,8 @@ _STORE = argument("store", str, "STORE", "A store's folder or URL.")
 _EITHER = argument("store", str, "STORE|MODEL", "A store's or a model's folder or URL.")
 _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
 # Nearly all their work is in compiled loops, which threads share faster than processes do.
-_COMPILED = ("demo", "train", "evaluate", "export")
+# `plan` is among them since it plans their jobs.
+_COMPILED = ("demo", "train", "evaluate", "export", "plan")
 
 
 def _print_version(asked: bool) -> None:

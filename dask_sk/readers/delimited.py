@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, filterfalse, islice
 
 from dask_sk.errors import InputError
 from dask_sk.readers.cells import filled
@@ -129,9 +129,9 @@ def _rows(lines: Iterator[str], dialect: dict, are_rows: Callable) -> Iterator[t
     number, taken, put_back = 1, list[str](), list[str]()
 
     def take() -> Iterator[str]:
-        while line := put_back.pop() if put_back else next(lines, ""):
-            taken.append(line)
-            yield line
+        again = (put_back.pop() for _ in range(len(put_back)))
+        # `append` returns None, so every line passes, and no Python runs for it.
+        return filterfalse(taken.append, chain(again, lines))
 
     while True:
         with suppress(csv.Error):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from functools import lru_cache
 from typing import Any
 
@@ -35,18 +36,20 @@ class Spellings:
 
     def __init__(self, are_distinct: bool) -> None:
         self._key: Any = str if are_distinct else spelling_key
-        self._names, self._counts = dict[str, str](), dict[str, int]()
+        self._names, self._counts = dict[str, str](), defaultdict[str, int](int)
+        self._in_this_pass = dict[str, str]()  # each spelling's name
 
     def name(self, label: Any) -> Any:
         if type(label) is not str:
             return tuple(sorted(set(map(self.name, label)))) if type(label) is tuple else label
-        counts = self._counts
-        counts[label] = counts.get(label, 0) + 1
-        return self._names.setdefault(self._key(label), label)
+        if label not in self._counts:
+            self._in_this_pass[label] = self._names.setdefault(self._key(label), label)
+        self._counts[label] += 1
+        return self._in_this_pass[label]
 
     def end_pass(self, report: ReadReport) -> tuple[dict[str, int], dict[str, str]]:
         """For each name that this pass gave: its documents, and its commonest spelling."""
-        groups, counts, self._counts = dict[str, list[str]](), self._counts, {}
+        groups, counts, self._counts = dict[str, list[str]](), self._counts, defaultdict(int)
         for label in sorted(counts, key=lambda each: (-counts[each], each)):
             groups.setdefault(self._names[self._key(label)], []).append(label)
         for some in (some for some in groups.values() if some[1:]):

@@ -77,8 +77,7 @@ class Reading:
             )
         else:
             records = islice(examples, min(options.limit or maxsize, maxsize))
-        for record in records:
-            report.documents += 1
+        for report.documents, record in enumerate(records, 1):
             if type(label := record[1]) is str:
                 labels[label] = labels.get(label, 0) + 1
             elif type(label) is tuple:

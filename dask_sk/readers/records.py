@@ -50,7 +50,7 @@ class ReadReport:
             self.notes.append(note)
 
 
-@dataclass
+@dataclass(slots=True)
 class Position:
     """Where a reader is in its file, for a message about a cell."""
 
