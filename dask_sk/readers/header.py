@@ -15,8 +15,6 @@ _IF_HEADERLESS = (
     "--input-format lines. If it has an unusual separator, give --delimiter."
 )
 _TOTAL = "(grand )?(total[es]?|sum|summe|gesamt|итого|合计|合計)"
-_STARTS_TOTAL = re.compile(rf"\s*($|{_TOTAL})", re.I).match
-_INITIALS = " \t\xa0\u3000gGtTsSиИ合"  # of what that matches; testing them first saves a tenth
 
 
 def usual_width(rows: Iterable[list[str]]) -> int:
@@ -82,12 +80,11 @@ def documents(rows: Iterable, columns: Columns, head: list, request: Request) ->
     at, keys, total = columns.text[0], list(map(name_key, columns.names)), None
     name = columns.names[at].lower()
     longest = len(name) + 4 if keys[1:] and "width" not in request.chosen else -1
-    pick = columns.pick
+    pick, starts_total = columns.pick, re.compile(rf"\s*($|{_TOTAL})", re.I).match
     for cells in rows:
         if total:
             yield pick(total)
-        may_be_total = cells[0][:1] in _INITIALS and _STARTS_TOTAL(cells[0])
-        total = cells if may_be_total and _is_total(cells, head, request) else None
+        total = cells if starts_total(cells[0]) and _is_total(cells, head, request) else None
         # After a BOM in the middle of a file, the first name keeps its quotes.
         is_like = len(cells[at]) <= longest and name in cells[at].lower()
         if is_like and all(map(str.__eq__, (name_key(cell).strip('"') for cell in cells), keys)):

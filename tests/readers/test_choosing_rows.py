@@ -99,7 +99,13 @@ def test_a_second_header_or_a_total_with_a_label_is_refused(rows, number, save, 
 
 @tables
 @pytest.mark.parametrize(
-    "total", [("Total", 171, ""), ("Grand total:", "", 171), ("TOTAL: 18", "", "")]
+    "total",
+    [
+        ("Total", 171, ""),
+        ("Grand total:", "", 171),
+        ("TOTAL: 18", "", ""),
+        ("\u202fTotal", 171, ""),
+    ],
 )
 def test_a_total_that_says_so_is_skipped(total, save, read):
     given, _ = save([*((text, at, "") for at, (text, _) in enumerate(PAIRS, 1)), total])
