@@ -79,6 +79,23 @@ class Shrinking(TypedDict):
     after: float  # of the shrunk model
 
 
+class RarelyFound(TypedDict):
+    label: str
+    recall: float  # on the held-out documents
+    documents: int  # those of the class among them
+
+
+class Expected(TypedDict):
+    """How a model should do on new text, from training documents that were held out."""
+
+    measure: str  # the task's headline: accuracy, micro_f1 or rmse
+    value: float
+    low: float  # of its interval, at 95%
+    high: float  # likewise
+    documents: int  # how many were held out
+    rarely_found: list[RarelyFound]  # the classes that it mostly misses
+
+
 class TrainResult(JobResult, Solved):
     model: str  # its folder or URL
     model_bytes: int  # the size of the model's files
@@ -87,6 +104,7 @@ class TrainResult(JobResult, Solved):
     features: int  # the n-grams that the model holds
     features_before_pruning: int  # those that training had
     shrinking: NotRequired[Shrinking]  # with `--max-size`
+    estimate: NotRequired[Expected]  # where documents were held out
 
 
 class Fold(Chosen, total=False):

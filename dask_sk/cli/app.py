@@ -27,10 +27,10 @@ def argument(name: str, kind: Any, metavar: str, help: str, default: Any = REQUI
 def flag(name: str, option: Option) -> Parameter:
     kind, text, spelling = option.flag_type, option.help, flag_of(name)
     default = option.flag_default or option.default
-    if kind is bool and default is True:
-        spelling, text = f" /{flag_of(f'no_{name}')}", f"Do not {text[0].lower()}{text[1:]}"
-    elif kind is bool and default is None:
+    if kind is bool and (default is None or option.is_open):
         spelling += f"/{flag_of(f'no_{name}')}"
+    elif kind is bool and default is True:
+        spelling, text = f" /{flag_of(f'no_{name}')}", f"Do not {text[0].lower()}{text[1:]}"
     elif kind == list[str]:
         default = None
     elif kind is str and default not in (None, REQUIRED):

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from rich.text import Text
 
 from dask_sk import results
 from dask_sk.cli.terminal import print_table, say
-from dask_sk.messages import counted, printable, show_bytes, show_seconds
+from dask_sk.messages import counted, printable, quoted, show_bytes, show_seconds
 from dask_sk.reports import measures
 from dask_sk.reports.tables import Table
 
@@ -49,6 +50,34 @@ def show_training(result: results.TrainResult) -> None:
         )
     replaced = ", in place of the model that was there" * result["replaced"]
     say(f"Model: {result['model']} ({show_bytes(result['model_bytes'])}){replaced}")
+    if "estimate" in result:
+        _say_expected(result["estimate"])
+
+
+def _say_expected(expected: results.Expected) -> None:
+    name = expected["measure"]
+    title, show = measures.MEASURES[name], partial(measures.figure, name)
+    if name == "accuracy":
+        title, show = name, partial(str.format, "{:.1%}")
+    say(
+        f"Expected {title} on new text: {show(expected['value'])} "
+        f"({show(expected['low'])} to {show(expected['high'])}), "
+        f"from {counted(expected['documents'], 'held-out document')}."
+    )
+    if expected["rarely_found"]:
+        _say_rarely_found(expected["rarely_found"])
+
+
+def _say_rarely_found(classes: list[results.RarelyFound]) -> None:
+    named = [
+        f"{quoted(one['label'])} ({one['recall']:.0%} of {one['documents']:,})"
+        for one in classes[:_MOST_IN_A_LINE]
+    ]
+    others = f" and {len(classes) - len(named):,} more" * (len(classes) > len(named))
+    say(
+        f"The model will rarely find {', '.join(named)}{others}. "
+        f"Label more documents of {'these classes' if classes[1:] else 'that class'}."
+    )
 
 
 def show_prediction(result: results.PredictResult) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
-from dask_sk.options.groups import Auto, NgramRange
+from dask_sk.options.groups import Auto, ClassWeight, NgramRange
 from dask_sk.options.paths import Place
 
 
@@ -13,8 +13,12 @@ class TextParameters:
     alpha: float | Auto | None = None
     store: Place | None = None
     _: KW_ONLY
+    preset: str | None = None
     weighting: str | None = None
+    min_df: int | None = None
+    min_weight: float | None = None
     lowercase: bool = True
+    pad: bool | None = None
     fold: bool = False
     gram: str = "auto"
     tile_size: int | None = None
@@ -31,7 +35,7 @@ class TextParameters:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassifierParameters(TextParameters):
-    class_weight: str | None = None
+    class_weight: ClassWeight | None = None
     calibrate: bool = False
 
 

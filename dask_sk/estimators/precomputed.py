@@ -19,7 +19,7 @@ from dask_sk.inference import Rule
 from dask_sk.learn.kda import KDA
 from dask_sk.learn.splits import Split
 from dask_sk.options.commands import PrecomputedOptions
-from dask_sk.options.groups import Auto
+from dask_sk.options.groups import Auto, ClassWeight
 from dask_sk.solvers.lanczos import LanczosSolver
 from dask_sk.solvers.operator import MatrixOperator
 
@@ -44,7 +44,7 @@ class KernelDiscriminantAnalysis(Projector, ClassifierMixin, Scorer):
     _: KW_ONLY
     rule: str | None = None
     tolerance: float | None = None
-    class_weight: str | None = None
+    class_weight: ClassWeight | None = None
     calibrate: bool = False
     seed: int = 0
 

@@ -12,7 +12,7 @@ from .sealed import check_known
 from .text import Preparation
 
 Ngrams = tuple[int, int]
-WEIGHTINGS = ("none", "idf", "nb")
+WEIGHTINGS = ("none", "idf", "nb", "nb-idf")
 
 
 def each_n(ngrams: Ngrams) -> range:
@@ -28,12 +28,15 @@ class FeatureMap:
     """How a text is prepared, which substrings count, and how training scales them.
 
     The features of every n in the range form one vector, which is normalised to unit length.
+    A field's default is what files that lack the field meant.
     """
 
     kernel: str = "presence"
     ngrams: Ngrams = (5, 8)
     weighting: str = "none"
     preparation: Preparation = field(default_factory=Preparation)
+    min_df: int = 1  # a feature of fewer training documents counts for nothing, in the norm too
+    min_weight: float = 0.0  # likewise one whose squared scale is at most this; 0 is no floor
 
     def to_plain(self) -> dict[str, Any]:
         """Its fields and its preparation's in one mapping, under the names of their options."""
@@ -61,12 +64,12 @@ class FeatureMap:
 
     @property
     def is_weighted(self) -> bool:
-        return self.weighting != "none"
+        return self.weighting != "none" or self.min_df > 1 or self.min_weight > 0
 
     @property
     def unweighted(self) -> "FeatureMap":
         """What a store holds: scales are learnt from labels, so they are applied as it is read."""
-        return replace(self, weighting="none")
+        return replace(self, weighting="none", min_df=1, min_weight=0.0)
 
     def over(self, ngrams: Ngrams) -> "FeatureMap":
         return replace(self, ngrams=ngrams)

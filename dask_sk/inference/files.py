@@ -12,7 +12,7 @@ from .kernels import HASH_VERSION
 from .model import Model, Quantised, WeightTable
 from .sealed import Files, check_version, numpy_crc32c, read_chunk, unseal
 
-MODEL_FORMAT, MODEL_VERSION = "dask-sk model", 4
+MODEL_FORMAT, MODEL_VERSION = "dask-sk model", 5
 HEADER = "model.json"
 
 

@@ -1,5 +1,6 @@
 """Everything in a model but its weights."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
@@ -70,6 +71,8 @@ class ModelHeader:
         """The header as built-in values and arrays, with the feature map's fields in it."""
         plain = {name: value for name, value in vars(self).items() if name != "feature_map"}
         plain |= {"rule": self.rule.to_plain(), "encoder": self.encoder and asdict(self.encoder)}
+        # JSON's keys are all strings, and labels need not be.
+        plain["training"] = _with_class_weights(self.training, lambda each: list(each.items()))
         return self.feature_map.to_plain() | plain
 
     @classmethod
@@ -77,7 +80,16 @@ class ModelHeader:
         own = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
         own["encoder"] = EncoderName(**plain["encoder"]) if plain.get("encoder") else None
         own["rule"] = _with_shares(Rule.from_plain(plain["rule"]), plain["training"])
+        own["training"] = _with_class_weights(plain["training"], dict)
         return cls(FeatureMap.from_plain(plain), **own)
+
+
+def _with_class_weights(training: dict[str, Any], convert: Callable) -> dict[str, Any]:
+    """The facts of training, with any weights by label converted."""
+    options = training.get("options", {})
+    if not isinstance(weights := options.get("class_weight"), dict | list):
+        return training
+    return training | {"options": options | {"class_weight": convert(weights)}}
 
 
 def _with_shares(rule: Rule, training: dict[str, Any]) -> Rule:

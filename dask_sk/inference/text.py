@@ -44,9 +44,13 @@ class Preparation:
 
     lowercase: bool = True
     fold: bool = False
+    pad: bool = False
 
     def __call__(self, text: str) -> str:
-        """NFC, lower case or `folded`, one space for each run of white space, and trimmed ends."""
+        """NFC, lower case or `folded`, one space for each run of white space, and trimmed ends.
+
+        With ``pad``, a document that is not empty then gets a space at each end.
+        """
         text = _within_limit(text)
         if self.fold:
             text = _within_limit(folded(text))
@@ -54,9 +58,9 @@ class Preparation:
             text = unicodedata.normalize("NFC", text)
             text = text.lower() if self.lowercase else text
         # The space is the only printable white space, so most texts need no splitting.
-        if "  " not in text and text.isprintable():
-            return text.strip()
-        return " ".join(text.split())
+        is_spaced = "  " not in text and text.isprintable()
+        text = text.strip() if is_spaced else " ".join(text.split())
+        return f" {text} " if self.pad and text else text
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Preparation":

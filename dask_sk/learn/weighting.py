@@ -9,8 +9,11 @@ from numpy import ndarray
 
 from dask_sk.index.forest import Forest
 from dask_sk.index.sweeps import collect, from_lanes, in_lanes, lane_groups, spread
-from dask_sk.inference import Ngrams
+from dask_sk.inference import FeatureMap, Ngrams
 from dask_sk.learn.splits import Split
+
+# Sums of sample weights are rounded, and one that should equal `min_df` must not fall short.
+_ROUNDING = 1e-9
 
 
 def within(levels: ndarray, ngrams: Ngrams) -> ndarray:
@@ -18,18 +21,26 @@ def within(levels: ndarray, ngrams: Ngrams) -> ndarray:
     return (levels >= ngrams[0]) & (levels <= ngrams[1])
 
 
-def class_totals(forest: Forest, alone: ndarray, ngrams: Ngrams, splits: list[Split]) -> ndarray:
+def is_frequent(holders: ndarray, min_df: int) -> ndarray:
+    """The mask of the features that have enough training documents, by weight. At 1 all do."""
+    return holders >= min_df - _ROUNDING if min_df > 1 else np.ones(len(holders), bool)
+
+
+def class_totals(
+    forest: Forest, alone: ndarray, features: FeatureMap, splits: list[Split]
+) -> ndarray:
     """For each split, a shard's training (document, feature) pairs: by class, and in all; and
-    then its features. ``alone`` has the holder of each feature that no other document holds."""
-    wanted, size = within(forest.levels, ngrams), len(splits[0].labels)
-    own = np.bincount(alone, minlength=size)
-    held = own.astype(float)
-    spread(forest, np.ones(len(wanted)), wanted.astype(np.float32), 0, held)
-    totals = []
-    for split, holders in zip(splits, _holders(forest, [s.training for s in splits]), strict=True):
-        features = np.count_nonzero(holders * wanted) + own[split.training].sum()
-        pairs = held * split.shares
-        totals.append([*((pairs * each).sum() for each in split.members()), pairs.sum(), features])
+    then its features. Those under ``min_df`` are left out. ``alone`` has the holder of each
+    feature that no other document holds."""
+    wanted, size = within(forest.levels, features.ngrams), len(splits[0].labels)
+    unshared, totals = np.bincount(alone, minlength=size), []
+    for split, holders in zip(splits, _holders(forest, [s.shares for s in splits]), strict=True):
+        kept = wanted & (holders > _ROUNDING) & is_frequent(holders, features.min_df)
+        own = unshared * (split.training & is_frequent(split.shares, features.min_df))
+        held = own.astype(float)
+        spread(forest, np.ones(len(kept)), kept.astype(np.float32), 0, held)
+        pairs, count = held * split.shares, np.count_nonzero(kept) + own.sum()
+        totals.append([*((pairs * each).sum() for each in split.members()), pairs.sum(), count])
     # Rounded, so that the shards' totals add up to the same in any order.
     return np.round(np.array(totals) * 256) / 256
 
@@ -43,45 +54,72 @@ def _holders(forest: Forest, masks: list[ndarray]) -> Iterator[ndarray]:
 
 @dataclass(frozen=True)
 class Weighting:
-    """A weighting scheme fitted to one split."""
+    """A feature map's weighting, `min_df` and `min_weight`, fitted to one split."""
 
-    scheme: str
+    features: FeatureMap
     split: Split
     balance: ndarray  # per class, the sum of q over the sum of p; 0 for an absent class
 
     @classmethod
-    def fit(cls, scheme: str, split: Split, totals: ndarray) -> "Weighting":
-        """Fit a scheme to the sum of every shard's `class_totals`."""
-        pairs, in_all, features = totals[:-2], totals[-2], max(totals[-1], 1)
-        balance = (features + in_all - pairs) / (features + pairs)
-        return cls(scheme, split, np.where(split.sizes, balance, 0.0))
+    def fit(cls, features: FeatureMap, split: Split, totals: ndarray) -> "Weighting":
+        """Fit it to the sum of every shard's `class_totals`."""
+        pairs, in_all, count = totals[:-2], totals[-2], max(totals[-1], 1)
+        balance = (count + in_all - pairs) / (count + pairs)
+        return cls(features, split, np.where(split.sizes, balance, 0.0))
+
+    @property
+    def needs_classes(self) -> bool:
+        """Whether `scales_from` reads the counts by class."""
+        return self.features.weighting in ("nb", "nb-idf")
 
     def scales(self, forest: Forest) -> ndarray:
         """The float32 scale of each node."""
-        shares, members = self.split.shares, self.split.members() if self.scheme == "nb" else ()
+        shares, members = self.split.shares, self.split.members() if self.needs_classes else ()
         counts = _holders(forest, [shares, *(shares * each for each in members)])
-        return self._scales(next(counts), counts)
+        return self.scales_from(next(counts), counts)
 
     @cached_property
     def unshared_scales(self) -> ndarray:
         """The scale of the features that each document has alone."""
         shares = self.split.shares.astype(float)
-        return self._scales(shares, (shares * each for each in self.split.members())).astype(float)
+        by_class = (shares * each for each in self.split.members())
+        return self.scales_from(shares, by_class).astype(float)
 
     @property
     def unseen_scale(self) -> float:
         """The scale of a feature that no training document has."""
-        return float(self._scales(np.zeros(1), np.zeros((self.split.classes, 1)))[0])
+        return float(self.scales_from(np.zeros(1), np.zeros((self.split.classes, 1)))[0])
 
-    def _scales(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
-        if self.scheme == "idf":
-            return np.log((self.split.shares.sum() + 1) / (holders + 1)).astype(np.float32)
+    def scales_from(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+        """The float32 scales of features with so many training documents, in all and by class."""
+        scales, floor = self._unfloored(holders, by_class), self.features.min_weight
+        kept = is_frequent(holders, self.features.min_df)
+        if floor:
+            # A model omits what is under the floor, so it cannot tell that from what is unseen.
+            kept &= (scales**2 > floor) & (holders > _ROUNDING)
+        return (scales * kept).astype(np.float32)
+
+    def _unfloored(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+        match self.features.weighting:
+            case "idf":
+                return self._idf(holders)
+            case "nb":
+                return self._ratios(holders, by_class)
+            case "nb-idf":
+                return np.sqrt(self._ratios(holders, by_class) * self._idf(holders).clip(0))
+        return np.ones(len(holders))
+
+    def _idf(self, holders: ndarray) -> ndarray:
+        return np.log((self.split.shares.sum() + 1) / (holders + 1))
+
+    def _ratios(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+        """The largest ``|ln(p / q)|`` of any class."""
         largest = np.ones(len(holders))
         for balance, counts in zip(self.balance, by_class, strict=True):
             if balance:
                 p, q = (1 + counts) * balance, 1 + holders - counts
                 np.maximum(largest, np.maximum(p, q) / np.minimum(p, q), out=largest)
-        return np.log(largest).astype(np.float32)
+        return np.log(largest)
 
 
 def scales_of(forest: Forest, ngrams: Ngrams, weighting: Weighting | None) -> ndarray:

@@ -1,6 +1,7 @@
 """The checks of options. Each takes a name and what the user gave, and returns the value."""
 
 import io
+import json
 import math
 import os
 import re
@@ -89,6 +90,7 @@ def up_to(most: float, usual: str) -> Check:
 
 alpha = number(lambda x: 0 < x < math.inf, "a number above 0, such as 0.2, or auto")
 tolerance = number(lambda x: 1e-10 <= x < 1, "a number from 1e-10 to below 1, such as 1e-4")
+_weight = number(lambda x: 0 < x < math.inf, "a number above 0, such as 2")
 gain = number(lambda x: 0 <= x < math.inf, "a gain of 0 bits or more, such as 0.002")
 
 
@@ -114,8 +116,27 @@ def separator(name: str, value: Any) -> str:
     return value.strip() or " "
 
 
-def class_weight(name: str, value: Any) -> str | None:
-    return "balanced" if choice(name, value, ("none", "balanced")) == "balanced" else None
+def class_weight(name: str, value: Any) -> str | dict[Any, float] | None:
+    """``"balanced"``, or weights by label: a mapping, a JSON object, or text like ``"a=2,b=1"``."""
+    if isinstance(value, str) and value.lower() in ("none", "balanced"):
+        return "balanced" if value.lower() == "balanced" else None
+    weights = _by_label(value) if isinstance(value, str) else value
+    if not isinstance(weights, Mapping):
+        raise InputError(
+            f"{name} is {value!r}, but must be balanced, or weights by label such as a=2,b=1 or "
+            '{"a": 2, "b": 1}.'
+        )
+    labels = (each.item() if isinstance(each, np.generic) else each for each in weights)
+    return {label: _weight(f"{name} for {label!r}", weights[label]) for label in labels} or None
+
+
+def _by_label(text: str) -> dict[str, Any] | None:
+    if text.lstrip().startswith("{"):
+        with suppress(ValueError):
+            return json.loads(text)
+    pairs = [each.rpartition("=") for each in text.split(",")]
+    are_pairs = all(label.strip() for label, *_ in pairs)
+    return {label.strip(): weight for label, _, weight in pairs} if are_pairs else None
 
 
 def column(_: str, value: Any) -> str:

@@ -174,7 +174,7 @@ class StudyCommand(JobOptions):
     folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
     kernels: tuple[str, ...] = groups.kernel_names(_STUDIED, "The default is the first three.")
     reading: ReadOptions = group(ReadOptions, without=[*_TASK, _ID])
-    kernel: KernelOptions = group(KernelOptions, without=["kernel"])
+    kernel: KernelOptions = group(KernelOptions, without=["preset", "kernel"])
     learning: LearningOptions = group(
         LearningOptions, without=["learner", "rule", "calibrate", *groups.MODEL_OPTIONS]
     )
@@ -214,7 +214,9 @@ class KernelCommand(JobOptions):
     append: bool = switch(False, "Add these documents to the store's kernels.")
     kernels: tuple[str, ...] | None = groups.kernel_names(None, "Repeat it for several.")
     ngrams: Ngrams | None = option(None, "The default is 5-8.", "RANGE", checks.ngrams)
-    kernel: KernelOptions = group(KernelOptions, without=["kernel", "ngrams", "weighting", "gram"])
+    kernel: KernelOptions = group(
+        KernelOptions, without=["preset", "kernel", "ngrams", "gram", *groups.LEARNT]
+    )
     gram: str = one_of("tiles", "What to store", FORMS)
     reading: ReadOptions = group(ReadOptions, without=["weight_column", _ID, _DOMAIN, _GROUP])
 

@@ -36,12 +36,15 @@ def option(default: Any, *details: Any, **more: Any) -> Any:
     return field(default=MISSING if default is REQUIRED else default, metadata=metadata)
 
 
-def switch(default: bool | None, help: str) -> Any:
-    return option(default, help, check=checks.true_or_false, flag_type=bool)
+def switch(default: bool | None, help: str, **more: Any) -> Any:
+    return option(default, help, check=checks.true_or_false, flag_type=bool, **more)
 
 
-def whole(default: int | None, help: str, least: int = 1, most: int | None = None) -> Any:
-    return option(default, help, "N", partial(checks.whole_number, least=least, most=most), int)
+def whole(
+    default: int | None, help: str, least: int = 1, most: int | None = None, **more: Any
+) -> Any:
+    check = partial(checks.whole_number, least=least, most=most)
+    return option(default, help, "N", check, int, **more)
 
 
 def one_of(default: Any, help: str, allowed: Collection[str], **more: Any) -> Any:

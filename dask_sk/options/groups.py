@@ -11,12 +11,14 @@ from dask_sk.inference.kernels import KERNELS
 from dask_sk.inference.text import Preparation
 from dask_sk.options import checks
 from dask_sk.options.checks import optional, or_auto
-from dask_sk.options.declaring import Options, one_of, option, switch, whole
+from dask_sk.options.declaring import Options, flag_of, one_of, option, switch, whole
 from dask_sk.options.paths import Place
 from dask_sk.options.registry import FORMS, LEARNERS, READERS, TASKS
 
 DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
 DEFAULT_ALPHA = 0.2
+PRESETS = ("default", "paper")
+LEARNT = ("weighting", "min_df", "min_weight")  # what a split decides, and no store holds
 RULES = ("nearest", "cosine")
 MAX_SEED = 2**32 - 1
 MAX_WORDS = 4
@@ -27,9 +29,11 @@ _words = partial(checks.ngrams, most=MAX_WORDS, usual="1-2")
 
 _model_size = partial(checks.size, least="10kB", usual="5MB")
 _seconds, _share = checks.up_to(1_000_000, "60"), or_auto(checks.up_to(1, "0.3, or auto"))
+_floor = checks.up_to(100, "1")
 _memory = partial(checks.size, least="500MB", usual="2GB")
 
 Auto = Literal["auto"]
+ClassWeight = str | dict[Any, float]  # "balanced", or a weight for some labels
 NgramRange = Sequence[int] | int | str  # as users give it: (5, 8), 5, "5-8" or "auto"
 
 
@@ -141,6 +145,7 @@ class ReadOptions(Options):
 class KernelOptions(Options):
     panel = "Kernel"
 
+    preset: str | None = one_of(None, "The settings that other options start from", PRESETS)
     kernels: tuple[str, ...] = kernel_names("presence", "The default is presence.")
     ngrams: Ngrams | Auto = option(
         DEFAULT_NGRAMS,
@@ -150,7 +155,12 @@ class KernelOptions(Options):
         is_open=True,
     )
     weighting: str = one_of("none", "How training scales each n-gram", WEIGHTINGS, is_open=True)
+    min_df: int = whole(1, "Ignore n-grams that fewer training documents have.", is_open=True)
+    min_weight: float = option(
+        0.0, "Ignore n-grams whose squared weight is at most this.", "NUMBER", _floor, is_open=True
+    )
     lowercase: bool = switch(True, "Put the text in lower case.")
+    pad: bool = switch(False, "Add a space at each end of a document.", is_open=True)
     fold: bool = switch(False, "Ignore letter case, width, style and invisible characters.")
     gram: str = one_of("auto", "How to hold the kernel", ("auto", *FORMS))
     tile_size: int | None = whole(
@@ -161,6 +171,13 @@ class KernelOptions(Options):
         super().__post_init__()
         if self.gram != "auto" and (incompatibility := FORMS[self.gram].incompatibility(self)):
             raise InputError(incompatibility)
+
+    @property
+    def learnt_flags(self) -> list[str]:
+        """The flags that ask for scales which training learns."""
+        plain = FeatureMap().to_plain()
+        names = (name for name in LEARNT if getattr(self, name) != plain[name])
+        return [f"{flag_of(name)} {getattr(self, name)}" for name in names]
 
     @property
     def may_be_weighted(self) -> bool:
@@ -203,8 +220,11 @@ class LearningOptions(Options):
         "NUMBER",
         checks.tolerance,
     )
-    class_weight: str | None = option(
-        None, "With balanced, errors in each class count equally.", "balanced", checks.class_weight
+    class_weight: ClassWeight | None = option(
+        None,
+        "With balanced, errors in each class count equally. Or weigh labels, as in a=2,b=1.",
+        "WEIGHTS",
+        checks.class_weight,
     )
     calibrate: bool = switch(False, "Give probabilities, fitted to out-of-fold scores.")
     max_features: int | None = whole(None, "Keep only this many of the most useful n-grams.")

@@ -134,9 +134,9 @@ class ImplicitOperator(StoredOperator):
         """Learn any weighting for each split, and then the documents' norms under each."""
         matrix = _Features(self.form.session.store, self._shards, self._features.ngrams, [None])
         if self._features.is_weighted:
-            shared = [self.team.share("splits", (matrix, self._splits))]
+            shared = [self.team.share("splits", (matrix, self._features, self._splits))]
             totals = self.team.total("weighting", _class_totals, shared, _add)
-            fitted = map(partial(Weighting.fit, self._features.weighting), self._splits, totals)
+            fitted = map(partial(Weighting.fit, self._features), self._splits, totals)
             matrix = replace(matrix, weightings=list(fitted))
         shared = [self.team.share("features", matrix)]
         diagonals = self.team.total("norms", partial(_diagonals, self.size), shared, add_sums)
@@ -147,12 +147,14 @@ def _add(*totals: ndarray) -> ndarray:
     return np.sum(totals, axis=0)
 
 
-def _class_totals(cache: Cache, pieces: list[int], given: tuple[_Features, list[Split]]) -> ndarray:
-    features, splits = given
+def _class_totals(
+    cache: Cache, pieces: list[int], given: tuple[_Features, FeatureMap, list[Split]]
+) -> ndarray:
+    matrix, features, splits = given
     totals = np.zeros((len(splits), splits[0].classes + 2))
-    for piece in (each for each in pieces if each < len(features.shards)):
-        forest, alone = features.forest(cache, piece), features.alone(piece)[0]
-        totals += class_totals(forest, alone, features.ngrams, splits)
+    for piece in (each for each in pieces if each < len(matrix.shards)):
+        forest, alone = matrix.forest(cache, piece), matrix.alone(piece)[0]
+        totals += class_totals(forest, alone, features, splits)
     return totals
 
 

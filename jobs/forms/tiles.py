@@ -41,10 +41,10 @@ class TileForm(KernelForm):
 
     @classmethod
     def incompatibility(cls, options: KernelOptions) -> str | None:
-        if options.weighting == "none":
+        if not (learnt := options.learnt_flags):
             return None
         return (
-            f"--weighting {options.weighting} learns weights in each fold, which stored tiles "
+            f"{learnt[0]} learns weights in each fold, which stored tiles "
             "cannot hold. Use --gram implicit, or leave --gram out."
         )
 
