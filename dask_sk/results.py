@@ -37,7 +37,18 @@ class Chosen(TypedDict):
     embed_share: float  # the encoder's share of the kernel
 
 
-class Settings(Chosen):
+class Fixed(TypedDict):
+    """The settings that are never tuned."""
+
+    min_df: int  # as `--min-df`
+    min_weight: float  # as `--min-weight`
+    lowercase: bool  # whether texts are put in lower case
+    fold: bool  # as `--fold`
+    pad: bool  # as `--pad`
+    calibrated: bool  # whether the model gives probabilities
+
+
+class Settings(Chosen, Fixed):
     task: str  # as `--task`
     kernel: str  # its name
     embed: NotRequired[str]  # the encoder's name
@@ -45,6 +56,7 @@ class Settings(Chosen):
 
 
 class Solved(Work, Settings):
+    preset: str  # that the settings started from
     residual: float  # the solve's worst relative residual
     passes: int  # products with the kernel
     auto_options: NotRequired[str]  # the flags that repeat `--auto`'s choice
@@ -169,6 +181,7 @@ class Comparison(TypedDict):
 class EvaluateResult(JobResult, Work, Scored, total=False):
     """With two saved models, the figures are the second's, and `models` has both."""
 
+    preset: str  # that the settings started from
     residual: float  # the solve's worst relative residual
     passes: int  # products with the kernel
     auto_options: str  # the flags that repeat `--auto`'s choice
@@ -182,6 +195,8 @@ class EvaluateResult(JobResult, Work, Scored, total=False):
     rmse_before_pruning: float  # the same, for numbers
     plot: str  # the file that was written
     credit: str  # for the corpus of `demo`
+    total_seconds: float  # of each of `demo`'s runs
+    paper: dict[str, Any]  # in `demo`, the same keys for `--preset paper`
 
 
 class PredictResult(JobResult):
@@ -249,7 +264,20 @@ class Estimate(TypedDict):
     refusal: str | None  # why the job cannot fit
 
 
-class PlanResult(JobResult, Estimate):
+class Planned(Fixed):
+    """A setting that is yet to be tuned is `auto`."""
+
+    preset: str  # that the settings start from
+    task: str  # as `--task`
+    kernel: str  # its name, or several
+    ngrams: str  # the range of n, such as 5-8
+    weighting: str  # as `--weighting`
+    learner: str  # as `--learner`
+    rule: str  # as `--rule`
+    alpha: float | str  # the regulariser
+
+
+class PlanResult(JobResult, Planned, Estimate):
     characters: int  # in the prepared texts
     partitions: int  # how many
     tile_size: int  # documents along a tile
@@ -277,6 +305,8 @@ class StatusResult(TypedDict):
     tile_size: int  # documents along a tile
     lowercase: bool  # whether texts are put in lower case
     fold: bool  # as `--fold`
+    pad: bool  # as `--pad`
+    preset: str  # of the job that made it
     kernels: list[KernelStatus]  # those that the store holds
     parses: dict[str, int]  # each parser's partitions
     complete: bool  # whether every array is there
@@ -291,9 +321,6 @@ class ModelStatus(Settings):
 
     kind: str  # always `model`
     model: str  # its folder or URL
-    lowercase: bool  # whether texts are put in lower case
-    fold: bool  # as `--fold`
-    calibrated: bool  # whether it gives probabilities
     quantised: bool  # whether a weight is one byte
     options: dict[str, Any]  # the others that it was trained with
     classes: list[str]  # their names

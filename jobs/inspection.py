@@ -10,6 +10,7 @@ import numpy as np
 
 from dask_sk.errors import DamagedError
 from dask_sk.inference import Ngrams, show_ngrams
+from dask_sk.inference.folding import FOLD_VERSION
 from dask_sk.inference.sealed import METADATA
 from dask_sk.inference.text import AS_TYPED
 from dask_sk.jobs.runtime.session import Session
@@ -53,6 +54,8 @@ def describe(store: Store) -> StatusResult:
         "tile_size": manifest.tile_size,
         "lowercase": manifest.preparation.lowercase,
         "fold": manifest.preparation.fold,
+        "pad": manifest.preparation.pad,
+        "preset": manifest.preset,
         "kernels": kernels,
         "parses": parses_among(written),
         "complete": _expected(manifest, written) <= written,
@@ -87,13 +90,12 @@ def describe_model(model: SavedModel) -> ModelStatus:
     header, sizes, training = model.header, model.folder.sizes(), model.header.training
     classes = [] if header.rule.task == "regress" else list(map(str, header.classes.tolist()))
     settings, options = settings_of(header), header.feature_map.to_plain() | header.options
+    if not settings["fold"] or options["fold_version"] == FOLD_VERSION:
+        del options["fold_version"]
     return {
         "kind": "model",
         "model": str(model.folder),
         **settings,
-        "lowercase": options.pop("lowercase"),
-        "fold": options.pop("fold"),
-        "calibrated": header.rule.is_calibrated,
         "quantised": header.is_quantised,
         "options": {name: value for name, value in options.items() if name not in settings},
         "classes": classes,

@@ -8,12 +8,13 @@ from dask_sk.inference import FeatureMap
 from dask_sk.inference.kernels import HASH_VERSION
 from dask_sk.inference.sealed import check_version, seal, unseal
 from dask_sk.inference.text import Preparation
+from dask_sk.options.groups import PAPER
 from dask_sk.storage.parses import has_only_parses
 from dask_sk.storage.shards import StoredForests, StoredLists
 from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
 from dask_sk.storage.tiles import StoredCounts, StoredTiles
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 _KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredLists]
 STORED_FORMS = {kind.form: kind for kind in _KINDS}
@@ -29,6 +30,7 @@ class Manifest:
     partitions: Partitions
     against: Partitions = ()  # the columns of a rectangular kernel
     kernels: tuple[StoredKernel, ...] = ()
+    preset: str = PAPER  # of the job that made the store, which later ones start from
 
     @property
     def documents(self) -> int:
@@ -77,8 +79,8 @@ class Manifest:
             sides = rows[: each["partitions"]], against
             sizes = each["shard_bits"], each.get("segment_bits", 0)
             kernels.append(kind(FeatureMap.from_plain(document | each), *sides, *sizes))
-        preparation = Preparation.from_plain(document)
-        return cls(preparation, document["tile_size"], rows, against, tuple(kernels))
+        preparation, preset = Preparation.from_plain(document), document.get("preset", PAPER)
+        return cls(preparation, document["tile_size"], rows, against, tuple(kernels), preset)
 
 
 def find_manifest(store: Store) -> Manifest | None:

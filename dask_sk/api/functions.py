@@ -20,7 +20,6 @@ from dask_sk.options.groups import (
     ReadOptions,
 )
 from dask_sk.options.paths import Inputs, Place, Texts, paths_of
-from dask_sk.options.registry import COMMANDS
 from dask_sk.readers.frames import checked_texts
 from dask_sk.readers.reading import stream_records
 from dask_sk.readers.records import Record
@@ -48,11 +47,12 @@ def _with_options(kind: type[Options]) -> Callable[[F], F]:
 
 def _run(name: str, keywords: dict[str, Any], *arguments: Any) -> Any:
     """Run a command in a session of its own."""
+    from dask_sk.api.running import run_command
     from dask_sk.jobs.runtime.session import Session
 
     options = commands.of_command(name).parse(keywords)
     with Session(options.cluster, options.store) as session:
-        return COMMANDS[name](session, options, *arguments)
+        return run_command(name, session, options, *arguments)
 
 
 @_with_options(commands.TrainCommand)
@@ -62,14 +62,15 @@ def train(
     store: Place | None = None,
     append: bool = False,
     preset: str | None = None,
-    kernel: str = "presence",
+    kernel: str | None = None,
     ngrams: NgramRange | None = None,
     weighting: str | None = None,
     min_df: int | None = None,
     min_weight: float | None = None,
-    lowercase: bool = True,
+    lowercase: bool | None = None,
     pad: bool | None = None,
-    fold: bool = False,
+    fold: bool | None = None,
+    fold_version: int | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     learner: str | None = None,
@@ -77,7 +78,7 @@ def train(
     alpha: float | Auto | None = None,
     tolerance: float | None = None,
     class_weight: ClassWeight | None = None,
-    calibrate: bool = False,
+    calibrate: bool | None = None,
     max_features: int | None = None,
     max_size: int | str | None = None,
     embed: Place | None = None,
@@ -161,14 +162,15 @@ def evaluate(
     folds: int | None = None,
     plot: Place | None = None,
     preset: str | None = None,
-    kernel: str = "presence",
+    kernel: str | None = None,
     ngrams: NgramRange | None = None,
     weighting: str | None = None,
     min_df: int | None = None,
     min_weight: float | None = None,
-    lowercase: bool = True,
+    lowercase: bool | None = None,
     pad: bool | None = None,
-    fold: bool = False,
+    fold: bool | None = None,
+    fold_version: int | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     learner: str | None = None,
@@ -176,7 +178,7 @@ def evaluate(
     alpha: float | Auto | None = None,
     tolerance: float | None = None,
     class_weight: ClassWeight | None = None,
-    calibrate: bool = False,
+    calibrate: bool | None = None,
     max_features: int | None = None,
     max_size: int | str | None = None,
     embed: Place | None = None,
@@ -257,9 +259,10 @@ def study(
     weighting: str | None = None,
     min_df: int | None = None,
     min_weight: float | None = None,
-    lowercase: bool = True,
+    lowercase: bool | None = None,
     pad: bool | None = None,
-    fold: bool = False,
+    fold: bool | None = None,
+    fold_version: int | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     alpha: float | Auto | None = None,
@@ -345,9 +348,10 @@ def kernel(
     kernel: str | Sequence[str] | None = None,
     ngrams: NgramRange | None = None,
     gram: str = "tiles",
-    lowercase: bool = True,
+    lowercase: bool | None = None,
     pad: bool | None = None,
-    fold: bool = False,
+    fold: bool | None = None,
+    fold_version: int | None = None,
     tile_size: int | None = None,
     text_column: str | Sequence[str] | None = None,
     task: str = "classify",
@@ -407,14 +411,15 @@ def plan(
     against: Inputs | None = None,
     folds: int | None = None,
     preset: str | None = None,
-    kernel: str | Sequence[str] = "presence",
+    kernel: str | Sequence[str] | None = None,
     ngrams: NgramRange | None = None,
     weighting: str | None = None,
     min_df: int | None = None,
     min_weight: float | None = None,
-    lowercase: bool = True,
+    lowercase: bool | None = None,
     pad: bool | None = None,
-    fold: bool = False,
+    fold: bool | None = None,
+    fold_version: int | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     learner: str | None = None,
@@ -422,7 +427,7 @@ def plan(
     alpha: float | Auto | None = None,
     tolerance: float | None = None,
     class_weight: ClassWeight | None = None,
-    calibrate: bool = False,
+    calibrate: bool | None = None,
     max_features: int | None = None,
     max_size: int | str | None = None,
     embed: Place | None = None,
@@ -538,7 +543,7 @@ def string_kernel(
     ngram_range: NgramRange = DEFAULT_NGRAMS,
     normalize: bool = True,
     lowercase: bool = True,
-    pad: bool | None = None,
+    pad: bool = False,
     fold: bool = False,
 ) -> np.ndarray:
     """The (len(X), len(Y)) kernel in memory: float64 if normalised, and otherwise int64 counts.

@@ -3,25 +3,28 @@
 from dataclasses import replace
 
 from dask_sk.evaluation.diagnostics import check_lengths
+from dask_sk.inference import show_ngrams
 from dask_sk.jobs.forms.costs import Embedding
 from dask_sk.jobs.forms.solving import NO_SOLVES
 from dask_sk.jobs.planning.plan import estimate, plan_job
 from dask_sk.jobs.planning.workload import typical_split, workload_of
 from dask_sk.jobs.reading import job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.training.fitting import as_fixed
 from dask_sk.learn.encoder import find_encoder, load_encoder
 from dask_sk.learn.splits import MAX_CLASSES
 from dask_sk.options.commands import PlanCommand
+from dask_sk.options.groups import PAPER, KernelOptions, LearningOptions
 from dask_sk.options.paths import Inputs
-from dask_sk.results import PlanResult
+from dask_sk.results import Planned, PlanResult
 
 
 def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
-    against = options.against
-    kernel = replace(options.kernel, gram="tiles") if against else options.planned
-    read = read_documents(session, options, inputs, "optional")
+    read, against = read_documents(session, options, inputs, "optional"), options.against
     other = read_documents(session, options, against, "optional", True).corpus if against else None
-    check_lengths(kernel.span, read.corpus.lengths)
+    options = options.for_corpus(lengths := read.corpus.lengths, read.weights)
+    kernel = replace(options.kernel, gram="tiles") if against else options.planned
+    check_lengths(kernel.span, lengths, pad=kernel.pad)
     learning, classes = options.learning, min(max(len(read.report.labels), 2), MAX_CLASSES)
     encoder = learning.embed and load_encoder(find_encoder(learning.embed, learning.embed_pooling))
     dimensions = encoder.dimensions if encoder else 0
@@ -31,7 +34,8 @@ def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
     forms = {form.name: estimate(form) for form in made.candidates}
     return {
         **job_result(session, read.report),
-        "characters": int(read.corpus.lengths.sum()),
+        **_settings(kernel, learning, options.reading.task),
+        "characters": int((lengths - kernel.preparation.padding).clip(0).sum()),
         "partitions": len(made.layout.rows),
         "tile_size": made.layout.manifest.tile_size,
         "workers": session.resources.workers,
@@ -40,4 +44,19 @@ def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
         "reason": made.reason,
         **forms[made.form.name],
         "forms": forms,
+    }
+
+
+def _settings(kernel: KernelOptions, learning: LearningOptions, task: str) -> Planned:
+    is_open = learning.auto
+    return {
+        "preset": kernel.preset or PAPER,
+        "task": task,
+        "kernel": ", ".join(kernel.kernels),
+        "ngrams": "auto" if kernel.ngrams == "auto" else show_ngrams(kernel.ngrams),
+        "weighting": "auto" if is_open and "weighting" not in kernel.given else kernel.weighting,
+        "learner": learning.learner or ("auto" if is_open else learning.learners(task)[0]),
+        "rule": learning.rule,
+        "alpha": "auto" if is_open and "alpha" not in learning.given else learning.alpha,
+        **as_fixed(kernel.feature_maps[0], learning.calibrate),
     }

@@ -47,7 +47,7 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     folder = report_folder(options.output, inputs, options.store)
     read = read_documents(session, options, inputs, "required")
     data, domains = read.training_set(), _domains(read)
-    diagnostics.check_lengths(kernel.span, data.corpus.lengths)
+    diagnostics.check_lengths(kernel.span, data.corpus.lengths, pad=kernel.pad)
     splits, cells = design(data.split, domains, partial(data.published_folds, folds, learning.seed))
     tested = tested_by_split(cells, len(splits))
     repeats = _count_repeats(cells, splits, data.corpus.fingerprints)

@@ -14,7 +14,6 @@ from dask_sk.cli.running import run
 from dask_sk.inference import show_ngrams
 from dask_sk.options import commands
 from dask_sk.options.declaring import REQUIRED, Option, flag_of
-from dask_sk.options.registry import COMMANDS
 
 _keyword = partial(Parameter, kind=Parameter.KEYWORD_ONLY)
 
@@ -38,7 +37,7 @@ def flag(name: str, option: Option) -> Parameter:
     info = typer.Option(spelling, metavar=option.metavar, help=text, rich_help_panel=option.panel)
     info.show_default = kind is not bool and default not in (None, REQUIRED)
     if option.is_open:
-        default, info.show_default = None, default
+        default, info.show_default = None, False
     kind = kind | None if default is None else kind
     return _keyword(name, default=default, annotation=Annotated[kind, info])
 
@@ -89,6 +88,7 @@ def _add(name: str, show: Callable, *arguments: Parameter) -> None:
         given = {key: value for key, value in given.items() if value is not None}
 
         def job(progress: Any) -> Any:
+            from dask_sk.api.running import run_command
             from dask_sk.jobs.runtime.session import Session
 
             options = kind.parse(given)
@@ -96,7 +96,7 @@ def _add(name: str, show: Callable, *arguments: Parameter) -> None:
             how = {"starts_workers": name != "verify", "prefers_threads": name in _COMPILED}
             how |= context.obj or {}
             with Session(options.cluster, options.store, progress, **how) as session:
-                return COMMANDS[name](session, options, *(v for v in values if v is not None))
+                return run_command(name, session, options, *(v for v in values if v is not None))
 
         run(job, show, json, given.get("output"))
 
@@ -112,7 +112,7 @@ def _show_subsumption(result: Any) -> None:
     resolve_name("dask_sk.subsumption.report:show")(result)
 
 
-_add("demo", evaluation.show_evaluation)
+_add("demo", evaluation.show_demo)
 _add("train", results.show_training, _INPUTS)
 _add("predict", results.show_prediction, _MODEL, _INPUTS)
 _add("evaluate", evaluation.show_evaluation, _INPUTS)

@@ -1,9 +1,12 @@
 """An evaluation, as people read it."""
 
+from typing import Any
+
 from rich.text import Text
 
 from dask_sk.cli.results import say_settings
 from dask_sk.cli.terminal import print_table, say
+from dask_sk.messages import show_seconds
 from dask_sk.reports import measures
 from dask_sk.reports.tables import Table
 from dask_sk.results import EvaluateResult
@@ -21,9 +24,25 @@ def show_evaluation(result: EvaluateResult) -> None:
             say(f"{name.capitalize()}: {place}")
 
 
+def show_demo(result: EvaluateResult) -> None:
+    runs: list[Any] = [result, result["paper"]]
+    say(result["credit"])
+    say(measures.how_tested(result))
+    rows = [
+        ["accuracy", *(f"{run['accuracy']:.2%}" for run in runs)],
+        ["95% interval", *("{:.2%} to {:.2%}".format(*run["interval"]) for run in runs)],
+        ["n-grams", *(run["ngrams"] for run in runs)],
+        ["weighting", *(run["weighting"] for run in runs)],
+        ["learner", *(run["learner"] for run in runs)],
+        ["alpha", *(f"{run['alpha']:g}" for run in runs)],
+        ["probabilities", *("yes" if run["calibrated"] else "no" for run in runs)],
+        ["form", *(run["gram"] for run in runs)],
+        ["time", *(show_seconds(run["total_seconds"]) for run in runs)],
+    ]
+    print_table(Table("Side by side", ["", "no flags", "--preset paper"], rows))
+
+
 def _show_one(result: EvaluateResult) -> None:
-    if "credit" in result:
-        say(result["credit"])
     say(measures.how_tested(result))
     say_settings(result)
     if "grid" in result:

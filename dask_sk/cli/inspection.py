@@ -20,9 +20,8 @@ def _show_model(result: results.ModelStatus) -> None:
     written = f", written by dask-sk {result['version']} on {result['date']}" * bool(result["date"])
     say(f"Model: {result['model']}{written}.")
     say(f"Task: {result['task']}. {measures.settings(result)}")
-    switches = {"no_lowercase": not result["lowercase"], "fold": result["fold"]}
-    given = switches | {"calibrate": result["calibrated"]} | result["options"]
-    flags = [flag_of(k) + f" {v}" * (v is not True) for k, v in given.items() if v]
+    given = {name: value for name, value in result["options"].items() if value}
+    flags = [f"{flag_of(name)} {_as_typed(value)}" for name, value in given.items()]
     if flags:
         say(f"Other options: {' '.join(flags)}")
     digest = f", with the SHA-256 {result['training_sha256']}" * bool(result["training_sha256"])
@@ -38,6 +37,11 @@ def _show_model(result: results.ModelStatus) -> None:
         table = Table(counted(len(rows), "class").capitalize(), ["class", "training rows"], rows)
         print_table(table.cut(_MOST_LISTED, "class"))
     say()
+
+
+def _as_typed(value: Any) -> str:
+    is_by_label = isinstance(value, dict)
+    return ",".join(f"{k}={v:g}" for k, v in value.items()) if is_by_label else str(value)
 
 
 def _show_kernels(result: results.StatusResult) -> None:

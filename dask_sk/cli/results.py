@@ -111,6 +111,7 @@ def show_plan(result: results.PlanResult) -> None:
         f"{counted(result['partitions'], 'partition')} of up to {result['tile_size']:,}. "
         f"Workers: {result['workers']}, of {show_bytes(result['memory_limit'])} each."
     )
+    say(measures.settings(result))
     lines: dict[str, tuple[str, Any]] = {
         "count tiles": ("tiles", "{:,}".format),
         "index shards": ("shards", "{:,}".format),

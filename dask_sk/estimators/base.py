@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from dask_sk.estimators.old_pickles import upgrade_state
+from dask_sk.estimators.old_pickles import as_it_meant, upgrade_state
 from dask_sk.inference.kernels import HASH_VERSION
 from dask_sk.inference.sealed import check_version
 from dask_sk.options.declaring import Option, Options, documented
 
-STATE_VERSION = 5
+STATE_VERSION = 6
 # scikit-learn's names for some options.
 _RENAMED = {"ngrams": "ngram_range"}
 
@@ -41,12 +41,10 @@ class Estimator(BaseEstimator):
         check_version(state, "format_version", STATE_VERSION, "The pickled estimator")
         check_version(state, "hash_version", HASH_VERSION, "The pickled estimator")
         attributes = self._convert(state["attributes"], 1)
-        # Before version 5, `auto` took an option that equalled its default for one not given.
-        searches = state["format_version"] < 5 and attributes.get("auto")
-        for name, option in _parameters(self._kind).items():
-            value = attributes.setdefault(name, option.unset)  # it may be newer than the pickle
-            if searches and option.is_open and repr(value) == repr(option.default):
-                attributes[name] = None
+        parameters = _parameters(self._kind)
+        attributes |= as_it_meant(attributes, state["format_version"], parameters)
+        # A parameter may be newer than the pickle.
+        attributes = {name: each.unset for name, each in parameters.items()} | attributes
         super().__setstate__(attributes)
 
     def _convert(self, attributes: dict[str, Any], way: int) -> dict[str, Any]:
@@ -94,10 +92,13 @@ class Scorer(Estimator):
         return self._rule.probabilities(projections)
 
     def _is_calibrated(self) -> bool:
-        is_fitted = hasattr(self, "_rule")
-        if not (self._rule.is_calibrated if is_fitted else getattr(self, "calibrate", False)):
+        if not (self._rule.is_calibrated if hasattr(self, "_rule") else self._will_calibrate):
             raise AttributeError("predict_proba needs a model trained with calibrate=True.")
         return True
+
+    @property
+    def _will_calibrate(self) -> bool:
+        return bool(getattr(self, "calibrate", False))
 
 
 class Projector(TransformerMixin):

@@ -31,6 +31,7 @@ class _TextClassifier(ClassifierMixin, TextEstimator):
 class StringKernelKDA(KDAParameters, Projector, _TextClassifier):
     """Kernel Discriminant Analysis on a character n-gram kernel, fitted on strings.
 
+    Its settings start from the paper's, unless ``preset="default"``.
     It trains on the current ``distributed.Client`` if there is one, and otherwise on threads. Once
     fitted it needs neither its store nor a client.
 
@@ -92,6 +93,8 @@ class StringKernelSVC(_Linear):
 
     It equals LinearSVC with ``C = 1 / (2 alpha)`` on the kernel's features. ``y`` may also be an
     indicator matrix of several labels. Its attributes are those of `StringKernelKDA`.
+
+    ``preset="paper"`` gives the results of dask-sk 0.2.0.
     """
 
     _learner = "svm"
@@ -103,6 +106,8 @@ class StringKernelRidgeClassifier(_Linear):
 
     It equals RidgeClassifier on the kernel's features. ``y`` may also be an indicator matrix of
     several labels. Its attributes are those of `StringKernelKDA`.
+
+    ``preset="paper"`` gives the results of dask-sk 0.2.0.
     """
 
     _learner = "ridge"
@@ -111,6 +116,8 @@ class StringKernelRidgeClassifier(_Linear):
 @public(RegressorOptions)
 class StringKernelRidge(TextParameters, RegressorMixin, TextEstimator):
     """Ridge regression on a character n-gram kernel. It equals Ridge on the kernel's features.
+
+    ``preset="paper"`` gives the results of dask-sk 0.2.0.
 
     Attributes
     ----------
@@ -145,6 +152,7 @@ def load_model(path: Place, embed: Place | None = None) -> TextEstimator:
     check_known("estimator for the learner", header.learner, kinds)
     given = header.feature_map.to_plain() | header.options
     given |= {"ngram_range": given["ngrams"], "alpha": header.alpha}
+    given["fold_version"] = given["fold_version"] if given["fold"] else None
     given["calibrate"] = header.rule.is_calibrated
     given["embed"] = header.encoder and header.encoder.place
     estimator = kinds[header.learner]()

@@ -1,10 +1,15 @@
-"""Estimators that release 0.1.0 pickled. They have no version, and name its inner modules."""
+"""Estimators that earlier releases pickled. Those of 0.1.0 name its inner modules."""
 
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
 from types import ModuleType, SimpleNamespace
 from typing import Any
+
+from dask_sk.options.declaring import Option
+from dask_sk.options.groups import PAPER
+
+_TUNED = {"ngram_range", "weighting", "rule", "alpha"}
 
 
 class _Fields(tuple):
@@ -48,3 +53,17 @@ def upgrade_state(state: dict[str, Any]) -> dict[str, Any]:
         new |= {"_ngrams": settings.ngrams, "_patterns": settings.patterns}
     kept = {name: value for name, value in state.items() if name != "_settings"}
     return {"format_version": 2, "hash_version": 1, "attributes": kept | new}
+
+
+def as_it_meant(
+    attributes: dict[str, Any], version: int, parameters: dict[str, Option]
+) -> dict[str, Any]:
+    """The parameters to change, so that a state of this version is fitted again as it was."""
+    changes: dict[str, Any] = {}
+    if version < 5 and attributes.get("auto"):
+        # `auto` took an option that equalled its default for one not given.
+        tuned = _TUNED & parameters.keys()
+        changes = {n: None for n in tuned if repr(attributes.get(n)) == repr(parameters[n].default)}
+    if version < 6 and "preset" in parameters:
+        changes |= {"preset": PAPER, "fold_version": 1 if attributes.get("fold") else None}
+    return changes

@@ -8,7 +8,7 @@ from dask_sk.options.paths import Place
 
 @dataclass(eq=False, repr=False)
 class TextParameters:
-    kernel: str = "presence"
+    kernel: str | None = None
     ngram_range: NgramRange | None = None
     alpha: float | Auto | None = None
     store: Place | None = None
@@ -17,9 +17,10 @@ class TextParameters:
     weighting: str | None = None
     min_df: int | None = None
     min_weight: float | None = None
-    lowercase: bool = True
+    lowercase: bool | None = None
     pad: bool | None = None
-    fold: bool = False
+    fold: bool | None = None
+    fold_version: int | None = None
     gram: str = "auto"
     tile_size: int | None = None
     tolerance: float | None = None
@@ -36,7 +37,7 @@ class TextParameters:
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassifierParameters(TextParameters):
     class_weight: ClassWeight | None = None
-    calibrate: bool = False
+    calibrate: bool | None = None
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

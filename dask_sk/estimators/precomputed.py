@@ -45,7 +45,7 @@ class KernelDiscriminantAnalysis(Projector, ClassifierMixin, Scorer):
     rule: str | None = None
     tolerance: float | None = None
     class_weight: ClassWeight | None = None
-    calibrate: bool = False
+    calibrate: bool | None = None
     seed: int = 0
 
     _converted: ClassVar = {"_rule": (Rule.to_plain, Rule.from_plain)}

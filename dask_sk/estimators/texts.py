@@ -51,8 +51,8 @@ class TextEstimator(Scorer):
         A ``sample_weight`` of 2 equals a repeated text. ``vectors`` has an embedding of your own
         for each text, which new texts then need too.
         """
-        options = self._options()
-        learning = replace(options.learning, learner=self._learner)
+        options = self._settled()
+        learning = options.learning
         if vectors is not None:
             inputs.refuse_vectors_in_a_search()
         given = inputs.Aligned(X, y, groups, sample_weight, vectors)
@@ -64,11 +64,11 @@ class TextEstimator(Scorer):
             groups = inputs.checked_groups(groups, count)
             vectors = inputs.checked_vectors(vectors, count)
             data = TrainingSet(corpus, classes, split, groups, vectors=vectors)
-            diagnostics.check_lengths(options.planned.span, corpus.lengths)
+            diagnostics.check_lengths(options.planned.span, corpus.lengths, pad=options.kernel.pad)
             parent = options.store
             store = None if parent is None else Folder.at(parent).child(corpus.identity).url
             with Session(place=store) as session:
-                training = Training.prepare(session, data, replace(options, learning=learning))
+                training = Training.prepare(session, data, options)
                 model = training.with_weights(training.fit(), lambda w: w.shrunk(learning).load())
         return self._holding(model)
 
@@ -93,6 +93,18 @@ class TextEstimator(Scorer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.__dict__.pop("_rule", None)  # before version 5, a copy of the model's
+
+    def _settled(self) -> Any:
+        options = self._options()
+        options = replace(options, learning=replace(options.learning, learner=self._learner))
+        return options.with_preset("classify" if is_classifier(self) else "regress")
+
+    @property
+    def _will_calibrate(self) -> bool:
+        try:
+            return self._settled().learning.calibrate
+        except InputError:  # which is for `fit` to raise
+            return super()._will_calibrate
 
     @property
     def _rule(self) -> Rule:

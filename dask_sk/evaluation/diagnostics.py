@@ -17,21 +17,27 @@ def warn(message: str) -> None:
     warnings.warn(message, CorpusWarning, stacklevel=4)
 
 
-def check_lengths(ngrams: Ngrams, training: np.ndarray, *others: np.ndarray) -> None:
-    """Refuse a corpus with no n-gram at all, and count the documents that have none."""
+def check_lengths(
+    ngrams: Ngrams, training: np.ndarray, *others: np.ndarray, pad: bool = False
+) -> None:
+    """Refuse a corpus with no n-gram at all, and count the documents that have none.
+
+    With ``pad`` the lengths include a space at each end, which the user never typed.
+    """
     if training.max() < ngrams[0]:
         remedy = "Lower --ngrams." if training.max() else "Check the text column."
         raise InputError(
             f"Every document is shorter than the n-gram range {show_ngrams(ngrams)}: the longest "
-            f"has {counted(training.max(), 'character')}. {remedy}"
+            f"has {counted(max(training.max() - 2 * pad, 0), 'character')}. {remedy}"
         )
-    lengths = np.concatenate([training, *others])
+    lengths, least = np.concatenate([training, *others]), ngrams[0] - 2 * pad
     if short := np.count_nonzero(lengths < ngrams[0]):
         effect = "they have no n-gram, and their rows of the kernel are"
         effect = "it has no n-gram, and its row of the kernel is" if short == 1 else effect
+        shorter = f" or shorter than {counted(least, 'character')}" * (least > 1)
         warn(
-            f"{short:,} of {len(lengths):,} documents {'is' if short == 1 else 'are'} empty or "
-            f"shorter than {counted(ngrams[0], 'character')}, so {effect} zero."
+            f"{short:,} of {len(lengths):,} documents {'is' if short == 1 else 'are'} "
+            f"empty{shorter}, so {effect} zero."
         )
 
 

@@ -1,6 +1,5 @@
 """Documents as the kernels see them."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -10,17 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import InputError
+from .folding import FOLD_VERSION, folded
+from .sealed import check_version
 
 MAX_DOCUMENT_LENGTH = 20_000_000
 # Past this a partition ends early, so that long documents shrink only their own tiles.
 PARTITION_CHARACTERS = 1 << 22
-# Unicode's Default_Ignorable_Code_Point, a property that unicodedata lacks.
-_IGNORABLE = re.compile(
-    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
-    r"\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3"
-    r"\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
-)
-_DOTTED_I = re.compile("i\u0307+")
 
 
 class CodePoints(NamedTuple):
@@ -45,6 +39,12 @@ class Preparation:
     lowercase: bool = True
     fold: bool = False
     pad: bool = False
+    fold_version: int = 1
+
+    def __post_init__(self) -> None:
+        if not self.fold:  # so that preparations which do the same are equal
+            object.__setattr__(self, "fold_version", 1)
+        check_version(vars(self), "fold_version", FOLD_VERSION, "The model or store")
 
     def __call__(self, text: str) -> str:
         """NFC, lower case or `folded`, one space for each run of white space, and trimmed ends.
@@ -53,7 +53,7 @@ class Preparation:
         """
         text = _within_limit(text)
         if self.fold:
-            text = _within_limit(folded(text))
+            text = _within_limit(folded(text, self.fold_version))
         else:
             text = unicodedata.normalize("NFC", text)
             text = text.lower() if self.lowercase else text
@@ -62,6 +62,11 @@ class Preparation:
         text = text.strip() if is_spaced else " ".join(text.split())
         return f" {text} " if self.pad and text else text
 
+    @property
+    def padding(self) -> int:
+        """The characters that it adds to a document that is not empty."""
+        return 2 * self.pad
+
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Preparation":
         """Pick its fields out of a mapping that may hold others too."""
@@ -69,16 +74,6 @@ class Preparation:
 
 
 AS_TYPED = Preparation(lowercase=False)
-
-
-def folded(text: str) -> str:
-    """Unicode's NFKC_Casefold, with İ as i, so that a word is the same however it was typed."""
-    if text.isascii():
-        return text.lower()
-    text = _IGNORABLE.sub("", text)
-    # A letter that stands for others, such as ℍ or ㎒, may give capitals.
-    text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", _DOTTED_I.sub("i", text))
 
 
 def _within_limit(text: str) -> str:

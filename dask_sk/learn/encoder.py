@@ -105,8 +105,11 @@ class Encoder:
         return self._tokenizer.encode(text.lower() if settings.lowercase else text).ids
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
-        """The (texts, dimensions) unit vectors. A long text is cut at the encoder's last token."""
-        embeds_blank = self._settings.embeds_blank
+        """The (texts, dimensions) unit vectors. A long text is cut at the encoder's last token.
+
+        Any padding is for n-grams, and is left out.
+        """
+        embeds_blank, texts = self._settings.embeds_blank, [text.strip(" ") for text in texts]
         tokens = [self._tokens(text) if text or embeds_blank else [] for text in texts]
         lengths, vectors = np.array(list(map(len, tokens))), np.zeros((len(texts), self.dimensions))
         # Texts of one length share a batch, so that none is padded.

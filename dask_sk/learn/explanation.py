@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.inference import Model, NumberRule
+from dask_sk.inference.folding import folded
 from dask_sk.inference.text import AS_TYPED, decode, pack
 
 
@@ -60,11 +61,8 @@ class Explainer:
             parts[is_known] *= rows[:, : len(direction)] @ direction
             by_window = parts.reshape(-1, len(prepared) - n + 1).sum(axis=0)
             contributions += np.convolve(by_window, np.ones(n))
-        # Folding, or lower-casing a few letters, moves characters. Then only prepared text fits.
-        cased = AS_TYPED(self._text)
-        fits = len(cased) == len(prepared) and cased.lower() == prepared.lower()
         encoder = float(np.sum(self._embedded * direction))
-        return Attribution(cased if fits else prepared, contributions, encoder)
+        return Attribution(*_as_typed(self._text, prepared, contributions), encoder)
 
     def explanation(self) -> Explanation | FusedExplanation:
         """Explain the answer or, among several labels, the one with the highest score."""
@@ -78,3 +76,19 @@ class Explainer:
             label = rule.graded(np.array(score)).item()
         plain = Explanation(text, label, score, float(offset), contributions)
         return FusedExplanation(*plain, encoder) if header.dimensions else plain
+
+
+def _as_typed(text: str, prepared: str, contributions: np.ndarray) -> tuple[str, np.ndarray]:
+    """The text to show, and its characters' contributions. The ends take those of any padding."""
+    if padding := prepared.startswith(" "):
+        prepared = prepared[1:-1]
+    text, sizes = AS_TYPED(text), np.ones(len(prepared), int)
+    if len(text) != len(prepared) or text.lower() != prepared.lower():
+        each = list(map(folded, text))
+        # Where characters vanish or join, only the prepared text fits.
+        if all(each) and "".join(each) == prepared:
+            sizes = np.array(list(map(len, each)))
+        else:
+            text = prepared
+    owners = np.repeat(np.arange(len(text)), sizes)
+    return text, np.bincount(np.pad(owners, int(padding), "edge"), contributions).astype(float)

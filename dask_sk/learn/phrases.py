@@ -78,7 +78,8 @@ def _whole_words(text: str, start: int, stop: int) -> str:
         right += 1
         if right - stop > _LONGEST_WORD:
             return text[start:stop].strip()
-    return text[left:right].strip() if " " in text else text[start:stop]
+    has_words = text.find(" ", 1, -1) >= 0  # the ends may be padding
+    return (text[left:right] if has_words else text[start:stop]).strip()
 
 
 def count_holders(

@@ -1,11 +1,13 @@
 """The options of each command, function and estimator. A command's docstring is its --help."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from numpy import ndarray
 
 from dask_sk.errors import InputError
 from dask_sk.inference import Ngrams
-from dask_sk.options import checks, groups
+from dask_sk.options import checks, groups, presets
 from dask_sk.options.declaring import (
     REQUIRED,
     Options,
@@ -18,6 +20,7 @@ from dask_sk.options.declaring import (
 )
 from dask_sk.options.groups import ClusterOptions, KernelOptions, LearningOptions, ReadOptions
 from dask_sk.options.paths import Inputs, Place, is_place, paths_of
+from dask_sk.options.presets import Made
 from dask_sk.options.registry import FORMS
 
 DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
@@ -51,6 +54,14 @@ class JobOptions(SessionOptions):
     kernel: KernelOptions = KernelOptions()
 
 
+class StoringOptions(JobOptions):
+    """The options of a command whose store holds kernels."""
+
+    def settled(self, store: Made | None) -> Self:
+        """With values for the options that were not given. ``store`` is None if it is new."""
+        return replace(self, kernel=presets.prepared_as(self.kernel, store)) if store else self
+
+
 class ClassifierOptions(Options):
     has_one_kernel: ClassVar[bool] = True
 
@@ -65,6 +76,25 @@ class ClassifierOptions(Options):
                 "use `dask-sk study`."
             )
 
+    def with_preset(self, task: str, store: Made | None = None) -> Self:
+        """With a preset's values, and any store's, for the options that were not given."""
+        preset, learning = presets.chosen(self.kernel, self.learning, store), self.learning
+        kernel = replace(self.kernel, preset=preset)
+        if preset == groups.DEFAULT:
+            kernel = presets.default_kernel(kernel)
+            learning = presets.default_learning(learning, task)
+        if store and self.kernel.preset:
+            kernel = kernel.unless_given(fold_version=store.preparation.fold_version)
+        elif store:
+            kernel = presets.as_stored(kernel, store)
+        return replace(self, kernel=kernel, learning=learning)
+
+    def for_corpus(self, lengths: ndarray, weights: ndarray | None) -> Self:
+        """With the defaults that depend on the documents' number and lengths, by weight."""
+        documents = len(lengths) if weights is None else weights.sum()
+        characters = lengths.sum(dtype=int) if weights is None else lengths @ weights
+        return replace(self, kernel=presets.for_corpus(self.kernel, documents, characters))
+
     @property
     def planned(self) -> KernelOptions:
         """The kernel to prepare. ``auto`` needs every n, and the form that can be weighted."""
@@ -76,14 +106,17 @@ class ClassifierOptions(Options):
         return kernel
 
 
-class _LearningCommand(ClassifierOptions, JobOptions):
+class _LearningCommand(ClassifierOptions, StoringOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.learning.check(self.reading.task, has_vectors=False)
 
+    def settled(self, store: Made | None) -> Self:
+        return self.with_preset(self.reading.task, store)
+
 
 class DemoCommand(JobOptions):
-    """Train on 10,000 IMDb reviews, and test on others."""
+    """Train on 10,000 IMDb reviews and test on others, with the defaults and as in the paper."""
 
     save: Place | None = option(None, "Keep the reviews here, as train.csv and test.csv.", "DIR")
 
@@ -128,6 +161,9 @@ class EvaluateCommand(_LearningCommand):
             flag = "--max-features" if learning.max_features else "--max-size"
             raise InputError(f"{flag} prunes one model, so measuring it needs --test.")
 
+    def settled(self, store: Made | None) -> Self:
+        return self if self.model else super().settled(store)
+
     def _check_models(self) -> None:
         if len(self.model) > 2 or not all(map(is_place, self.model)):
             raise InputError("--model takes a saved model's folder, or two to compare them.")
@@ -166,7 +202,7 @@ class ExplainCommand(JobOptions):
     reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
 
 
-class StudyCommand(JobOptions):
+class StudyCommand(StoringOptions):
     """Run the single-domain, multi-source and single-source study, beside a word baseline."""
 
     output: Place = option(REQUIRED, _REPORT, "DIR")
@@ -206,7 +242,7 @@ class SubsumeCommand(JobOptions):
             raise InputError("--folds is for the experiments. Add --study, or leave --folds out.")
 
 
-class KernelCommand(JobOptions):
+class KernelCommand(StoringOptions):
     """Compute a corpus's kernel in a store, as tiles or an index. Finished pieces are reused."""
 
     store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
@@ -234,6 +270,12 @@ class PlanCommand(_LearningCommand):
     against: Inputs | None = _inputs(_AGAINST, "OTHER")
     folds: int | None = whole(None, "Plan for so many folds, and no model.", 2, MAX_FOLDS)
     reading: ReadOptions = group(ReadOptions, without=[_ID, _DOMAIN, _GROUP])
+
+    def settled(self, store: Made | None) -> Self:
+        if not self.against:
+            return super().settled(store)
+        # Only `kernel` makes a test-by-train kernel, and it has the paper's settings.
+        return StoringOptions.settled(self, store)
 
 
 class ExportCommand(SessionOptions):

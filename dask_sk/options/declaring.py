@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -103,6 +103,10 @@ class Options:
                 given |= {name} if declared.is_open else set()
         return cls(**values, given=frozenset(given))
 
+    def unless_given(self, **values: Any) -> Self:
+        """With these values for the open options that the user did not set."""
+        return replace(self, **_but(values, self.given))
+
     def as_keywords(self, without: Collection[str] = ()) -> dict[str, Any]:
         """The inverse of `parse`."""
         found = {keyword: getattr(self, name) for name, keyword, _ in self._options()}
@@ -125,6 +129,6 @@ def documented(doc: str | None, declared: Mapping[str, Option]) -> str:
     lines = [summary, "", "Parameters", "----------"]
     for name, each in declared.items():
         default = "required" if each.default is REQUIRED else f"default={each.default!r}"
-        default = f"optional, usually {each.default!r}" if each.is_open else default
+        default = "optional" if each.is_open else default
         lines += [f"{name} : {default}", f"    {each.help}"]
     return "\n".join(lines) + heading + rest

@@ -1,4 +1,7 @@
-"""The options that several commands and estimators share."""
+"""The options that several commands and estimators share.
+
+A field's default is the paper's setting. `presets` has those that classifiers start from.
+"""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -7,6 +10,7 @@ from typing import Any, Literal
 from dask_sk.errors import InputError
 from dask_sk.inference import FeatureMap, Ngrams
 from dask_sk.inference.feature_map import WEIGHTINGS
+from dask_sk.inference.folding import FOLD_VERSION
 from dask_sk.inference.kernels import KERNELS
 from dask_sk.inference.text import Preparation
 from dask_sk.options import checks
@@ -17,7 +21,7 @@ from dask_sk.options.registry import FORMS, LEARNERS, READERS, TASKS
 
 DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
 DEFAULT_ALPHA = 0.2
-PRESETS = ("default", "paper")
+DEFAULT, PAPER = PRESETS = ("default", "paper")
 LEARNT = ("weighting", "min_df", "min_weight")  # what a split decides, and no store holds
 RULES = ("nearest", "cosine")
 MAX_SEED = 2**32 - 1
@@ -29,7 +33,6 @@ _words = partial(checks.ngrams, most=MAX_WORDS, usual="1-2")
 
 _model_size = partial(checks.size, least="10kB", usual="5MB")
 _seconds, _share = checks.up_to(1_000_000, "60"), or_auto(checks.up_to(1, "0.3, or auto"))
-_floor = checks.up_to(100, "1")
 _memory = partial(checks.size, least="500MB", usual="2GB")
 
 Auto = Literal["auto"]
@@ -45,13 +48,17 @@ def _repeated(help: str, metavar: str, check: checks.Check) -> Any:
     return option(None, help, metavar, check, list[str])
 
 
+def _preset_switch(help: str) -> Any:
+    return switch(False, f"{help} On by default, and off for the paper.", is_open=True)
+
+
 def _each(named: str | Sequence[str] | None) -> tuple[str, ...]:
     return (named,) if isinstance(named, str) else tuple(named or ())
 
 
-def kernel_names(default: Any, help: str) -> Any:
+def kernel_names(default: Any, help: str, **more: Any) -> Any:
     text = f"{help} The kernels are {', '.join(KERNELS)}."
-    return option(default, text, "NAME", checks.kernels, list[str], keyword="kernel")
+    return option(default, text, "NAME", checks.kernels, list[str], keyword="kernel", **more)
 
 
 class ReadOptions(Options):
@@ -145,23 +152,49 @@ class ReadOptions(Options):
 class KernelOptions(Options):
     panel = "Kernel"
 
-    preset: str | None = one_of(None, "The settings that other options start from", PRESETS)
-    kernels: tuple[str, ...] = kernel_names("presence", "The default is presence.")
+    preset: str | None = option(
+        None,
+        "What the other options start from: default, or paper (KDA on plain 5- to 8-grams). "
+        "KDA starts from paper, and a store keeps its own.",
+        "NAME",
+        partial(checks.choice, allowed=PRESETS),
+    )
+    kernels: tuple[str, ...] = kernel_names("presence", "The default is presence.", is_open=True)
     ngrams: Ngrams | Auto = option(
         DEFAULT_NGRAMS,
-        "The n-grams' lengths, or auto to tune.",
+        "The n-grams' lengths, or auto to tune. By default 1-8, and for the paper 5-8.",
         "RANGE",
         or_auto(checks.ngrams),
         is_open=True,
     )
-    weighting: str = one_of("none", "How training scales each n-gram", WEIGHTINGS, is_open=True)
-    min_df: int = whole(1, "Ignore n-grams that fewer training documents have.", is_open=True)
-    min_weight: float = option(
-        0.0, "Ignore n-grams whose squared weight is at most this.", "NUMBER", _floor, is_open=True
+    weighting: str = one_of(
+        "none",
+        "How training scales each n-gram. By default nb-idf, and for the paper none. One of",
+        WEIGHTINGS,
+        is_open=True,
     )
-    lowercase: bool = switch(True, "Put the text in lower case.")
-    pad: bool = switch(False, "Add a space at each end of a document.", is_open=True)
-    fold: bool = switch(False, "Ignore letter case, width, style and invisible characters.")
+    min_df: int = whole(
+        1,
+        "Ignore n-grams that fewer training documents have. By default 2, and for a small corpus "
+        "or the paper 1.",
+        is_open=True,
+    )
+    min_weight: float = option(
+        0.0,
+        "Ignore n-grams whose squared weight is at most this. By default 1 for a large corpus "
+        "with nb-idf, and otherwise 0.",
+        "NUMBER",
+        checks.up_to(100, "1"),
+        is_open=True,
+    )
+    lowercase: bool = switch(True, "Put the text in lower case. On by default.", is_open=True)
+    pad: bool = _preset_switch("Add a space at each end of a document.")
+    fold: bool = _preset_switch(
+        "Ignore letter case, width, style, invisible characters and optional vowel marks."
+    )
+    fold_version: int = whole(
+        FOLD_VERSION, "With 1, fold as dask-sk 0.2.0 did.", most=FOLD_VERSION, is_open=True
+    )
     gram: str = one_of("auto", "How to hold the kernel", ("auto", *FORMS))
     tile_size: int | None = whole(
         None, "Documents on each side of a tile. The default depends on the memory.", most=8192
@@ -203,13 +236,13 @@ class KernelOptions(Options):
 class LearningOptions(Options):
     panel = "Classifier"
 
-    learner: str | None = one_of(None, "By default kda for classes, and otherwise ridge", LEARNERS)
+    learner: str | None = one_of(None, "By default svm, or ridge for numbers. One of", LEARNERS)
     rule: str = one_of(
         "nearest", "How KDA compares a document with the class means", RULES, is_open=True
     )
     alpha: float | Auto = option(
         DEFAULT_ALPHA,
-        "The regulariser, or auto to tune it.",
+        "The regulariser, or auto to tune it. By default 0.5, and for the paper 0.2.",
         "NUMBER",
         or_auto(checks.alpha),
         is_open=True,
@@ -226,7 +259,7 @@ class LearningOptions(Options):
         "WEIGHTS",
         checks.class_weight,
     )
-    calibrate: bool = switch(False, "Give probabilities, fitted to out-of-fold scores.")
+    calibrate: bool = _preset_switch("Give probabilities of labels, fitted to held-out scores.")
     max_features: int | None = whole(None, "Keep only this many of the most useful n-grams.")
     max_size: int | None = option(
         None, "Prune and quantise the model to this size, such as 5MB.", "SIZE", _model_size

@@ -69,16 +69,31 @@ def how_tested(result: Mapping[str, Any]) -> str:
     return f"{counted(result['documents'], 'document')}, {how}."
 
 
-def settings(result: Settings) -> str:
-    weighting = "" if result["weighting"] == "none" else f", {result['weighting']} weighting"
+def settings(result: Any) -> str:
+    """A result's `Settings`, or a plan's."""
     rule = "" if result["rule"] == "nearest" else f", by {result['rule']}"
+    alpha = result["alpha"] if result["alpha"] == "auto" else f"{result['alpha']:g}"
     line = (
-        f"Kernel: {result['kernel']}, n = {result['ngrams']}{weighting}. "
-        f"Learner: {result['learner']}{rule}. Alpha: {result['alpha']:g}."
+        f"Kernel: {', '.join(_of_kernel(result))}. "
+        f"Learner: {result['learner']}{rule}{', with probabilities' * result['calibrated']}. "
+        f"Alpha: {alpha}."
     )
     if "embed" in result:
         line += f" Encoder: {result['embed']}, with a share of {result['embed_share']:g}."
     return line
+
+
+def _of_kernel(result: Settings) -> list[str]:
+    """The kernel, and whatever it has that the paper's has not."""
+    parts = {
+        f"{result['weighting']} weighting": result["weighting"] != "none",
+        f"min-df {result['min_df']}": result["min_df"] > 1,
+        f"min-weight {result['min_weight']:g}": result["min_weight"] > 0,
+        "folded": result["fold"],
+        "letter case kept": not result["fold"] and not result["lowercase"],
+        "padded": result["pad"],
+    }
+    return [result["kernel"], f"n = {result['ngrams']}", *filter(parts.get, parts)]
 
 
 def verdict(comparison: Comparison) -> list[str]:

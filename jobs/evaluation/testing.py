@@ -54,7 +54,7 @@ class Tested(NamedTuple):
 
 def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tested:
     data, examples = read.training_set(), Examples(read)
-    diagnostics.check_lengths(options.planned.span, data.corpus.lengths)
+    diagnostics.check_lengths(options.planned.span, data.corpus.lengths, pad=options.kernel.pad)
     folds = data.folds(options.folds, options.learning.seed)
     splits = [data.split_without(folds == k) for k in range(folds.max() + 1)]
     if not all(split.training.any() for split in splits):
@@ -81,7 +81,8 @@ def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tes
 def on_test(session: Session, options: EvaluateCommand, read: Documents, test: Documents) -> Tested:
     data, learning, examples = read.training_set(), options.learning, Examples(test)
     classes, truth = _test_classes(data.classes.tolist(), test)
-    diagnostics.check_lengths(options.planned.span, data.corpus.lengths, test.corpus.lengths)
+    lengths = data.corpus.lengths, test.corpus.lengths
+    diagnostics.check_lengths(options.planned.span, *lengths, pad=options.kernel.pad)
     is_pruned, task = bool(learning.max_features or learning.max_size), TASKS[data.split.task]
 
     def answer_with_each_model(weights: StoredWeights) -> list[tuple[int, Answers]]:

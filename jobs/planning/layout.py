@@ -12,7 +12,7 @@ from dask_sk.inference.text import bounds
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import counted
 from dask_sk.options.declaring import flag_of
-from dask_sk.options.groups import KernelOptions
+from dask_sk.options.groups import PAPER, KernelOptions
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.groups import add_missing_groups
 from dask_sk.storage.manifest import Manifest, change_manifest, find_manifest
@@ -29,15 +29,19 @@ class Layout:
     is_new: bool
 
 
-def lay_out(store: Store, corpus: Corpus, against: Corpus | None, tile_size: int) -> Layout:
+def lay_out(
+    store: Store, corpus: Corpus, against: Corpus | None, tile_size: int, preset: str | None
+) -> Layout:
     """A new store's partitions, or else the existing ones that hold exactly this corpus."""
     if (existing := find_manifest(store)) is None:
         columns = () if against is None else cut(against, tile_size)
-        manifest = Manifest(corpus.preparation, tile_size, cut(corpus, tile_size), columns)
-        rows = manifest.partitions
+        rows = cut(corpus, tile_size)
+        manifest = Manifest(corpus.preparation, tile_size, rows, columns, preset=preset or PAPER)
     else:
         manifest = existing
-        _check_kind(store, manifest, corpus, against)
+        # Whichever version folded them, the texts' digests show if they are the same.
+        as_ours = replace(manifest.preparation, fold_version=corpus.preparation.fold_version)
+        _check_kind(store, replace(manifest, preparation=as_ours), corpus, against)
         rows = _leading(manifest.partitions, len(corpus))
         if not _holds(rows, corpus, len(corpus)):
             raise _another_corpus(store, manifest.documents, len(corpus))
@@ -122,16 +126,22 @@ def _ends(partition: Partition, among: Sequence[Partition]) -> tuple[int, int]:
 def _check_kind(store: Store, manifest: Manifest, corpus: Corpus, against: Corpus | None) -> None:
     for name, value in asdict(manifest.preparation).items():
         if value != getattr(corpus.preparation, name):
-            # The flag that changes the default, which for a switch that is on is --no-NAME.
-            usual = getattr(KernelOptions, name)
-            flag = flag_of(f"no_{name}" if usual is True else name)
-            how = "without" if value == usual else "with"
-            raise InputError(f"{store} was made {how} {flag}. Do the same, or use a new store.")
+            raise InputError(
+                f"{store} was made {_how(name, value)}. Do the same, or use a new store."
+            )
     if bool(manifest.against) != (against is not None):
         how = "with" if manifest.against else "without"
         raise InputError(f"{store} was made {how} --against. Do the same, or use a new store.")
     if against is not None and not _holds(manifest.against, against, len(against)):
         raise _another_corpus(store, manifest.against[-1].span.stop, len(against))
+
+
+def _how(name: str, value: bool | int) -> str:
+    """An option's value, by the flag that changes the paper's setting."""
+    if not isinstance(value, bool):
+        return f"with {flag_of(name)} {value}"
+    usual = getattr(KernelOptions, name)
+    return f"{'without' if value == usual else 'with'} {flag_of(f'no_{name}' if usual else name)}"
 
 
 def _another_corpus(store: Store, stored: int, given: int) -> InputError:

@@ -87,7 +87,7 @@ def plan_job(
         if appends:
             layout = lay_out_longer(session, corpus)
         else:
-            layout = lay_out(session.store, corpus, against, tile_size)
+            layout = lay_out(session.store, corpus, against, tile_size, options.preset)
         _say_if_tile_size_differs(session, options, layout)
         job = (session, options, layout.manifest, layout.rows, Sample(corpus), workload)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]

@@ -1,10 +1,10 @@
 """From a training set to a model: the steps that train, evaluate and the estimators share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from statistics import mode
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -29,9 +29,9 @@ from dask_sk.learn.learner import Fit, Setting
 from dask_sk.learn.splits import Split
 from dask_sk.options.commands import ClassifierOptions
 from dask_sk.options.declaring import flag_of
-from dask_sk.options.groups import LearningOptions
+from dask_sk.options.groups import PAPER, LearningOptions
 from dask_sk.options.registry import TASKS
-from dask_sk.results import Chosen, Settings, Shrinking, Solved, Work
+from dask_sk.results import Chosen, Fixed, Settings, Shrinking, Solved, Work
 from dask_sk.solvers.operator import Operator
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.embeddings import Embeddings
@@ -85,6 +85,7 @@ class Training:
 
         If it ``appends``, the store has only the corpus's first documents.
         """
+        options = options.for_corpus(data.corpus.lengths, data.split.weights)
         learning, embeddings = options.learning, None
         # An encoder that cannot be used is refused before any work.
         encoder = find_encoder(learning.embed, learning.embed_pooling) if learning.embed else None
@@ -153,28 +154,46 @@ class Training:
         settings = sorted((each.setting for each in fits), key=lambda each: each.ngrams)
         by_field = Setting(*map(mode, zip(*settings, strict=True)))
         usual = mode(settings) if self.options.auto else by_field
+        kernel = self.form.options
         solved: Solved = {
             **self.work,
+            "preset": kernel.preset or PAPER,
             "task": self.data.split.task,
-            "kernel": self.form.options.kernels[0],
+            "kernel": kernel.kernels[0],
             **as_chosen(usual),
+            **as_fixed(kernel.feature_maps[0], fits[0].rule.is_calibrated),
             "residual": max(each.residual for each in fits),
             "passes": self.form.passes,
         }
         if self.encoder:
             _name_encoder(solved, self.encoder)
         if self.options.auto:
-            is_unsaid = {"embed_share": not self.encoder, "rule": usual.rule == Setting().rule}
-            chosen = (pair for pair in as_chosen(usual).items() if not is_unsaid.get(pair[0]))
-            solved["auto_options"] = " ".join(f"{flag_of(name)} {value}" for name, value in chosen)
+            solved["auto_options"] = _flags_for(solved)
         return solved
+
+
+def _flags_for(solved: Solved) -> str:
+    """The flags that give these settings without a search."""
+    used: Mapping[str, Any] = solved
+    names = ["ngrams", "weighting", "learner"]
+    names += ["rule"] * (solved["rule"] != Setting().rule) + ["alpha"]
+    names += ["embed_share"] * ("embed" in solved)
+    # What the flags above would otherwise change.
+    names += ["min_weight"] * bool(solved["min_weight"])
+    names += ["preset"] * (solved["learner"] == "kda" and solved["preset"] != PAPER)
+    return " ".join(f"{flag_of(name)} {used[name]}" for name in names)
 
 
 def settings_of(header: ModelHeader) -> Settings:
     share, rule = header.options.get("embed_share", 0.0), header.options.get("rule", Setting().rule)
     features, learning = header.feature_map, (header.learner, rule, header.alpha)
     setting = Setting(features.ngrams, features.weighting, share, *learning)
-    settings: Settings = {"task": header.rule.task, "kernel": features.kernel, **as_chosen(setting)}
+    settings: Settings = {
+        "task": header.rule.task,
+        "kernel": features.kernel,
+        **as_chosen(setting),
+        **as_fixed(features, header.rule.is_calibrated),
+    }
     if header.encoder:
         _name_encoder(settings, header.encoder)
     return settings
@@ -192,6 +211,17 @@ def as_chosen(setting: Setting) -> Chosen:
         "rule": setting.rule,
         "alpha": setting.alpha,
         "embed_share": setting.share,
+    }
+
+
+def as_fixed(features: FeatureMap, is_calibrated: bool) -> Fixed:
+    return {
+        "min_df": features.min_df,
+        "min_weight": features.min_weight,
+        "lowercase": features.preparation.lowercase,
+        "fold": features.preparation.fold,
+        "pad": features.preparation.pad,
+        "calibrated": is_calibrated,
     }
 
 
