@@ -75,6 +75,33 @@ def weighted_kernel(rows, training, labels, name, ngrams, scheme):
     return np.array([[sum(a[f] * b[f] for f in a.keys() & b.keys()) for b in across] for a in down])
 
 
+def default_rows(rows, training, members, min_df=2, min_weight=0.0):
+    """The unit rows of ASCII texts under the default preset. ``members`` is each class's mask."""
+
+    def grams(text):
+        text = f" {' '.join(text.lower().split())} " * bool(text.strip())
+        return {text[at : at + n] for n in range(1, 9) for at in range(len(text) - n + 1)}
+
+    known = list(map(grams, training))
+    everyone = Counter(gram for own in known for gram in own)
+    kept = sorted(gram for gram, count in everyone.items() if count >= min_df)
+    has = np.array([[gram in own for gram in kept] for own in known])
+    # A last column stands for each n-gram that training lacks.
+    inside = [np.append(has[mask].sum(axis=0), 0) + 1 for mask in members]
+    outside = [np.append(has[~mask].sum(axis=0), 0) + 1 for mask in members]
+    ratios = [p / p[:-1].sum() / (q / q[:-1].sum()) for p, q in zip(inside, outside, strict=True)]
+    idf = np.log((len(known) + 1) / (np.append(has.sum(axis=0), 0) + 1))
+    squares = np.abs(np.log(ratios)).max(axis=0) * idf
+    squares[squares <= min_weight] = 0
+    unseen = squares[-1] * (min_df == 1 and not min_weight)
+
+    def unit(own):
+        row = np.array([gram in own for gram in kept]) * np.sqrt(squares[:-1])
+        return row / (math.sqrt(row @ row + unseen * len(own - everyone.keys())) or 1)
+
+    return np.array([unit(grams(text)) for text in rows])
+
+
 def kda(training, labels, test, alpha=0.2):
     """The test projections and class scores, by a dense generalised eigensolver."""
     labels, size = np.array(labels), len(labels)

@@ -91,7 +91,7 @@ class Stiff(Ridge):
 def test_a_learner(register, cli, tmp_path, gram):
     register(registry.LEARNERS, "stiff", Stiff)
     corpus = write_csv(tmp_path / "in.csv", list(zip(TEXTS, LABELS, strict=True)))
-    options = ("--learner", "stiff", "--gram", gram)
+    options = ("--preset", "paper", "--learner", "stiff", "--gram", gram)
     assert cli("train", corpus, "--model", tmp_path / "m", "--alpha", 0.7, *options).status == 0
     values, vectors = np.linalg.eigh(reference.kernel(TEXTS + NEW))
     features = vectors * np.sqrt(np.maximum(values, 0))
@@ -136,7 +136,7 @@ def test_a_solver(register, monkeypatch, tmp_path):
     register(registry.SOLVERS, "direct", DirectSolver)
     corpus = write_csv(tmp_path / "in.csv", list(zip(TEXTS, LABELS, strict=True)))
     # One pass for the kernel, and one for the projections.
-    assert dask_sk.train(corpus, model=tmp_path / "m")["passes"] == 2
+    assert dask_sk.train(corpus, model=tmp_path / "m", preset="paper")["passes"] == 2
     expected = reference.decisions(reference.kernel(TEXTS), LABELS, reference.kernel(NEW, TEXTS))
     scores = dask_sk.load_model(tmp_path / "m").decision_function(NEW)
     np.testing.assert_allclose(scores, expected, atol=1e-6)

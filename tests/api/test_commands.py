@@ -11,6 +11,7 @@ import dask_sk
 from dask_sk import KernelDiscriminantAnalysis, StringKernelKDA, load_model
 
 TEXTS, LABELS = texts_and_labels(240)
+PAPER = ("--preset", "paper")
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,7 @@ def test(tmp_path):
 @pytest.mark.slow
 def test_a_model_predicts_in_a_fresh_process_without_its_store(shell, tmp_path, reviews, test):
     store, model, output = (tmp_path / name for name in ("store", "model", "out.csv"))
-    trained = shell("train", reviews, "--model", model, "--store", store, "--json")
+    trained = shell("train", reviews, *PAPER, "--model", model, "--store", store, "--json")
     assert (trained.json["documents"], trained.json["tiles_computed"]) == (240, 4)
     assert "Dashboard" not in trained.err, "on one machine it trains on threads"
     shutil.rmtree(store)
@@ -45,7 +46,8 @@ def test_a_model_predicts_in_a_fresh_process_without_its_store(shell, tmp_path, 
 
 @pytest.mark.parametrize("gram", ["tiles", "implicit"])
 def test_cross_validation_equals_refitting_each_fold(cli, reviews, gram):
-    result = cli("evaluate", reviews, "--folds", 4, "--seed", 3, "--gram", gram, "--json").json
+    options = (*PAPER, "--folds", 4, "--seed", 3, "--gram", gram, "--json")
+    result = cli("evaluate", reviews, *options).json
     folds = StratifiedKFold(4, shuffle=True, random_state=3)
     kernel = reference.kernel(TEXTS)
     predicted = cross_val_predict(KernelDiscriminantAnalysis(), kernel, LABELS, cv=folds)
@@ -56,7 +58,7 @@ def test_cross_validation_equals_refitting_each_fold(cli, reviews, gram):
 @pytest.mark.slow
 def test_weights_are_learnt_inside_each_fold(cli, tmp_path):
     corpus = write_csv(tmp_path / "noisy.csv", make_reviews(120, noise=0.8))
-    result = cli("evaluate", corpus, "--folds", 3, "--weighting", "nb", "--json").json
+    result = cli("evaluate", corpus, *PAPER, "--folds", 3, "--weighting", "nb", "--json").json
     texts, labels = texts_and_labels(120, noise=0.8)
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
     predicted = cross_val_predict(StringKernelKDA(weighting="nb"), texts, labels, cv=folds)
@@ -178,7 +180,7 @@ def test_libsvm_itself_trains_and_predicts_on_exports(cli, tmp_path, reviews, te
 
 def test_plan_status_and_verify(cli, tmp_path, reviews):
     store = tmp_path / "store"
-    assert "count tiles" in cli("plan", reviews).out
+    assert "count tiles" in cli("plan", reviews, *PAPER).out
     assert "4 computed" in cli("kernel", reviews, "--store", store).out
     assert "Complete." in cli("status", store).out
     assert cli("verify", store).status == 0

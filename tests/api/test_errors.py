@@ -64,7 +64,7 @@ def test_a_model_from_python_meets_its_labels_in_a_file(classes):
 def test_rows_are_answered_out_of_fold():
     texts, labels = map(np.array, texts_and_labels(60, 3, noise=0.5))
     write_csv("in.csv", list(zip(texts, labels, strict=True)))
-    said = dask_sk.evaluate("in.csv", folds=3, predictions="out.csv")
+    said = dask_sk.evaluate("in.csv", preset="paper", folds=3, predictions="out.csv")
     rows, kernel, names = read_csv("out.csv"), reference.kernel(texts), np.unique(labels)
     assert list(rows[0]) == ["id", "true", "label", "runner_up", "margin"]
     for rest, held in StratifiedKFold(3, shuffle=True, random_state=0).split(texts, labels):

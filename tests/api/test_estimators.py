@@ -115,6 +115,7 @@ def test_a_loaded_model_has_the_settings_that_made_it(tmp_path):
         "spectrum", (2, 3), 1.0, weighting="idf", class_weight="balanced", calibrate=True, seed=4
     )
     model.set_params(max_features=300, lowercase=False, rule="cosine")
+    model.set_params(min_df=2, min_weight=0.1, pad=True, fold=False)
     model.fit(TEXTS, LABELS).save(tmp_path / "m")
     loaded = load_model(tmp_path / "m")
     assert loaded.get_params() == model.get_params()

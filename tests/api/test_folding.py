@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import reference
 from corpora import make_reviews, texts_and_labels, write_csv
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dask_sk
-from dask_sk.inference.text import folded
+from dask_sk.inference.folding import folded, folded_whole
 
 WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
@@ -23,6 +23,9 @@ def disguised(text):
     ("typed", "plain"),
     [
         ("GÜZEL BİR FİLM", "güzel bir film"),
+        ("ILIK ılık", "ilik ilik"),
+        ("كِتَـــابٌ جَمِيلٌ أَنَا آسِفٌ", "كتاب جميل أنا آسف"),
+        ("שָׁלוֹם עֲלֵיכֶם", "שלום עליכם"),
         ("BI\u0307R " + "BİR".lower(), "bir bir"),
         ("GROSSE GROẞE große", "grosse grosse grosse"),
         ("ＦＲＥＥ 𝐌𝐨𝐧𝐞𝐲 ℍⅨ ﬁ", "free money hix fi"),
@@ -38,8 +41,31 @@ def test_the_same_words_typed_another_way(typed, plain):
     assert dask_sk.string_kernel([typed], [plain], ngram_range=(2, 4)) < 0.9
 
 
+@pytest.mark.parametrize(
+    "text", ["किताब हिंदी", "ที่นี่ดีมาก", "tiếng việt", "йод ёж", "مؤمن إلى شيئ", "がぱ"]
+)
+def test_marks_that_are_parts_of_letters_stay(text):
+    assert folded(text) == folded(unicodedata.normalize("NFD", text)) == text
+
+
+# Letters that join, marks of several classes, and what folding drops or expands.
+AWKWARD = "aIiİıßΣς .가각ㅋㅠㄳ\u1161\u11a8か\u3099ﾞا\u0654\u064e\u0640ש\u05c1\u0301\u0307\u0323\u0345\u200b…，"
+
+
+@settings(max_examples=1000)
+@given(st.text(AWKWARD, max_size=8) | st.text(), st.sampled_from([1, 2]))
+def test_the_quick_way_is_the_definition(text, version):
+    assert folded(text, version) == folded_whole(text, version)
+
+
 @pytest.mark.slow
-@given(st.text())
+def test_no_character_is_wrongly_passed_over():
+    texts = (f"{before}{chr(code)}." for code in range(0x20000) for before in ("a", "가", "\u1100"))
+    assert [text for text in texts if folded(text) != folded_whole(text)] == []
+
+
+@pytest.mark.slow
+@given(st.text(AWKWARD) | st.text())
 def test_a_folded_text_stays_as_it_is(text):
     once = folded(text)
     assert once == folded(once) == unicodedata.normalize("NFKC", once)
@@ -76,5 +102,6 @@ def test_a_store_records_it(cli, tmp_path):
     expected = reference.kernel([row[0] for row in rows])
     np.testing.assert_allclose(dask_sk.open_kernel(store), expected, atol=1e-6)
     for more in ((), ("--append",)):
-        refused = cli("kernel", corpus, "--store", store, *more)
+        assert cli("kernel", corpus, "--store", store, *more, "--json").json["tiles_computed"] == 0
+        refused = cli("kernel", corpus, "--store", store, "--no-fold", *more)
         assert (refused.status, "with --fold" in refused.err) == (2, True)

@@ -55,7 +55,9 @@ UNORDERED = {"shuffle", "sort", "merge"}
 
 
 def scores(texts, labels, weights):
-    model = dask_sk.StringKernelRidgeClassifier().fit(texts, labels, sample_weight=weights)
+    # Which rows calibration holds out depends on their order, and a shuffle has none.
+    model = dask_sk.StringKernelRidgeClassifier(calibrate=False)
+    model.fit(texts, labels, sample_weight=weights)
     return model.decision_function(NEW), model
 
 
@@ -66,7 +68,8 @@ def assert_gives_the_model_of_its_rows(frame, folder):
     found, _ = scores(frame["text"], frame["label"], frame["weight"])
     np.testing.assert_allclose(found, expected, atol=1e-5)
     assert reference.score(frame["text"], frame["label"]) == reference.score(*columns[:2])
-    dask_sk.train(frame, model=folder / "model", learner="ridge", weight_column="weight")
+    options = {"learner": "ridge", "calibrate": False, "weight_column": "weight"}
+    dask_sk.train(frame, model=folder / "model", **options)
     trained = dask_sk.load_model(folder / "model").decision_function(NEW)
     np.testing.assert_allclose(trained, expected, atol=1e-5)
 

@@ -18,7 +18,7 @@ NEW = texts_and_labels(40, seed=9)[0]
 
 @pytest.fixture
 def train(tmp_path):
-    options = {"model": tmp_path / "model", "gram": "implicit", "tile_size": 100}
+    options = {"model": tmp_path / "model", "preset": "paper", "gram": "implicit", "tile_size": 100}
     return partial(dask_sk.train, store=tmp_path / "store", **options)
 
 

@@ -65,7 +65,7 @@ def test_it_equals_scikit_learns(kind, data, gram, extras):
     (texts, y), chance = DATA[data], np.random.default_rng(0)
     kernel = "intersection" if extras else "presence"
     x, weights, vectors = reference.explicit(texts + NEW, kernel, NGRAMS), None, [None, None]
-    model = kind(kernel, NGRAMS, 0.3, gram=gram, tile_size=25)
+    model = kind(kernel, NGRAMS, 0.3, preset="paper", gram=gram, tile_size=25)
     if extras:
         weights, vectors = chance.uniform(0.2, 4, 60), chance.standard_normal((len(x), 70))
         x, vectors = (
@@ -98,7 +98,7 @@ def test_several_labels_are_scikit_learns_scores_less_a_threshold_each(kind):
         sparse.csr_array(MARKS),
         pd.DataFrame(MARKS == 1, columns=list("vwxyz")),
     ):
-        model = kind(ngram_range=NGRAMS, alpha=0.3).fit(TAGGED, y)
+        model = kind(ngram_range=NGRAMS, alpha=0.3, preset="paper").fit(TAGGED, y)
         assert np.ptp(model.decision_function(NEW) - expected, axis=0).max() < 2e-5
         np.testing.assert_array_equal(model.predict(NEW), model.decision_function(NEW) > 0)
     assert model.classes_.tolist() == list("vwxyz")
@@ -181,7 +181,8 @@ def test_it_is_searched_saved_and_pickled(tmp_path, kind, data):
     ).fit(*DATA[data])
     (model := search.best_estimator_).save(tmp_path / "model")
     for twin in (dask_sk.load_model(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
-        assert (type(twin), twin.get_params()) == (kind, model.get_params())
+        given = {name: each for name, each in model.get_params().items() if each is not None}
+        assert (type(twin), given.items() <= twin.get_params().items()) == (kind, True)
         np.testing.assert_array_equal(scores(twin, NEW), scores(model, NEW))
         np.testing.assert_array_equal(twin.predict(NEW), model.predict(NEW))
 

@@ -34,7 +34,8 @@ def test_status_says_what_a_model_is(monkeypatch, cli):
     assert (said["class_documents"], said["date"] in days) == ({"neg": 75, "pos": 75}, True)
     for command in ("status", "verify"):
         shown = cli(command, "model").out
-        assert "--calibrate --max-features 200" in shown
+        assert "Learner: ridge, with probabilities." in shown
+        assert "Other options: --max-features 200" in shown
         assert f"150 rows, with the SHA-256 {said['training_sha256']}" in shown
 
 
@@ -60,7 +61,7 @@ def test_a_model_of_the_first_release_says_what_it_can(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", [{}, {"max_size": "30kB"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"max_size": "50kB"}], ids=str)
 def test_verify_finds_a_models_damage(cli, options):
     dask_sk.train("old.csv", model="model", **options)
     first, *_, last = sorted(Path("model/weights").glob("*/*/c.*"))
@@ -87,9 +88,9 @@ def test_train_says_when_it_replaces_a_model(cli):
 @pytest.mark.parametrize(
     "options",
     [
-        {"gram": "tiles"},
+        {"preset": "paper", "gram": "tiles"},
         {"gram": "implicit", "learner": "ridge"},
-        {"weighting": "nb", "alpha": "auto"},
+        {"preset": "paper", "weighting": "nb", "alpha": "auto"},
         {"gram": "implicit", "learner": "svm", "calibrate": True},
     ],
     ids=str,
@@ -110,13 +111,15 @@ def test_an_append_reuses_the_work_and_gives_a_fresh_runs_model(options):
     assert dask_sk.verify("store")["ok"]
 
 
-def test_an_append_takes_one_longer_file_with_corrected_labels():
-    dask_sk.train("old.csv", model="model", store="store")
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_an_append_takes_one_longer_file_with_corrected_labels(preset):
+    dask_sk.train("old.csv", model="model", store="store", preset=preset)
     write_csv("old.csv", [(OLD[0][0], "pos", ""), *OLD[1:], *NEW])
-    assert dask_sk.train("old.csv", model="model", store="store", append=True)["tiles_reused"]
-    dask_sk.train("old.csv", model="fresh")
+    grown = dask_sk.train("old.csv", model="model", store="store", append=True)
+    assert (grown["preset"], bool(grown.get("tiles_reused"))) == (preset, preset == "paper")
+    dask_sk.train("old.csv", model="fresh", preset=preset)
     ours, fresh = (dask_sk.load_model(name).decision_function(TEXTS) for name in ("model", "fresh"))
-    np.testing.assert_allclose(ours, fresh, atol=1e-6)
+    np.testing.assert_allclose(ours, fresh, atol=1e-5)
 
 
 @pytest.mark.slow

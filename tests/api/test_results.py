@@ -34,7 +34,7 @@ def check(name, *arguments, **keywords):
 
 def test_those_of_models(reviews, ratings, tagged, monkeypatch):
     monkeypatch.chdir(reviews.parent)
-    check("train", reviews, model="a", max_size="20kB", calibrate=True, limit=60)
+    check("train", reviews, model="a", max_size="40kB", calibrate=True, limit=60)
     check("train", reviews, model="b", learner="ridge", limit=60)
     check("predict", "a", reviews, output="out.csv")
     check("explain", "a", reviews, limit=2)

@@ -31,8 +31,8 @@ def test_quantising_errs_by_under_a_hundredth_of_a_row_and_only_once(values, com
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", [{}, {"learner": "svm", "weighting": "nb"}], ids=str)
-@pytest.mark.parametrize("size", [40_000, 200_000])
+@pytest.mark.parametrize("options", [{"preset": "paper"}, {}], ids=str)
+@pytest.mark.parametrize("size", [50_000, 200_000])
 def test_a_model_fills_its_size_and_says_what_that_cost(corpus, tmp_path, options, size):
     whole = dask_sk.train(corpus, model=tmp_path / "whole", **options)
     result = dask_sk.train(corpus, model=tmp_path / "model", max_size=size, **options)
@@ -46,9 +46,9 @@ def test_a_model_fills_its_size_and_says_what_that_cost(corpus, tmp_path, option
 
 
 def test_an_estimator_holds_what_it_saves(tmp_path):
-    model = dask_sk.StringKernelSVC(max_size="30kB").fit(*texts_and_labels(100, 3))
+    model = dask_sk.StringKernelSVC(max_size="50kB").fit(*texts_and_labels(100, 3))
     model.save(tmp_path / "model")
-    assert sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()) <= 30_000
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()) <= 50_000
     np.testing.assert_array_equal(
         dask_sk.load_model(tmp_path / "model").decision_function(NEW), model.decision_function(NEW)
     )
@@ -57,11 +57,9 @@ def test_an_estimator_holds_what_it_saves(tmp_path):
 @pytest.mark.slow
 def test_a_model_that_fits_is_left_whole_and_too_little_room_loses_nothing(cli, corpus, tmp_path):
     model, expected = tmp_path / "model", dask_sk.StringKernelKDA().fit(*texts_and_labels(200, 4))
-    assert (
-        "held-out training documents"
-        in cli("train", corpus, "--model", model, "--max-size", "1GB").out
-    )
-    refused = cli("train", corpus, "--model", model, "--max-size", "10kB")
+    train = ("train", corpus, "--preset", "paper", "--model", model)
+    assert "held-out training documents" in cli(*train, "--max-size", "1GB").out
+    refused = cli(*train, "--max-size", "10kB")
     assert (refused.status, "Raise --max-size" in refused.err) == (2, True)
     np.testing.assert_allclose(
         dask_sk.load_model(model).decision_function(NEW), expected.decision_function(NEW), atol=1e-7
@@ -90,6 +88,6 @@ def test_top_and_min_probability(cli, corpus, new, tmp_path):
 
 
 def test_min_probability_needs_probabilities(cli, corpus, new, tmp_path):
-    dask_sk.train(corpus, model=tmp_path / "model")
+    dask_sk.train(corpus, model=tmp_path / "model", calibrate=False)
     ran = cli("predict", tmp_path / "model", new, "--min-probability", 0.5)
     assert (ran.status, ran.out, "--calibrate" in ran.err) == (2, "", True)

@@ -220,7 +220,8 @@ def test_a_document_past_the_limit_is_refused():
 
 def test_auto_turns_to_the_implicit_form_when_the_kernel_outgrows_the_workers(tmp_path):
     corpus = write_csv(tmp_path / "corpus.csv", make_reviews(12_000))
-    plans = [dask_sk.plan(corpus, workers=1, memory_limit=size) for size in ("4GB", "600MB")]
+    options = {"preset": "paper", "workers": 1}
+    plans = [dask_sk.plan(corpus, memory_limit=size, **options) for size in ("4GB", "600MB")]
     assert [plan["gram"] for plan in plans] == ["tiles", "implicit"]
     assert "the workers can hold" in plans[1]["reason"]
     assert plans[1]["tile_size"] <= plans[0]["tile_size"]

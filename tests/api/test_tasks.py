@@ -25,7 +25,7 @@ def test_a_regression_is_measured_and_predicted_as_scikit_learn_would(cli, ratin
     expected = Ridge(0.2).fit(x[:150], stars).predict(x[150:])
     grades = np.rint(expected.clip(1, 5)).astype(int)
     test = write_csv(tmp_path / "test.csv", list(zip(new, truth, strict=True)), ("text", "stars"))
-    result = cli("evaluate", ratings, "--test", test, *STARS, "--json").json
+    result = cli("evaluate", ratings, "--test", test, *STARS, "--preset=paper", "--json").json
     assert [
         result[key] for key in ("rmse", "mae", "pearson", "qwk", "mean_baseline")
     ] == pytest.approx(
@@ -42,7 +42,7 @@ def test_a_regression_is_measured_and_predicted_as_scikit_learn_would(cli, ratin
         result["grid"]["counts"]
         == metrics.confusion_matrix(truth, grades, labels=range(1, 6)).tolist()
     )
-    assert cli("train", ratings, "--model", tmp_path / "m", *STARS).status == 0
+    assert cli("train", ratings, "--model", tmp_path / "m", *STARS, "--preset=paper").status == 0
     assert (
         "Wrote 60 predictions to"
         in cli("predict", tmp_path / "m", test, "--output", tmp_path / "out.csv").out

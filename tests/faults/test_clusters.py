@@ -35,7 +35,8 @@ def rig(tmp_path_factory):
     rig.close()
 
 
-def test_the_dask_commands_give_the_same_model_as_a_local_cluster(shell, tmp_path, reviews):
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_the_dask_commands_give_a_local_clusters_model(shell, tmp_path, reviews, preset):
     dask, file = Path(sys.executable).with_name("dask"), tmp_path / "scheduler.json"
     where = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", f"--scheduler-file={file}"]
     commands = (["scheduler", "--port=0"], ["worker", "--nworkers=2", "--nthreads=2"])
@@ -43,7 +44,7 @@ def test_the_dask_commands_give_the_same_model_as_a_local_cluster(shell, tmp_pat
         subprocess.Popen([dask, *words, *where], start_new_session=True) for words in commands
     ]
     try:
-        train = ("train", reviews, "--tile-size", 70, "--model")
+        train = ("train", reviews, "--preset", preset, "--tile-size", 70, "--model")
         local = shell(*train, tmp_path / "local", "--workers", 2)
         assert (local.status, "Dashboard: http://127.0.0.1:" in local.err) == (0, True)
         with distributed.Client(scheduler_file=str(file), set_as_default=False) as client:
@@ -63,7 +64,7 @@ def test_the_dask_commands_give_the_same_model_as_a_local_cluster(shell, tmp_pat
 def test_a_local_cluster_stays_on_loopback_and_ctrl_c_leaves_nothing(tmp_path):
     corpus = write_csv(tmp_path / "corpus.csv", make_reviews(1200))
     (tmp_path / "tmp").mkdir()
-    words = ["evaluate", corpus, "--workers", "1", "--tile-size", "10"]
+    words = ["evaluate", corpus, "--preset", "paper", "--workers", "1", "--tile-size", "10"]
     client = psutil.Popen(
         [sys.executable, "-m", "dask_sk", *words],
         env={**os.environ, "TMPDIR": str(tmp_path / "tmp")},

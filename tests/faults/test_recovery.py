@@ -38,7 +38,8 @@ class Job:
         corpus = write_csv(folder / "corpus.csv", make_reviews(90))
         options = ["--store", self.store, "--ngrams", "5-6", "--tile-size", 30, "--json"]
         gram = "implicit" if stage in ("implicit solve", "index") else "tiles"
-        self.words = ["train", corpus, "--model", self.model, "--gram", gram, *options]
+        self.words = ["train", corpus, "--preset=paper", "--model", self.model, "--gram", gram]
+        self.words += options
         if stage == "append":
             dask_sk.kernel(corpus, store=self.store, ngrams="5-6", tile_size=30)
             more = write_csv(folder / "more.csv", make_reviews(50, seed=1))

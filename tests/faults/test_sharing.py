@@ -106,7 +106,7 @@ def test_no_job_needs_flock(monkeypatch, reviews, tmp_path):
 @pytest.mark.parametrize(
     ("fatal", "words"),
     [
-        ("/counts/", ["train", "--model", "model"]),
+        ("/counts/", ["train", "--preset", "paper", "--model", "model"]),
         ("manifest.json", ["kernel", "--store", "store"]),
         ("/counts/", ["kernel", "--store", "store"]),
         ("model.json", ["train", "--model", "model"]),

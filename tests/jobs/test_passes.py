@@ -139,6 +139,7 @@ def test_only_the_latest_checkpoint_is_kept_and_a_damaged_one_is_passed_over(mon
     train = partial(
         dask_sk.train,
         corpus,
+        preset="paper",
         gram="implicit",
         tolerance=1e-10,
         alpha=1e-5,
@@ -171,7 +172,8 @@ def test_only_the_latest_checkpoint_is_kept_and_a_damaged_one_is_passed_over(mon
 
 @pytest.mark.parametrize("stop_at", [5, 18, 70])
 def test_a_stopped_svm_continues_to_the_same_model(monkeypatch, tmp_path, reviews, stop_at):
-    train = partial(dask_sk.train, reviews, learner="svm", alpha=0.01, store=tmp_path / "store")
+    options = {"preset": "paper", "learner": "svm", "alpha": 0.01}
+    train = partial(dask_sk.train, reviews, store=tmp_path / "store", **options)
     passes = train(model=tmp_path / "expected")["passes"]
 
     def stop(_, done):

@@ -40,6 +40,7 @@ def bytes_in(folder):
 @pytest.mark.parametrize(("documents", "classes", "options"), GRID.values(), ids=GRID)
 def test_the_forecast_is_within_30_percent(monkeypatch, tmp_path, documents, classes, options):
     corpus = write_corpus(tmp_path / "corpus.csv", documents, classes)
+    options = options | {"preset": "paper"}
 
     def run(folder):
         if "folds" in options:
@@ -74,5 +75,5 @@ def test_a_job_whose_checkpoints_would_fill_the_disk_is_refused(monkeypatch, tmp
     corpus, store = write_corpus(tmp_path / "corpus.csv", 2000, 1000), tmp_path / "store"
     monkeypatch.setattr(Folder, "free_bytes", lambda _: 100_000_000)
     with pytest.raises(dask_sk.PlanError, match="of disk"):
-        dask_sk.evaluate(corpus, store=store, folds=2)
+        dask_sk.evaluate(corpus, store=store, preset="paper", folds=2)
     assert not store.exists()

@@ -16,7 +16,7 @@ SERVICES = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
 NAMES = ["s3", "scheduler", "worker1", "worker2", "client"]
 ADDRESSES = {name: f"10.77.0.{number}" for number, name in enumerate(NAMES, 1)}
 SCHEDULER = "tls://scheduler:8786"
-OPTIONS = ["--ngrams", "4-5", "--tile-size", 20, "--gram", "tiles"]
+OPTIONS = ["--preset", "paper", "--ngrams", "4-5", "--tile-size", 20, "--gram", "tiles"]
 
 WORKERS = """
 import json, os, sys, distributed

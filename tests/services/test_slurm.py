@@ -56,7 +56,8 @@ def node(tmp_path, make_certificates):
 
 
 def test_the_job_requeues_itself_and_continues(node, cli, reviews, tmp_path):
-    train = ["train", reviews, "--ngrams=5-6", "--tile-size=24", "--gram=tiles", "--json"]
+    train = ["train", reviews, "--preset=paper", "--ngrams=5-6", "--tile-size=24", "--gram=tiles"]
+    train += ["--json"]
     job = node.check(
         *["sbatch", "--parsable", "--output=out", "--error=err", JOB],
         *["--jobs=1", "--cores=2", "--memory=4GB", "--interface=switch"],
