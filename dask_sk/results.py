@@ -408,7 +408,7 @@ class SubsumptionStudy(TypedDict):
     f_measure_class: str  # the rarest class
     feature_sets: list[dict[str, Any]]  # each set's `accuracy`, `f_measure` and `p_value`
     selection: list[dict[str, Any]]  # the same, for each number of selected features
-    string_kernel: dict[str, Any]  # the same scores, for the default classifier
+    string_kernel: dict[str, Any]  # the same scores, for KDA with the paper's preset
     test_documents_in_training: int  # texts that are also in another fold
 
 

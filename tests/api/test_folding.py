@@ -49,7 +49,8 @@ def test_marks_that_are_parts_of_letters_stay(text):
 
 
 # Letters that join, marks of several classes, and what folding drops or expands.
-AWKWARD = "aIiİıßΣς .가각ㅋㅠㄳ\u1161\u11a8か\u3099ﾞا\u0654\u064e\u0640ש\u05c1\u0301\u0307\u0323\u0345\u200b…，"
+AWKWARD = "aIiİıßΣς .가각ㅋㅠㄳ\u1161\u11a8か\u3099ﾞا\u0654\u064e\u0640ש\u05c1"
+AWKWARD += "\u0301\u0307\u0323\u0345\u200b…，"
 
 
 @settings(max_examples=1000)

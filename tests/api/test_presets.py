@@ -213,8 +213,9 @@ def test_what_was_folded_by_an_earlier_release_is_folded_so_still():
 def test_a_store_goes_on_folding_as_it_began():
     write_csv("in.csv", [("ılık su", "a")])
     dask_sk.kernel("in.csv", store="store", fold=True, fold_version=1, ngrams=2)
-    dask_sk.kernel(write_csv("more.csv", [("ılık su", "a")] * 2), store="store", append=True)
-    np.testing.assert_allclose(dask_sk.open_kernel("store"), np.ones((3, 3)), atol=1e-6)
+    dask_sk.kernel(write_csv("more.csv", [("ılık süt", "a")]), store="store", append=True)
+    expected = reference.kernel(["ılık su", "ılık süt"], ngrams=(2, 2))
+    np.testing.assert_allclose(dask_sk.open_kernel("store"), expected, atol=1e-6)
     with pytest.raises(InputError, match="with --fold-version 1"):
         dask_sk.kernel("more.csv", store="store", append=True, fold_version=2)
 
