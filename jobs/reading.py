@@ -4,14 +4,14 @@ import re
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from dask_sk.errors import InputError
 from dask_sk.evaluation.folds import link_groups
-from dask_sk.inference.text import AS_TYPED
+from dask_sk.inference.text import AS_TYPED, Preparation
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.splits import (
@@ -26,9 +26,10 @@ from dask_sk.messages import counted, quoted
 from dask_sk.options.commands import DEFAULT_FOLDS, JobOptions
 from dask_sk.options.registry import TASKS
 from dask_sk.readers import Reading, ReadOptions, ReadReport
-from dask_sk.readers.records import LabelMode, WeightedRecord
+from dask_sk.readers.batches import Batch
+from dask_sk.readers.records import LabelMode
 from dask_sk.results import JobResult
-from dask_sk.storage.corpus import Corpus
+from dask_sk.storage.corpus import Corpus, packed
 from dask_sk.storage.strings import Strings
 
 _LABELS_SHOWN = 6
@@ -40,12 +41,13 @@ class Repeating(Sequence[Any]):
     def __init__(self) -> None:
         self.values, self.codes, self._places = list[Any](), array("B"), dict[Any, int]()
 
-    def append(self, value: Any) -> None:
-        if (code := self._places.get(value)) is None:
-            code = self._places[value] = len(self.values)
-            self.values.append(value)
-            self.codes = array("I", self.codes) if code == 256 else self.codes
-        self.codes.append(code)
+    def extend(self, values: Sequence[Any]) -> None:
+        for value in dict.fromkeys(values):
+            if self._places.setdefault(value, len(self.values)) == len(self.values):
+                self.values.append(value)
+        if len(self.values) > 256 and self.codes.typecode == "B":
+            self.codes = array("I", self.codes)
+        self.codes.fromlist(list(map(self._places.__getitem__, values)))
 
     def respell(self, names: Mapping[str, str]) -> None:
         """Give labels, and the labels in tuples, these names."""
@@ -80,7 +82,7 @@ class TrainingSet:
     @cached_property
     def groups(self) -> np.ndarray:
         """Equal numbers for documents with equal texts or given groups."""
-        return link_groups(self.corpus.fingerprints, self.given_groups)
+        return link_groups(_first_copies(self.corpus.fingerprints), self.given_groups)
 
     def folds(self, count: int | None, seed: int) -> np.ndarray:
         """Each document's fold, of ten by default. Equal texts and groups stay together."""
@@ -104,6 +106,14 @@ class TrainingSet:
         """Folds as the papers make them: unless groups are given, equal texts may be apart."""
         groups = self.groups[among] if self.given_groups else None
         return TASKS[self.split.task].folds(self.split.labels[among], groups, count, seed)
+
+
+def _first_copies(fingerprints: np.ndarray) -> np.ndarray:
+    """For each document, the first with its text, which unlike a fingerprint no run changes."""
+    distinct, places = np.unique(fingerprints, return_inverse=True)
+    firsts = np.full(len(distinct), len(places))
+    np.minimum.at(firsts, places, np.arange(len(places)))
+    return firsts[places]
 
 
 @dataclass(frozen=True)
@@ -179,35 +189,35 @@ def read_documents(
     reading = Reading(inputs, how, mode, remembered)
     labels, domains, ids = Repeating(), Repeating(), Strings()
     groups: list[str | None] | None = [] if how.group_column else None
-
-    def texts() -> Iterator[str]:
-        for record in reading:
-            text, label, id_, domain, group = record
-            if keeps_ids:
-                ids.append(id_)
-            if isinstance(record, WeightedRecord):
-                weights.append(record.weight)
-            labels.append(label)
-            domains.append(domain)
-            if groups is not None:
-                groups.append(group)
-            if not len(labels.codes) % 1000:
-                session.progress.advance(1000)
-            yield text
-
+    prepared = options.kernel.preparation
+    steps = tuple(dict.fromkeys([AS_TYPED if keeps_case else prepared, prepared]))
+    corpora = [session.enter_context(Corpus((), step)) for step in steps]
     with session.progress.stage("read"):
-        prepared = options.kernel.preparation
-        first = AS_TYPED if keeps_case else prepared
-        corpus = as_typed = session.enter_context(Corpus(texts(), first))
-        if first != prepared:
-            corpus = session.enter_context(Corpus(as_typed, prepared))
+        for batch in map(partial(_prepared, steps), reading.batches()):
+            for corpus, documents in zip(corpora, batch.texts, strict=True):
+                corpus.extend(*documents)
+            labels.extend(batch.labels)
+            domains.extend(batch.domains)
+            ids.extend(batch.ids if keeps_ids else ())
+            weights.extend(batch.weights if how.weight_column else ())
+            if groups is not None:
+                groups.extend(batch.groups)
+            session.progress.advance(len(batch.labels))
     say_what_was_read(session.progress, reading.report)
     labels.respell(reading.commonest)
     counts = np.array(weights) if weights else None
     if counts is not None and counts.any() and are_shares(counts):
         session.progress.say("Weights are counts, so these small ones are scaled to a mean of 1.")
-    more = counts, ids, as_typed, reading.columns
-    return Documents(corpus, labels, domains, groups, reading.report, how, *more)
+    more = counts, ids, corpora[0], reading.columns
+    return Documents(corpora[-1], labels, domains, groups, reading.report, how, *more)
+
+
+def _prepared(steps: Sequence[Preparation], batch: Batch) -> Batch:
+    """A batch whose texts are `Packed` as each of these steps in turn leaves them."""
+    texts, results = batch.texts, []
+    for step in steps:
+        results.append(packed(texts := list(map(step, texts))))
+    return batch._replace(texts=results)
 
 
 def say_what_was_read(progress: Progress, report: ReadReport) -> None:

@@ -17,30 +17,43 @@ from dask_sk.storage.faults import storage_errors
 
 _BATCH = (4096, 1 << 20)
 
+# Documents as `pack` gives them, and the length of each.
+Packed = tuple[bytes, list[int]]
+
+
+def packed(documents: list[str]) -> Packed:
+    return pack(documents), list(map(len, documents))
+
 
 class Corpus(ExitStack):
     """Prepared texts on disk, and 4 bytes a document in memory. Close it when done."""
 
     def __init__(self, texts: Iterable[str], preparation: Preparation) -> None:
         super().__init__()
-        self.preparation, lengths = preparation, array("i")
+        self.preparation, self._lengths = preparation, array("i")
         with ExitStack() as unfinished:
             self._file = unfinished.enter_context(tempfile.TemporaryFile())
             self._ends = unfinished.enter_context(tempfile.TemporaryFile())
             for batch in batches(map(preparation, texts), *_BATCH):
-                lines = pack(batch)
-                lengths.extend(map(len, batch))
-                breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
-                ends = (breaks + 1 + self._file.tell()).astype("<i8").tobytes()
-                with storage_errors(tempfile.gettempdir()):
-                    for file, data in ((self._file, lines), (self._ends, ends)):
-                        file.write(data)
-                        file.flush()
+                self.extend(*packed(batch))
             self.push(unfinished.pop_all())
-        self.lengths = np.frombuffer(lengths, np.intc)
+
+    def extend(self, lines: bytes, lengths: list[int]) -> None:
+        """Add prepared documents, before any is read."""
+        self._lengths.fromlist(lengths)
+        breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+        ends = (breaks + 1 + self._file.tell()).astype("<i8").tobytes()
+        with storage_errors(tempfile.gettempdir()):
+            for file, data in ((self._file, lines), (self._ends, ends)):
+                file.write(data)
+                file.flush()
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.frombuffer(self._lengths, np.intc)
 
     def __len__(self) -> int:
-        return len(self.lengths)
+        return len(self._lengths)
 
     def __iter__(self) -> Iterator[str]:
         for span in bounds(self.lengths, _BATCH[0]):
@@ -52,7 +65,7 @@ class Corpus(ExitStack):
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
-        """Numbers that are equal for equal texts."""
+        """Numbers that are equal for equal texts. Their values and order differ between runs."""
         runs = (self.read(*span).split(b"\n")[:-1] for span in bounds(self.lengths, _BATCH[0]))
         return np.fromiter(map(hash, chain.from_iterable(runs)), np.int64, len(self))
 

@@ -1,19 +1,20 @@
-"""From the rows of a corpus's files to its records: which rows count, and with what label."""
+"""From the rows of a corpus's files to its documents: which rows count, and with what label."""
 
 import math
 from array import array
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
-from itertools import chain, count
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from operator import contains
+from sys import maxsize
 
 from dask_sk.errors import InputError
 from dask_sk.learn.splits import MAX_WEIGHT
+from dask_sk.readers.batches import Batch, Kept, runs
 from dask_sk.readers.frames import rows_of
-from dask_sk.readers.labels import NEUTRAL, SourceLabels, Spellings, spelling_key
+from dask_sk.readers.labels import NEUTRAL, SourceLabels, spelling_key
 from dask_sk.readers.numbers import NumberColumn
-from dask_sk.readers.records import Cell, Position, ReadReport, Record, Request, WeightedRecord
+from dask_sk.readers.records import Cell, ReadReport, Request
 from dask_sk.readers.sources import Source
 
 _NO_LABEL = "rows without a label"
@@ -22,69 +23,90 @@ _ANSWERS = ("accept", "reject", "ignore")
 
 
 class RecordPass:
-    """One pass over the files. ``edges`` are as `check_classes` takes them."""
+    """One pass over the files, with labels as they are spelled. ``edges`` are for `check_classes`.
 
-    def __init__(self, sources: list[Source], request: Request, spellings: Spellings) -> None:
-        self._sources, self._request, self._spellings = sources, request, spellings
+    Some of the files may be read elsewhere, by a pass that has no ``sources``, and then joined.
+    """
+
+    def __init__(self, sources: list[Source], request: Request) -> None:
+        self.sources, self.request = sources, request
         self.targets, self.weights = NumberColumn("target"), NumberColumn("weight", 0, MAX_WEIGHT)
-        self._numbers, self.edges = count(), list[tuple[str, str, int]]()
+        self.rows, self.edges = 0, list[tuple[str, str, int]]()
+        self._wanted = min(request.options.limit or maxsize, maxsize)
 
-    def __iter__(self) -> Iterator[Record]:
-        return chain.from_iterable(map(self._of, self._sources))
+    def __iter__(self) -> Iterator[Batch]:
+        return self.read(self.sources)
 
-    def _of(self, source: Source) -> Iterator[Record]:
-        request, options, numbers = self._request, self._request.options, self._numbers
+    def read(self, sources: list[Source]) -> Iterator[Batch]:
+        for source in sources:
+            if self._wanted:
+                yield from self._of(source)
+
+    def join(self, part: "RecordPass") -> None:
+        """Go on as if this pass had read the files that ``part`` did."""
+        self.request.report.join(part.request.report)
+        self.request.chosen.clear()
+        self.request.chosen.update(part.request.chosen)
+        self.targets.join(part.targets)
+        self.weights.join(part.weights)
+        self.rows, self.edges = self.rows + part.rows, self.edges + part.edges
+
+    def _of(self, source: Source) -> Iterator[Batch]:
+        request, kept, targets = self.request, 0, array("d")
+        request.start_file()
+        labels = SourceLabels(source, self.targets, request)
+        if request.labels == "required" and source.format == "documents" and labels[None] is None:
+            self.rows += 1
+            return request.report.skip(_NO_LABEL)
+        for run in runs(islice(self._kept(source, labels), self._wanted)):
+            firsts, batch = run[: max(2 - kept, 0)], Batch.of(run, source)
+            self.edges += [(label, source.name, row) for _, label, _, _, row in firsts if row]
+            if request.options.task == "regress":
+                targets.extend(label for label in batch.labels if label is not None)
+            kept, self._wanted = kept + len(run), self._wanted - len(run)
+            yield batch
+        if kept and self._wanted:
+            self._check_last(source, run[-1], kept, targets)
+        if not kept and len(self.sources) == 1:
+            raise no_documents(source.name, request.report)
+        if not kept and source.format != "documents":
+            request.report.note(f"{source.name} gave no documents.")
+
+    def _kept(self, source: Source, labels: SourceLabels) -> Iterator[Kept]:
+        request, options, position = self.request, self.request.options, self.request.position
         needs_label, skip = request.labels == "required", request.report.skip
-        labels, position, kept = SourceLabels(source, self.targets, request), request.position, 0
-        position.unit, position.number, position.row = "row", 0, 0
-        request.chosen.clear()
-        if needs_label and source.format == "documents" and labels[None] is None:
-            next(numbers)
-            return skip(_NO_LABEL)
         wanted = [set(map(spelling_key, values)) for values in options.conditions.values()]
         keeps_neutral = options.keep_neutral or NEUTRAL in request.remembered.get("classes", ())
-        name, is_weighted = self._spellings.name, bool(options.weight_column)
-        targets = array("d")
-        # Faster than the constructor, and there is a record for every row.
-        make: Callable = partial(tuple.__new__, WeightedRecord if is_weighted else Record)
-        for row in rows_of(source, request):
-            # A skipped row keeps its number, so that an id names the same row here as in `predict`.
-            text, cell, id_, domain, group = row[:5]
-            number, answer = next(numbers), row[6] if len(row) > 6 else None
+        weigh, number = self.weights.parse if options.weight_column else None, self.rows - 1
+        # A skipped row keeps its number, so that an id names the same row here as in `predict`.
+        for number, row in enumerate(rows_of(source, request), self.rows):
             if wanted and not all(map(contains, wanted, map(_value_key, row[7:]))):
                 skip("rows that --where leaves out")
                 continue
+            cell, answer = row[1], row[6] if len(row) > 6 else None
             label = labels[self._answered(cell, answer) if answer and answer in _ANSWERS else cell]
             if label is None and needs_label:
                 skip("rows not accepted" if answer in _ANSWERS[1:] else _NO_LABEL)
-            elif text is None and needs_label:
+            elif row[0] is None and needs_label:
                 skip("rows without the text's field")
             elif label == NEUTRAL and not keeps_neutral and "rating" in request.chosen:
                 skip(_NEUTRAL)
             else:
-                id_ = (source.id or str(number)) if id_ is None else id_
-                domain = source.domain if domain is None else domain.strip() or None
-                label, group = name(label), group and group.strip()
-                record = make((text or "", label, id_, domain, group or None))
-                if is_weighted:
-                    record.weight = self.weights.parse(row[5], source.name, position)
-                if type(label) is float:
-                    targets.append(label)
-                kept, last = kept + 1, position.row
-                if kept <= 2 and last:
-                    self.edges.append((label, source.name, last))
-                yield record
-        if kept > 2 and last and _may_be_total(record, kept):
-            self.edges.append((record.label, source.name, last))
-        if len(targets) > 4 and last and not options.literal_labels and _ends_in_sum(targets):
+                weight = weigh(row[5], source.name, position) if weigh else None
+                yield row, label, weight, number, position.row
+        self.rows = number + 1
+
+    def _check_last(self, source: Source, last: Kept, kept: int, targets: array) -> None:
+        """Look for a total in a table's last row."""
+        (text, *_), label, _, _, row = last
+        if kept > 2 and row and _may_be_total(text or "", str(label), kept):
+            self.edges.append((label, source.name, row))
+        is_literal = self.request.options.literal_labels
+        if len(targets) > 4 and row and not is_literal and _ends_in_sum(targets):
             raise InputError(
                 f"In {source.name}, the last target is the sum of the others, so it may be a "
-                f"total. Give --skip-rows {last} or, to keep it, --literal-labels."
+                f"total. Give --skip-rows {row} or, to keep it, --literal-labels."
             )
-        if not kept and len(self._sources) == 1:
-            raise no_documents(source.name, request.report)
-        if not kept and source.format != "documents":
-            request.report.note(f"{source.name} gave no documents.")
 
     def _answered(self, cell: Cell | None, answer: str) -> Cell | None:
         """A Prodigy row's label: it is an example of that only if it was accepted."""
@@ -94,11 +116,13 @@ class RecordPass:
 
     @cached_property
     def _has_one_label(self) -> bool:
-        request = replace(self._request, report=ReadReport(), position=Position(), chosen={})
-        cells = (row[1] for each in self._sources for row in rows_of(each, request))
+        if not self.sources:
+            raise LookupError("Only a pass over all the files can tell how many labels there are.")
+        request = self.request.anew()
+        cells = (row[1] for each in self.sources for row in rows_of(each, request))
         first = next(filter(None, cells))
         if is_one := isinstance(first, str) and all(cell in (first, None, "") for cell in cells):
-            self._request.report.note(f"The classes are the answers to the one label, {first!r}.")
+            self.request.report.note(f"The classes are the answers to the one label, {first!r}.")
         return is_one
 
 
@@ -106,10 +130,9 @@ def _value_key(cell: object) -> str:
     return spelling_key(str(cell or ""))
 
 
-def _may_be_total(record: Record, rows: int) -> bool:
-    """Whether a record has a count where the label belongs, or no word where the text does."""
-    is_count = str(record.label).isdecimal() and float(record.label) >= rows / 4
-    return is_count or not any(map(str.isalpha, record.text))
+def _may_be_total(text: str, label: str, rows: int) -> bool:
+    """Whether a row has a count where the label belongs, or no word where the text does."""
+    return (label.isdecimal() and float(label) >= rows / 4) or not any(map(str.isalpha, text))
 
 
 def _ends_in_sum(targets: array) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -31,25 +32,35 @@ def _tidy(name: str) -> str:
     return _WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", name.strip()))
 
 
+def count_labels(sizes: Mapping[Any, int], counts: Counter[str]) -> None:
+    """Add to each label's count, given how many documents have each label or tuple of them."""
+    for label, size in sizes.items():
+        for each in (label,) if type(label) is str else label if type(label) is tuple else ():
+            counts[each] += size
+
+
 class Spellings:
     """One name for a label's spellings: the commonest in the last pass, or else the first."""
 
     def __init__(self, are_distinct: bool) -> None:
         self._key: Any = str if are_distinct else spelling_key
-        self._names, self._counts = dict[str, str](), defaultdict[str, int](int)
-        self._in_this_pass = dict[str, str]()  # each spelling's name
+        self._names, self._counts = dict[str, str](), Counter[str]()
 
     def name(self, label: Any) -> Any:
         if type(label) is not str:
             return tuple(sorted(set(map(self.name, label)))) if type(label) is tuple else label
-        if label not in self._counts:
-            self._in_this_pass[label] = self._names.setdefault(self._key(label), label)
-        self._counts[label] += 1
-        return self._in_this_pass[label]
+        return self._names.setdefault(self._key(label), label)
+
+    def named(self, labels: Sequence[Any]) -> Sequence[Any]:
+        """Count these documents' labels, and give each its name."""
+        sizes = Counter(labels)
+        count_labels(sizes, self._counts)
+        renamed = {label: name for label in sizes if (name := self.name(label)) != label}
+        return list(map(renamed.get, labels, labels)) if renamed else labels
 
     def end_pass(self, report: ReadReport) -> tuple[dict[str, int], dict[str, str]]:
         """For each name that this pass gave: its documents, and its commonest spelling."""
-        groups, counts, self._counts = dict[str, list[str]](), self._counts, defaultdict(int)
+        groups, counts, self._counts = dict[str, list[str]](), self._counts, Counter()
         for label in sorted(counts, key=lambda each: (-counts[each], each)):
             groups.setdefault(self._names[self._key(label)], []).append(label)
         for some in (some for some in groups.values() if some[1:]):

@@ -37,6 +37,11 @@ class NumberColumn:
                 self._ambiguous[mark] = f"{file}, {position}, has the {self._role} {quoted(cell)}"
         return value
 
+    def join(self, later: "NumberColumn") -> None:
+        self._decimal_marks |= later._decimal_marks
+        for mark, cell in later._ambiguous.items():
+            self._ambiguous.setdefault(mark, cell)
+
     def check(self) -> None:
         """Once every cell is read, refuse a mark that may be a thousands separator."""
         for mark, cell in self._ambiguous.items():

@@ -2,26 +2,26 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy, deepcopy
 from dataclasses import replace
-from itertools import islice
-from sys import maxsize
+from itertools import chain, islice
 from typing import Any
 
 from dask_sk.errors import InputError
 from dask_sk.messages import counted, listed
 from dask_sk.options.groups import ReadOptions
 from dask_sk.options.paths import Inputs, is_place, paths_of
+from dask_sk.readers.batches import Batch
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.examples import RecordPass, no_documents
 from dask_sk.readers.frames import column_names
 from dask_sk.readers.label_checks import check_classes, check_separator
-from dask_sk.readers.labels import Spellings
+from dask_sk.readers.labels import Spellings, count_labels
 from dask_sk.readers.layout import plan_sources
 from dask_sk.readers.locations import is_stream, locate, spooled
 from dask_sk.readers.records import LabelMode, ReadReport, Record, Request
-from dask_sk.readers.sampling import sampled, stratum
+from dask_sk.readers.sampling import sampled, strata
 from dask_sk.readers.sources import Source
 
 _SPELLING_ROWS = 10_000
@@ -62,28 +62,22 @@ class Reading:
         return {key: value for key, value in found.items() if value}
 
     def __iter__(self) -> Iterator[Record]:
-        request = replace(self._request, report=ReadReport(), chosen={})
+        for batch in self.batches():
+            yield from batch.records()
+
+    def batches(self, read: Callable[[RecordPass], Iterable[Batch]] = iter) -> Iterator[Batch]:
+        """One iteration. ``read`` runs the pass, and may have the files read elsewhere."""
+        request, labels, empty = self._request.anew(), Counter[str](), 0
         report = self.report = request.report
-        self._chosen, options = request.chosen, request.options
-        sources = plan_sources(self._given(), request)
-        examples, labels, empty = RecordPass(sources, request, self.spellings), dict[str, int](), 0
-        if options.sample:
-            unreported = replace(request, report=ReadReport()), deepcopy(self.spellings)
-            sizes = Counter(map(stratum, RecordPass(sources, *unreported)))
-            records = sampled(examples, sizes, options.sample, options.seed)
-            report.note(
-                f"Sampled {min(options.sample, sizes.total()):,} of "
-                f"{counted(sizes.total(), 'document')} with the seed {options.seed}."
-            )
-        else:
-            records = islice(examples, min(options.limit or maxsize, maxsize))
-        for report.documents, record in enumerate(records, 1):
-            if type(label := record[1]) is str:
-                labels[label] = labels.get(label, 0) + 1
-            elif type(label) is tuple:
-                labels |= {each: labels.get(each, 0) + 1 for each in label}
-                empty += not label
-            yield record
+        self._chosen = request.chosen
+        examples = RecordPass(plan_sources(self._given(), request), request)
+        batches = _named(read(examples), self.spellings)
+        if request.options.sample:
+            batches = self._sampled(batches, examples.sources)
+        for batch in batches:
+            count_labels(sizes := Counter(batch.labels), labels)
+            report.documents, empty = report.documents + len(batch.labels), empty + sizes[()]
+            yield batch
         if not report.documents:
             names = (each if isinstance(each, str) else each.name for each in self._inputs[:5])
             raise no_documents(", ".join(names), report)
@@ -94,6 +88,16 @@ class Reading:
         report.labels = {self.commonest[name]: size for name, size in labels.items()}
         self._check(examples, whole)
 
+    def _sampled(self, batches: Iterator[Batch], sources: list[Source]) -> Iterator[Batch]:
+        counting = _named(RecordPass(sources, self._request.anew()), deepcopy(self.spellings))
+        sizes = Counter(chain.from_iterable(map(strata, counting)))
+        seed, wanted = self._request.options.seed, self._request.options.sample or 0
+        self.report.note(
+            f"Sampled {min(wanted, sizes.total()):,} of {counted(sizes.total(), 'document')} "
+            f"with the seed {seed}."
+        )
+        return sampled(batches, sizes, wanted, seed)
+
     def _check(self, examples: RecordPass, labels: Mapping[str, int]) -> None:
         options = self._request.options
         examples.targets.check()
@@ -102,7 +106,8 @@ class Reading:
         if options.task == "multilabel" and not is_settled:
             check_separator(labels)
         if options.task == "classify" and not options.literal_labels:
-            check_classes(labels, [] if options.limit else examples.edges)
+            edges = [(self.spellings.name(label), file, row) for label, file, row in examples.edges]
+            check_classes(labels, [] if options.limit else edges)
         lone = [label for label, documents in labels.items() if documents == 1]
         if lone and len(lone) < len(labels) and not options.limit:
             self.report.note(f"Labels with one document each, perhaps misspelt: {listed(lone, 5)}.")
@@ -112,6 +117,10 @@ class Reading:
             self._found[path] = self._found.get(path) or [spooled(path)]
         found = (self._found[each] if isinstance(each, str) else [each] for each in self._inputs)
         return [source for some in found for source in some]
+
+
+def _named(batches: Iterable[Batch], spellings: Spellings) -> Iterator[Batch]:
+    return (batch._replace(labels=spellings.named(batch.labels)) for batch in batches)
 
 
 def _checked(given: Any) -> str | Source:

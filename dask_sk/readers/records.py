@@ -1,7 +1,7 @@
 """What a reading gives, and what the readers of the formats share while it runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from dask_sk.options.groups import ReadOptions
@@ -49,6 +49,12 @@ class ReadReport:
         if note not in self.notes:
             self.notes.append(note)
 
+    def join(self, later: "ReadReport") -> None:
+        for reason, rows in later.skipped.items():
+            self.skip(reason, rows)
+        for note in later.notes:
+            self.note(note)
+
 
 @dataclass(slots=True)
 class Position:
@@ -82,6 +88,14 @@ class Request:
     def named_columns(self) -> list[str]:
         remembered = (self.remembered.get(role, ()) for role in ("text", "label", "rating"))
         return [*self.options.named_columns, *(name for some in remembered for name in some)]
+
+    def anew(self) -> "Request":
+        """The same request, for another pass."""
+        return replace(self, report=ReadReport(), position=Position(), chosen={})
+
+    def start_file(self) -> None:
+        self.position.unit, self.position.number, self.position.row = "row", 0, 0
+        self.chosen.clear()
 
     def blanked(self, number: int, cells: list[str]) -> list[str]:
         return [] if number in (self.options.skip_rows or ()) else cells

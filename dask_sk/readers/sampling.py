@@ -3,14 +3,15 @@
 import random
 from collections.abc import Iterable, Iterator, Mapping
 
-from dask_sk.readers.records import Record
+from dask_sk.readers.batches import Batch
 
 Stratum = tuple[str | None, str | None]
 
 
-def stratum(record: Record) -> Stratum:
-    """A record's label and domain. Numbers and sets of labels are too many to stratify by."""
-    return record.label if isinstance(record.label, str) else None, record.domain
+def strata(batch: Batch) -> Iterator[Stratum]:
+    """Each label and domain. Numbers and sets of labels are too many to stratify by."""
+    labels = (label if isinstance(label, str) else None for label in batch.labels)
+    return zip(labels, batch.domains, strict=True)
 
 
 def share_out(sizes: Mapping[Stratum, int], wanted: int) -> dict[Stratum, int]:
@@ -29,15 +30,17 @@ def share_out(sizes: Mapping[Stratum, int], wanted: int) -> dict[Stratum, int]:
 
 
 def sampled(
-    records: Iterable[Record], sizes: Mapping[Stratum, int], wanted: int, seed: int
-) -> Iterator[Record]:
-    """Selection sampling: each record is taken with the chance (still needed) / (still to come)."""
+    batches: Iterable[Batch], sizes: Mapping[Stratum, int], wanted: int, seed: int
+) -> Iterator[Batch]:
+    """Selection sampling: each is taken with the chance (still needed) / (still to come)."""
     needed, left = share_out(sizes, wanted), dict(sizes)
     # random() is the one method whose sequence Python keeps the same from version to version.
     draw = random.Random(int(seed)).random
-    for record in records:
-        key = stratum(record)
-        if needed.get(key) and draw() * left[key] < needed[key]:
+
+    def takes(key: Stratum) -> bool:
+        if is_taken := bool(needed.get(key)) and draw() * left[key] < needed[key]:
             needed[key] -= 1
-            yield record
         left[key] = left.get(key, 0) - 1
+        return is_taken
+
+    return (batch.where(list(map(takes, strata(batch)))) for batch in batches)
