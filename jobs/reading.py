@@ -14,6 +14,7 @@ from dask_sk.evaluation.folds import link_groups
 from dask_sk.inference.text import AS_TYPED, Preparation
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.worker_reading import Prepare, read_anywhere
 from dask_sk.learn.splits import (
     SIDES,
     Split,
@@ -193,7 +194,7 @@ def read_documents(
     steps = tuple(dict.fromkeys([AS_TYPED if keeps_case else prepared, prepared]))
     corpora = [session.enter_context(Corpus((), step)) for step in steps]
     with session.progress.stage("read"):
-        for batch in map(partial(_prepared, steps), reading.batches()):
+        for batch in _prepared_batches(session, reading, how, partial(_prepared, steps)):
             for corpus, documents in zip(corpora, batch.texts, strict=True):
                 corpus.extend(*documents)
             labels.extend(batch.labels)
@@ -210,6 +211,15 @@ def read_documents(
         session.progress.say("Weights are counts, so these small ones are scaled to a mean of 1.")
     more = counts, ids, corpora[0], reading.columns
     return Documents(corpora[-1], labels, domains, groups, reading.report, how, *more)
+
+
+def _prepared_batches(
+    session: Session, reading: Reading, how: ReadOptions, prepare: Prepare
+) -> Iterator[Batch]:
+    if how.limit or how.sample:
+        # Which rows these take from a file depends on the files before it.
+        return map(prepare, reading.batches())
+    return reading.batches(partial(read_anywhere, session, prepare))
 
 
 def _prepared(steps: Sequence[Preparation], batch: Batch) -> Batch:

@@ -1,20 +1,17 @@
-"""Runs of a file's documents, a column at a time, so that little Python runs for each."""
+"""Runs of documents, a column at a time, so that little Python runs for each."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, repeat
 from typing import Any, NamedTuple
 
-from dask_sk.readers.records import Record, Row, WeightedRecord
-from dask_sk.readers.sources import Source
+from dask_sk.readers.records import Record, WeightedRecord
 
-# A row that counts, with its label, its weight, its number in the pass, and its `Position.row`.
-Kept = tuple[Row, Any, float | None, int, int]
-
+# A batch ends after so many characters, and each row counts as so many more than it has.
 _CHARACTERS, _ROW_CHARACTERS = 1 << 20, 2048
 
 
 class Batch(NamedTuple):
-    """Documents of one file. The fields are a `Record`'s, and hold only built-in values."""
+    """The columns of some records. They hold only built-in values."""
 
     texts: Any  # which a job may replace with what it makes of them
     labels: Sequence[Any]
@@ -22,17 +19,14 @@ class Batch(NamedTuple):
     domains: Sequence[str | None]
     groups: Sequence[str | None]
     weights: Sequence[Any]
-    numbers: Sequence[int]
-    rows_before: int = 0  # in the corpus, before the row that has the number 0
+    numbers: Sequence[int]  # of the rows, in their pass
+    rows_before: int = 0  # in the corpus, before that pass began
 
     @classmethod
-    def of(cls, kept: list[Kept], source: Source) -> "Batch":
-        rows, labels, weights, numbers, _ = zip(*kept, strict=True)
-        texts, _, ids, domains, groups, *_ = zip(*rows, strict=False)
-        if source.id:
-            ids = tuple(source.id if each is None else each for each in ids)
-        others = _stripped(domains, source.domain), _stripped(groups, None), weights, numbers
-        return cls([text or "" for text in texts], labels, ids, *others)
+    def of(cls, documents: list[tuple]) -> "Batch":
+        """From a tuple for each document, with a value for every column."""
+        columns: Any = zip(*documents, strict=True)
+        return cls(*columns)
 
     @property
     def ids(self) -> list[str]:
@@ -41,7 +35,7 @@ class Batch(NamedTuple):
 
     def where(self, taken: list[bool]) -> "Batch":
         columns: list = [list(compress(column, taken)) for column in self[:-1]]
-        return self._make([*columns, self.rows_before])
+        return Batch(*columns)._replace(rows_before=self.rows_before)
 
     def records(self) -> Iterable[Record]:
         fields = zip(self.texts, self.labels, self.ids, self.domains, self.groups, strict=True)
@@ -54,19 +48,13 @@ class Batch(NamedTuple):
         return records
 
 
-def runs(kept: Iterable[Kept]) -> Iterator[list[Kept]]:
-    """Fewer rows at a time where the documents are long."""
-    run, size = list[Kept](), 0
-    for each in kept:
-        run.append(each)
-        if (size := size + len(each[0][0] or "") + _ROW_CHARACTERS) > _CHARACTERS:
-            yield run
+def batched(documents: Iterable[tuple]) -> Iterator[Batch]:
+    """Fewer at a time where the documents are long."""
+    run, size = list[tuple](), 0
+    for document in documents:
+        run.append(document)
+        if (size := size + len(document[0]) + _ROW_CHARACTERS) > _CHARACTERS:
+            yield Batch.of(run)
             run, size = [], 0
     if run:
-        yield run
-
-
-def _stripped(cells: Sequence[str | None], absent: str | None) -> list[str | None]:
-    if cells.count(None) == len(cells):
-        return [absent] * len(cells)
-    return [absent if cell is None else cell.strip() or None for cell in cells]
+        yield Batch.of(run)

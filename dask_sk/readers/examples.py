@@ -4,13 +4,13 @@ import math
 from array import array
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from operator import contains
 from sys import maxsize
 
 from dask_sk.errors import InputError
 from dask_sk.learn.splits import MAX_WEIGHT
-from dask_sk.readers.batches import Batch, Kept, runs
+from dask_sk.readers.batches import Batch, batched
 from dask_sk.readers.frames import rows_of
 from dask_sk.readers.labels import NEUTRAL, SourceLabels, spelling_key
 from dask_sk.readers.numbers import NumberColumn
@@ -32,15 +32,13 @@ class RecordPass:
         self.sources, self.request = sources, request
         self.targets, self.weights = NumberColumn("target"), NumberColumn("weight", 0, MAX_WEIGHT)
         self.rows, self.edges = 0, list[tuple[str, str, int]]()
-        self._wanted = min(request.options.limit or maxsize, maxsize)
 
     def __iter__(self) -> Iterator[Batch]:
         return self.read(self.sources)
 
     def read(self, sources: list[Source]) -> Iterator[Batch]:
-        for source in sources:
-            if self._wanted:
-                yield from self._of(source)
+        limit = min(self.request.options.limit or maxsize, maxsize)
+        return batched(islice(chain.from_iterable(map(self._of, sources)), limit))
 
     def join(self, part: "RecordPass") -> None:
         """Go on as if this pass had read the files that ``part`` did."""
@@ -51,58 +49,61 @@ class RecordPass:
         self.weights.join(part.weights)
         self.rows, self.edges = self.rows + part.rows, self.edges + part.edges
 
-    def _of(self, source: Source) -> Iterator[Batch]:
-        request, kept, targets = self.request, 0, array("d")
-        request.start_file()
-        labels = SourceLabels(source, self.targets, request)
-        if request.labels == "required" and source.format == "documents" and labels[None] is None:
-            self.rows += 1
-            return request.report.skip(_NO_LABEL)
-        for run in runs(islice(self._kept(source, labels), self._wanted)):
-            firsts, batch = run[: max(2 - kept, 0)], Batch.of(run, source)
-            self.edges += [(label, source.name, row) for _, label, _, _, row in firsts if row]
-            if request.options.task == "regress":
-                targets.extend(label for label in batch.labels if label is not None)
-            kept, self._wanted = kept + len(run), self._wanted - len(run)
-            yield batch
-        if kept and self._wanted:
-            self._check_last(source, run[-1], kept, targets)
-        if not kept and len(self.sources) == 1:
-            raise no_documents(source.name, request.report)
-        if not kept and source.format != "documents":
-            request.report.note(f"{source.name} gave no documents.")
-
-    def _kept(self, source: Source, labels: SourceLabels) -> Iterator[Kept]:
+    def _of(self, source: Source) -> Iterator[tuple]:
         request, options, position = self.request, self.request.options, self.request.position
         needs_label, skip = request.labels == "required", request.report.skip
+        request.start_file()
+        labels, kept, targets = SourceLabels(source, self.targets, request), 0, array("d")
+        if needs_label and source.format == "documents" and labels[None] is None:
+            self.rows += 1
+            return skip(_NO_LABEL)
         wanted = [set(map(spelling_key, values)) for values in options.conditions.values()]
         keeps_neutral = options.keep_neutral or NEUTRAL in request.remembered.get("classes", ())
         weigh, number = self.weights.parse if options.weight_column else None, self.rows - 1
         # A skipped row keeps its number, so that an id names the same row here as in `predict`.
         for number, row in enumerate(rows_of(source, request), self.rows):
+            text, cell, id_, domain, group = row[:5]
+            answer = row[6] if len(row) > 6 else None
             if wanted and not all(map(contains, wanted, map(_value_key, row[7:]))):
                 skip("rows that --where leaves out")
                 continue
-            cell, answer = row[1], row[6] if len(row) > 6 else None
             label = labels[self._answered(cell, answer) if answer and answer in _ANSWERS else cell]
             if label is None and needs_label:
                 skip("rows not accepted" if answer in _ANSWERS[1:] else _NO_LABEL)
-            elif row[0] is None and needs_label:
+            elif text is None and needs_label:
                 skip("rows without the text's field")
             elif label == NEUTRAL and not keeps_neutral and "rating" in request.chosen:
                 skip(_NEUTRAL)
             else:
+                id_ = (source.id or None) if id_ is None else id_
+                domain = source.domain if domain is None else domain.strip() or None
+                group = (group and group.strip()) or None
                 weight = weigh(row[5], source.name, position) if weigh else None
-                yield row, label, weight, number, position.row
+                if type(label) is float:
+                    targets.append(label)
+                kept, last = kept + 1, position.row
+                if kept <= 2 and last:
+                    self.edges.append((label, source.name, last))
+                yield (document := (text or "", label, id_, domain, group, weight, number))
         self.rows = number + 1
+        if not kept:
+            self._report_empty(source)
+        elif last:
+            self._look_for_total(source, document, last, kept, targets)
 
-    def _check_last(self, source: Source, last: Kept, kept: int, targets: array) -> None:
-        """Look for a total in a table's last row."""
-        (text, *_), label, _, _, row = last
-        if kept > 2 and row and _may_be_total(text or "", str(label), kept):
+    def _report_empty(self, source: Source) -> None:
+        if len(self.sources) == 1:
+            raise no_documents(source.name, self.request.report)
+        if source.format != "documents":
+            self.request.report.note(f"{source.name} gave no documents.")
+
+    def _look_for_total(
+        self, source: Source, last: tuple, row: int, kept: int, targets: array
+    ) -> None:
+        text, label = last[:2]
+        if kept > 2 and _may_be_total(text, str(label), kept):
             self.edges.append((label, source.name, row))
-        is_literal = self.request.options.literal_labels
-        if len(targets) > 4 and row and not is_literal and _ends_in_sum(targets):
+        if len(targets) > 4 and not self.request.options.literal_labels and _ends_in_sum(targets):
             raise InputError(
                 f"In {source.name}, the last target is the sum of the others, so it may be a "
                 f"total. Give --skip-rows {row} or, to keep it, --literal-labels."

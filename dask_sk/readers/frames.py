@@ -113,6 +113,8 @@ def batch_rows(batches: Iterable, columns: Columns, name: str, request: Request)
     encoding, position = request.options.encoding or "utf-8-sig", request.position
 
     def cells(at: int, values: list[Any]) -> tuple[int, list[Any]]:
+        if (kinds := set(map(type, values))) in ({str}, {int}):
+            return at, values if str in kinds else list(map(str, values))
         where, convert = f"{name}, column {quoted(columns.names[at])},", columns.converter(at)
         try:
             return at, [

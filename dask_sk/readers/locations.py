@@ -19,7 +19,7 @@ from dask_sk.storage.temporary import temporary_prefix
 
 def locate(given: str) -> list[Source]:
     """What a path names, or else what it matches as a pattern, in sorted order."""
-    filesystem, path = _filesystem(given)
+    filesystem, path = filesystem_of(given)
     # A filesystem outlives a call, and would go on giving the listings that it has seen.
     filesystem.invalidate_cache()
     with reading_errors(given):
@@ -63,7 +63,7 @@ def _shown(filesystem: Any, path: str) -> str:
     return without_secrets(filesystem.unstrip_protocol(path).removeprefix("file://"))
 
 
-def _filesystem(given: str) -> tuple[Any, str]:
+def filesystem_of(given: str) -> tuple[Any, str]:
     import fsspec
 
     if "://" not in given:
@@ -96,6 +96,6 @@ def spooled(given: str) -> Source:
         stream = sys.stdin.buffer if is_input else stack.enter_context(open(given, "rb"))
         shutil.copyfileobj(stream, file)
         file.flush()
-    location = _location(*_filesystem(file.name), name, given)
+    location = _location(*filesystem_of(file.name), name, given)
     weakref.finalize(location, file.close)
     return location
