@@ -2,10 +2,12 @@
 
 from dask_sk.errors import InputError
 from dask_sk.evaluation.diagnostics import check_lengths
+from dask_sk.evaluation.estimate import expectation
 from dask_sk.inference.files import HEADER
 from dask_sk.jobs.reading import job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.training.fitting import Training, cost_of_shrinking
+from dask_sk.learn.class_weights import class_weights
 from dask_sk.options.commands import TrainCommand
 from dask_sk.options.paths import Inputs
 from dask_sk.reports.destinations import is_inside
@@ -24,6 +26,8 @@ def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResu
     read = read_documents(session, options, inputs, "required")
     data = read.training_set()
     check_lengths(options.planned.span, data.corpus.lengths)
+    # Before any work, so that a mistyped label is refused at once.
+    class_weights(learning.class_weight, data.split, data.classes.tolist())
     training = Training.prepare(session, data, options, appends=options.append)
     fit = training.fit()
     # First, so that a job that fails here has not replaced a model.
@@ -39,4 +43,6 @@ def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResu
         "features_before_pruning": saved.header.training["features"],
         **training.describe([fit]),
     }
+    if fit.rehearsal:
+        result["estimate"] = expectation(data.split.task, fit.rehearsal, data.classes.tolist())
     return result | {"shrinking": cost} if cost else result

@@ -1,6 +1,7 @@
 """How good held-out scores are, for choosing among settings. More is better.
 
-Each takes the (documents, scores), each document's truth, and its weight.
+Each takes the (documents, scores), each document's truth, and its weight. It gives a number, or
+terms whose mean is that number, by which two settings can be compared in pairs.
 """
 
 from collections.abc import Callable
@@ -8,20 +9,23 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-Criterion = Callable[[ndarray, ndarray, ndarray], float]
+from dask_sk.learn.softmax import HeldOut, fit_softmax
+
+Criterion = Callable[[ndarray, ndarray, ndarray], ndarray | float]
 
 
 def accuracy(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
     return float(np.average(scores.argmax(axis=1) == labels, weights=weights))
 
 
-def once_balanced(criterion: Criterion) -> Criterion:
-    """The criterion after moving boundaries and weights so that classes count equally."""
-    from dask_sk.learn.calibration import balanced, balancing_offsets
+def once_adjusted(criterion: Criterion, class_weights: ndarray) -> Criterion:
+    """The criterion after moving the boundaries as training will, with each class weighed."""
 
-    return lambda scores, labels, weights: criterion(
-        scores + balancing_offsets(scores, labels, weights), labels, balanced(labels, weights)
-    )
+    def adjusted(scores: ndarray, labels: ndarray, weights: ndarray) -> ndarray | float:
+        offsets = fit_softmax(HeldOut(scores, labels, weights)).weighted(class_weights).offsets
+        return criterion(scores + offsets, labels, weights * class_weights[labels])
+
+    return adjusted
 
 
 def correlation(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
@@ -35,8 +39,8 @@ def correlation(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
     return round(float(centred[0] @ centred[1] / size), 6) if size > 1e-12 else 0.0
 
 
-def brier(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
-    """The negative Brier score of the scores' softmax, at its best slope.
+def brier(scores: ndarray, labels: ndarray, weights: ndarray) -> ndarray:
+    """Each document's negative Brier score under the scores' softmax, at its best slope.
 
     It ranks as accuracy does, but with far less noise, and whatever the scale of the scores.
     """
@@ -46,23 +50,25 @@ def brier(scores: ndarray, labels: ndarray, weights: ndarray) -> float:
     typical = -np.average(np.partition(gaps, -2)[:, -2], weights=weights)
     gaps /= typical if 1e-12 < typical < np.inf else 1
 
-    def error(log_slope: float) -> float:
+    def errors(log_slope: float) -> ndarray:
         odds = np.exp(np.exp(log_slope) * gaps)
         odds /= odds.sum(axis=1, keepdims=True)
         odds[np.arange(len(labels)), labels] -= 1
-        return float(np.average(np.einsum("ij,ij->i", odds, odds), weights=weights))
+        return np.einsum("ij,ij->i", odds, odds) * weights / weights.mean()
 
-    return -round(minimize_scalar(error, bounds=(-3, 3), options={"xatol": 0.01}).fun, 6)
+    best = minimize_scalar(lambda x: errors(x).mean(), bounds=(-3, 3), options={"xatol": 0.01})
+    return -errors(best.x).round(6)
 
 
-def average_precision(scores: ndarray, has: ndarray, weights: ndarray) -> float:
-    """The mean average precision of the labels that have documents."""
+def average_precision(scores: ndarray, has: ndarray, weights: ndarray) -> ndarray:
+    """The average precision of each label that has documents."""
     from sklearn.metrics import average_precision_score
 
     pairs = (pair for pair in zip(has.T, scores.T, strict=True) if pair[0].any())
-    each = [average_precision_score(*pair, sample_weight=weights) for pair in pairs]
-    return float(np.mean(each or 0))
+    return np.array(
+        [average_precision_score(*pair, sample_weight=weights) for pair in pairs] or [0]
+    )
 
 
-def less_squared_error(scores: ndarray, numbers: ndarray, weights: ndarray) -> float:
-    return -float(np.average((scores[:, 0] - numbers) ** 2, weights=weights))
+def less_squared_error(scores: ndarray, numbers: ndarray, weights: ndarray) -> ndarray:
+    return -((scores[:, 0] - numbers) ** 2) * weights / weights.mean()

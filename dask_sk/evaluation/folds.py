@@ -10,6 +10,10 @@ from dask_sk.learn.splits import Split
 from dask_sk.messages import counted
 
 INNER_FOLDS = 5
+# Calibration wants so many held-out documents, and so many of each rare class or label.
+_ENOUGH, _ENOUGH_OF_EACH = 4000, 200
+_RARE = 0.2  # of the mean size of a class
+_MOST_DOCUMENTS, _MOST_SCORES = 50_000, 4_000_000
 
 
 def link_groups(texts: np.ndarray, groups: Sequence[Any] | None = None) -> np.ndarray:
@@ -73,11 +77,53 @@ def inner_folds(split: Split, groups: np.ndarray, seed: int) -> np.ndarray:
     distinct = len(np.unique(groups[training]))
     if distinct < INNER_FOLDS:
         raise InputError(
-            f"Tuning, calibration, thresholds and balanced classes hold out a fifth of the "
-            f"training data, so they need {INNER_FOLDS} different documents or groups, "
-            f"and there are {distinct}."
+            f"Tuning and --max-size hold out a fifth of the training data, so they need "
+            f"{INNER_FOLDS} different documents or groups, and there are {distinct}."
         )
     folds = np.full(len(training), -1, np.int8)
     labels, weights = split.labels[training], split.known_weights
     folds[training] = grouped_folds(labels, groups[training], INNER_FOLDS, seed, weights)
     return folds
+
+
+def held_out_count(split: Split) -> int:
+    """How many `held_out_folds` a split has, each of which costs a solve."""
+    if split.task == "regress":
+        return 1
+    fifth = max(int(split.training.sum()) // INNER_FOLDS, 1)
+    return min(-(-_wanted(split) // fifth), INNER_FOLDS)
+
+
+def held_out_folds(split: Split, groups: np.ndarray, seed: int) -> np.ndarray:
+    """The folds of the training documents that are worth holding out; -1 elsewhere.
+
+    A small corpus has five, a large one a single small part, and one of under five groups none.
+    """
+    wanted = _wanted(split)
+    if np.count_nonzero(split.training) > INNER_FOLDS * wanted:
+        held = _some_groups(groups, split.training, wanted, seed)
+        if 2 * np.count_nonzero(held) > wanted:
+            return held.astype(np.int8) - 1
+    if len(np.unique(groups[split.training])) < INNER_FOLDS:
+        return np.full(len(groups), -1, np.int8)
+    folds = inner_folds(split, groups, seed)
+    return np.where(folds < held_out_count(split), folds, -1)
+
+
+def _wanted(split: Split) -> int:
+    """How many documents to hold out."""
+    sizes = split.sizes * 1.0
+    rare = sizes[(sizes > 0) & (sizes < _RARE * sizes.mean())]
+    for_rarest = _ENOUGH_OF_EACH * split.shares.sum() / rare.min(initial=np.inf)
+    return max(int(min(for_rarest, _MOST_DOCUMENTS, _MOST_SCORES / split.classes)), _ENOUGH)
+
+
+def _some_groups(groups: np.ndarray, among: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """The mask of random whole groups, with up to ``most`` documents. It needs no sorting."""
+    first, second, third = np.random.default_rng(seed).integers(2**64, size=3, dtype=np.uint64)
+    keys = (groups.astype(np.uint64) ^ first) * (second | 1)
+    keys ^= keys >> 32
+    keys *= third | 1
+    ours = keys[among]
+    ours.partition(most)
+    return among & (keys < ours[most])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from dask_sk.evaluation import criteria, intervals, metrics, mistakes
 from dask_sk.evaluation.folds import outer_folds, plain_folds
 from dask_sk.evaluation.mistakes import Mistakes
+from dask_sk.learn import calibration
 from dask_sk.options.groups import LearningOptions
 
 
@@ -18,12 +19,8 @@ class Task(NamedTuple):
     headline: str  # the key of that summary which stands for it
     estimate: Callable[..., intervals.Headline]  # of that, from the truth and the answers
     mistakes: Callable[..., Mistakes]
-    # The function of `calibration` that out-of-fold scores go to, if these options need them.
-    adjuster: Callable[[LearningOptions], str | None]
-
-
-def _of_classes(options: LearningOptions) -> str | None:
-    return "adjust_classes" if options.class_weight or options.calibrate else None
+    adjust: Callable[..., calibration.Adjusted]  # a rule, by held-out scores
+    needs_adjusting: Callable[[LearningOptions], bool]
 
 
 CLASSIFY = Task(
@@ -33,7 +30,8 @@ CLASSIFY = Task(
     "accuracy",
     intervals.of_accuracy,
     mistakes.of_classes,
-    _of_classes,
+    calibration.adjust_classes,
+    lambda options: bool(options.class_weight or options.calibrate),
 )
 REGRESS = Task(
     plain_folds,
@@ -42,7 +40,8 @@ REGRESS = Task(
     "rmse",
     intervals.of_rmse,
     mistakes.of_numbers,
-    lambda _: None,
+    calibration.leave_numbers,
+    lambda _: False,
 )
 MULTILABEL = Task(
     plain_folds,
@@ -51,5 +50,6 @@ MULTILABEL = Task(
     "micro_f1",
     intervals.of_micro_f1,
     mistakes.of_labels,
-    lambda _: "adjust_labels",
+    calibration.adjust_labels,
+    lambda _: True,
 )

@@ -1,20 +1,49 @@
 """Tune, solve and calibrate any learner, looking only at each split's training documents."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from dask_sk.evaluation.folds import INNER_FOLDS
+from dask_sk.evaluation.folds import held_out_count, held_out_folds
 from dask_sk.evaluation.tuning import ALPHAS, Fits, Tuner, alike
 from dask_sk.inference import Rule
-from dask_sk.learn.learner import Fit, Setting
+from dask_sk.learn.calibration import Adjusted, rescaled_scores
+from dask_sk.learn.learner import Fit, Rehearsal, Setting, default_tolerance, held_out_tolerance
+from dask_sk.learn.softmax import HeldOut
 from dask_sk.learn.splits import Split
-from dask_sk.options.registry import LEARNERS, TASKS
+from dask_sk.options.groups import LearningOptions
+from dask_sk.options.registry import TASKS
 
-# An inner fold's rule, and its documents' projections: by its whole model, and by any pruned one.
-_HeldOut = tuple[Rule, list[np.ndarray]]
+_NO_DOCUMENTS = np.empty(0, int)
+
+
+class _Part(NamedTuple):
+    """One solve for the split of this number: without the documents ``held``, if there are any."""
+
+    number: int
+    split: Split
+    held: np.ndarray
+
+
+class _Fold(NamedTuple):
+    """Held-out documents, the rule learnt without them, and their projections."""
+
+    held: np.ndarray
+    rule: Rule
+    whole: np.ndarray
+    pruned: np.ndarray
+
+
+def inner_solves(split: Split, options: LearningOptions, rehearses: bool = False) -> int:
+    """How many models are trained without some of a split's documents, besides its own."""
+    is_wanted = TASKS[split.task].needs_adjusting(options) or (
+        rehearses and split.task == "regress"
+    )
+    return held_out_count(split) if is_wanted else 0
 
 
 @dataclass(frozen=True)
@@ -23,6 +52,8 @@ class Trainer(Tuner):
 
     # For a split's fit, the projections of a mask of documents once its model is pruned.
     pruned: Callable[[Split, Fit, np.ndarray], np.ndarray] | None = None
+    # Whether a regression holds documents out too, though its rule needs no adjusting.
+    rehearses: bool = False
 
     def fit(self, split: Split, setting: Setting | None = None) -> Fit:
         """Train on one split. If a ``setting`` is given, nothing is tuned."""
@@ -43,37 +74,56 @@ class Trainer(Tuner):
                     yield numbers[at], fit
 
     def _fits(self, setting: Setting, splits: list[Split], alphas: list[float]) -> Fits:
-        if adjuster := TASKS[splits[0].task].adjuster(self.options):
-            return self._adjusted_fits(setting, splits, alphas, adjuster)
-        return self.solve(setting, splits, alphas, self.options.tolerance)
+        tolerance = self.options.tolerance or default_tolerance(len(splits[0].labels))
+        if inner_solves(splits[0], self.options, self.rehearses):
+            return self._adjusted_fits(setting, splits, alphas, tolerance)
+        return self.solve(setting, splits, alphas, tolerance)
 
     def _adjusted_fits(
-        self, setting: Setting, splits: list[Split], alphas: list[float], adjuster: str
+        self, setting: Setting, splits: list[Split], alphas: list[float], tolerance: float
     ) -> Fits:
         """Solve each split after its inner folds, whose held-out scores then adjust its rule."""
-        from dask_sk.learn import calibration
+        class_weights = list(map(self.class_weights, splits))
+        parts = [part for pair in enumerate(splits) for part in self._parts(*pair)]
+        rough = held_out_tolerance(len(splits[0].labels), tolerance)
+        tolerances = [rough if len(part.held) else tolerance for part in parts]
+        pending: dict[tuple[int, Setting], list[_Fold]] = defaultdict(list)
+        for at, fit in self.solve(setting, [part.split for part in parts], alphas, tolerances):
+            number, split, held = parts[at]
+            if len(held):
+                pending[number, fit.setting].append(self._fold(parts[at], fit))
+            else:
+                folds = pending.pop((number, fit.setting), [])
+                yield number, self._adjusted(fit, split, folds, class_weights[number])
 
-        options, follows = self.options, LEARNERS[setting.learner].follows_probabilities
-        folds = list(map(self._folds, splits))
-        # No document is in fold INNER_FOLDS, so the last of each run is the split itself.
-        expanded = [
-            split.without(numbers == fold)
-            for split, numbers in zip(splits, folds, strict=True)
-            for fold in range(INNER_FOLDS + 1)
-        ]
-        pending: dict[tuple[int, Setting], list[_HeldOut]] = defaultdict(list)
-        for at, fit in self.solve(setting, expanded, alphas, options.tolerance):
-            number, fold = divmod(at, INNER_FOLDS + 1)
-            if fold < INNER_FOLDS:
-                held = folds[number] == fold
-                pruned = [self.pruned(expanded[at], fit, held)] if self.pruned else []
-                pending[number, fit.setting].append((fit.rule, [fit.projections[held], *pruned]))
-                continue
-            split, held_out = splits[number], pending.pop((number, fit.setting))
-            scores = np.empty((1 + bool(self.pruned), len(split.labels), split.classes))
-            for inner, (rule, projections) in enumerate(held_out):
-                rescaled = [calibration.rescaled_scores(rule, p, fit.rule) for p in projections]
-                scores[:, folds[number] == inner] = rescaled
-            adjust = getattr(calibration, adjuster)
-            rules = [adjust(fit.rule, s[split.training], split, options, follows) for s in scores]
-            yield number, fit._replace(rule=rules[-1], unpruned_rule=rules[0])
+    def _parts(self, number: int, split: Split) -> Iterator[_Part]:
+        """A split's inner folds, and then the split itself."""
+        folds = held_out_folds(split, self.groups(), self.options.seed)
+        for fold in range(folds.max() + 1):
+            yield _Part(number, split.without(folds == fold), np.flatnonzero(folds == fold))
+        yield _Part(number, split, _NO_DOCUMENTS)
+
+    def _fold(self, part: _Part, fit: Fit) -> _Fold:
+        whole = fit.projections[part.held]
+        if not self.pruned:
+            return _Fold(part.held, fit.rule, whole, whole)
+        mask = np.isin(np.arange(len(part.split.labels)), part.held)
+        return _Fold(part.held, fit.rule, whole, self.pruned(part.split, fit, mask))
+
+    def _adjusted(self, fit: Fit, split: Split, folds: list[_Fold], weights: np.ndarray) -> Fit:
+        """A split's fit, with its rule adjusted to the model as it will be saved."""
+        held = np.concatenate([_NO_DOCUMENTS, *(fold.held for fold in folds)])
+        truth, counts = split.truth[held], split.shares[held] * 1.0
+
+        def adjust(projections: Callable[[_Fold], np.ndarray]) -> Adjusted:
+            parts = [rescaled_scores(fold.rule, projections(fold), fit.rule) for fold in folds]
+            scores = np.vstack([np.empty((0, len(fit.rule.offsets))), *parts])
+            held_out = HeldOut(scores, truth, counts)
+            return TASKS[split.task].adjust(fit.rule, held_out, split, self.options, weights)
+
+        rule, answers = adjust(attrgetter("pruned"))
+        return fit._replace(
+            rule=rule,
+            unpruned_rule=adjust(attrgetter("whole")).rule if self.pruned else None,
+            rehearsal=Rehearsal(truth, answers) if folds else None,
+        )

@@ -13,9 +13,9 @@ from .sealed import check_known
 class Rule:
     """Class ``k`` scores ``projection · prototypes[k] + offsets[k]``, and the highest wins.
 
-    Once calibrated, the probabilities are ``softmax(slope * scores + biases)``. Calibration
-    says nothing of a document with no known n-gram, so that gets the training ``shares``, and the
-    ``blank_scores`` that agree with them.
+    Once calibrated, the probabilities are ``softmax(slope * scores + biases)``, where a ``bend``
+    gives high scores another slope. Calibration says nothing of a document with no known n-gram,
+    so that gets the training ``shares``, and the ``blank_scores`` that agree with them.
     """
 
     task: ClassVar[str] = "classify"
@@ -26,6 +26,7 @@ class Rule:
     biases: ndarray | None = None
     shares: ndarray | None = None
     blank_scores: ndarray | None = None
+    bend: ndarray | None = None  # a score, and the slope above it
 
     @property
     def is_binary(self) -> bool:
@@ -74,9 +75,16 @@ class Rule:
         return self.prototypes[winner], self.offsets[winner]
 
     def probabilities(self, projections: ndarray) -> ndarray:
-        logits = self.slope * self.scores(projections) + self.biases
+        logits = self._logits(self.scores(projections))
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return _where_blank(projections, self.shares, odds / odds.sum(axis=1, keepdims=True))
+
+    def _logits(self, scores: ndarray) -> ndarray:
+        logits = self.slope * scores + (0 if self.biases is None else self.biases)
+        if self.bend is not None:
+            knee, slope = self.bend
+            logits += (slope - self.slope) * np.maximum(scores - knee, 0)
+        return logits
 
     def to_plain(self) -> dict[str, Any]:
         return {"task": self.task, **asdict(self)}
@@ -97,7 +105,11 @@ def _where_blank(projections: ndarray, row: ndarray | None, answers: ndarray) ->
 
 
 class LabelRule(Rule):
-    """A document has every label whose score is above 0. Each has a slope of its own."""
+    """A document has every label whose score is above 0. Each has a slope of its own.
+
+    Its bias is the log odds at that threshold, which are seldom even: a rare label is worth giving
+    before it is likelier than not.
+    """
 
     task = "multilabel"
 
@@ -116,7 +128,7 @@ class LabelRule(Rule):
         return best, np.abs(scores).min(axis=1)
 
     def probabilities(self, projections: ndarray) -> ndarray:
-        odds = np.exp(-np.logaddexp(0, -self.slope * self.scores(projections)))
+        odds = np.exp(-np.logaddexp(0, -self._logits(self.scores(projections))))
         return _where_blank(projections, self.shares, odds)
 
 

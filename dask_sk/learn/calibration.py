@@ -1,149 +1,137 @@
-"""Offsets, thresholds and probabilities fitted to out-of-fold scores.
+"""Boundaries, thresholds and probabilities, fitted to held-out scores.
 
-Training documents project almost onto their prototypes, so their own scores say little about
-where new documents fall.
+A model all but separates its training documents, so their own scores say little about where new
+documents fall.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from numpy import ndarray
 
 from dask_sk.inference import Rule
+from dask_sk.learn.softmax import HeldOut, fit_bend, fit_softmax
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import LearningOptions
 
 _LEAST_F1, _MOST_ODDS, _LEAST_SHARE = 0.1, 2, 1e-12
+# In a label's log odds: how far a cut is blurred, and how far past every score it may lie.
+_BLUR, _REACH = 0.25, 2.0
+_CUTS = 256
 
 
-def rescaled_scores(fold: Rule, projections: np.ndarray, whole: Rule) -> np.ndarray:
+class Adjusted(NamedTuple):
+    rule: Rule
+    answers: ndarray  # what it decides for the held-out documents
+
+
+def spread(rule: Rule, among: ndarray | None = None) -> float:
+    """The unit of a rule's scores: half the mean squared distance between two prototypes."""
+    prototypes = rule.prototypes[np.isfinite(rule.offsets) if among is None else among]
+    return float(prototypes.var(axis=0, ddof=len(prototypes) > 1).sum()) or 1.0
+
+
+def rescaled_scores(fold: Rule, projections: ndarray, whole: Rule) -> ndarray:
     """A fold's scores on the scale of the whole training set's rule.
 
-    Scores go with the squared distance between the prototypes, which shrinks as documents are
-    added. Left alone, a boundary found on the folds would lie too far from the midpoint.
+    KDA's prototypes draw together as documents are added. Left alone, a boundary found on the
+    folds would lie too far from the midpoint.
     """
-    shared = np.isfinite(fold.offsets)
-    if np.array_equal(fold.prototypes, whole.prototypes):
-        return fold.scores(projections)
-    ours, theirs = (rule.prototypes[shared].var(axis=0).sum() for rule in (fold, whole))
-    return fold.scores(projections) * (theirs / ours if ours and theirs else 1.0)
-
-
-def balanced(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weights, scaled so that every class counts equally."""
-    return weights / np.bincount(labels, weights)[labels]
-
-
-def balancing_offsets(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """What to add to each class's score so that errors in every class count equally."""
-    slope, biases = _fit_softmax(scores, labels, weights, is_balanced=True)
-    return biases / slope
+    return fold.scores(projections) * (spread(whole, np.isfinite(fold.offsets)) / spread(fold))
 
 
 def adjust_classes(
-    rule: Rule, scores: np.ndarray, split: Split, options: LearningOptions, follows: bool
-) -> Rule:
-    """The rule, corrected by its training set's out-of-fold ``scores`` (documents, classes).
-
-    If it ``follows`` its probabilities, the likeliest class then has the highest score.
-    """
-    labels, weights = split.known, split.shares[split.training].astype(float)
-    if options.calibrate and follows:
-        slope, biases = _fit_softmax(scores, labels, weights, bool(options.class_weight))
-        offsets = rule.offsets + (biases - biases.mean()) / slope
-        return _with_shares(Rule(rule.prototypes, offsets, slope, np.zeros_like(biases)), split)
-    if options.class_weight:
-        offsets = balancing_offsets(scores, labels, weights)
-        rule, scores = replace(rule, offsets=rule.offsets + offsets), scores + offsets
+    rule: Rule, held: HeldOut, split: Split, options: LearningOptions, class_weights: ndarray
+) -> Adjusted:
+    """Move the boundaries so that the likeliest class, by its weight, has the highest score."""
+    unit = spread(rule)
+    slope, offsets = fit_softmax(held._replace(scores=held.scores / unit)).weighted(class_weights)
+    slope, offsets = slope / unit, offsets * unit
+    scores, rule = held.scores + offsets, replace(rule, offsets=rule.offsets + offsets)
     if options.calibrate:
-        slope, biases = _fit_softmax(scores, labels, weights)
-        rule = _with_shares(replace(rule, slope=slope, biases=biases), split)
-    return rule
+        rule = replace(rule, slope=slope, biases=np.zeros_like(offsets))
+        if split.classes > 2:
+            weights = held.weights * class_weights[held.truth]
+            weights *= held.weights.sum() / (weights.sum() or 1)
+            rule = _bent(rule, HeldOut(scores, held.truth, weights))
+        rule = _with_class_shares(rule, split.sizes * class_weights)
+    return Adjusted(rule, scores.argmax(axis=1))
+
+
+def _bent(rule: Rule, held: HeldOut) -> Rule:
+    knee, low, high = fit_bend(held, rule.slope)
+    return replace(rule, slope=low, bend=np.array([knee, high]))
+
+
+def _with_class_shares(rule: Rule, sizes: ndarray) -> Rule:
+    # Rounded, so that balanced classes tie exactly.
+    shares = (sizes / sizes.sum()).round(12)
+    scores = np.log(shares.clip(_LEAST_SHARE) / shares.max()) / rule.slope
+    # A class with no document keeps its score of minus infinity.
+    return replace(rule, shares=shares, blank_scores=np.where(sizes, scores, -np.inf))
 
 
 def adjust_labels(
-    rule: Rule, scores: np.ndarray, split: Split, options: LearningOptions, follows: bool
-) -> Rule:
-    """Cut each label where its F1 is best; or else where it is as likely as not, once calibrated
-    or balanced."""
-    pairs, weights = zip(scores.T, split.known.T, strict=True), split.shares[split.training] * 1.0
-    if not options.calibrate and not options.class_weight:
-        return replace(rule, offsets=rule.offsets - [best_cut(*pair, weights) for pair in pairs])
-    slopes, cuts = np.array([_sigmoid(*pair, weights, options) for pair in pairs]).T
+    rule: Rule, held: HeldOut, split: Split, options: LearningOptions, class_weights: ndarray
+) -> Adjusted:
+    """Give each label a cut, and a probability that does not depend on where that is."""
+    labels = [
+        HeldOut(*pair, held.weights) for pair in zip(held.scores.T, held.truth.T, strict=True)
+    ]
+    slopes, middles = np.array([_sigmoid(each) for each in labels]).T
+    cuts = np.array([best_cut(*pair) for pair in zip(labels, slopes, strict=True)])
+    if options.class_weight == "balanced":
+        even = middles - np.log(class_weights) / slopes
+        # Balanced, a label that cannot be learnt is as likely as not for every document.
+        cuts = np.where(_f1(held, held.scores > even) < _LEAST_F1, cuts, even)
+    else:
+        cuts -= np.log(class_weights) / slopes
     rule = replace(rule, offsets=rule.offsets - cuts)
-    return _with_shares(replace(rule, slope=slopes), split) if options.calibrate else rule
+    if options.calibrate:
+        rule = replace(rule, slope=slopes, biases=slopes * (cuts - middles))
+        rule = _with_label_shares(rule, split.sizes / split.shares.sum())
+    return Adjusted(rule, held.scores > cuts)
 
 
-def _with_shares(rule: Rule, split: Split) -> Rule:
-    shares = split.sizes / split.shares.sum()
+def _with_label_shares(rule: Rule, shares: ndarray) -> Rule:
     finite = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
-    odds = finite / (1 - finite if split.task == "multilabel" else finite.max())
-    # A class with no document keeps its score of minus infinity.
-    scores = np.where(np.isfinite(rule.offsets), np.log(odds) / rule.slope, -np.inf)
+    scores = (np.log(finite / (1 - finite)) - rule.biases) / rule.slope
     return replace(rule, shares=shares, blank_scores=scores)
 
 
-def best_cut(scores: np.ndarray, has: np.ndarray, weights: np.ndarray) -> float:
-    """The threshold with the best F1, midway between two scores.
+def _sigmoid(label: HeldOut) -> tuple[float, float]:
+    """The slope of one label's log odds, and the score at which they are even."""
+    both = np.column_stack([-label.scores, label.scores])
+    slope, (without, with_it) = fit_softmax(HeldOut(both, label.truth.astype(int), label.weights))
+    return 2 * slope, (without - with_it) / 2
 
-    Where the scores say little of a label, F1 is best when most documents get it. So no cut may
-    give it at more than twice the odds at which it occurs, and a poor F1 falls back to a cut above
-    every score (Fan and Lin, 2007).
+
+def _f1(held: HeldOut, given: ndarray) -> ndarray:
+    both = held.weights @ given + held.weights @ held.truth
+    return 2 * (held.weights @ (given & held.truth)) / np.where(both, both, 1)
+
+
+def best_cut(label: HeldOut, slope: float) -> float:
+    """The score above which one label has its best F1, where ``slope`` is that of its log odds.
+
+    A document near a cut counts partly on each side, so that no few documents decide it. Where the
+    scores say little, F1 is best when most documents get the label. So no cut may give it at more
+    than twice the odds at which it occurs, and a poor F1 falls back to a cut above every score
+    (Fan and Lin, 2007).
     """
-    order = np.argsort(-scores, kind="stable")
-    ranked, weights = scores[order], weights[order]
-    right, given = np.cumsum(weights * has[order]), np.cumsum(weights)
-    following = np.append(ranked[1:], ranked[-1] - 1)
-    # Equal texts score the same but for rounding, and no cut can separate them.
-    is_cut = ranked - following > 1e-9
-    is_cut &= given * (given[-1] - right[-1]) <= _MOST_ODDS * right[-1] * (given[-1] - given)
-    f1 = np.where(is_cut, 2 * right / (given + right[-1]), 0)
-    if f1[last := f1.argmax()] < _LEAST_F1:
-        return max(float(ranked[0]), 0.0)
-    return float(ranked[last] + following[last]) / 2
+    scores, has, weights = label
+    if not len(scores):
+        return 0.0
+    cuts = np.linspace(scores.min() - _REACH / slope, scores.max() + _REACH / slope, _CUTS)
+    nearest = np.rint((scores - cuts[0]) / (cuts[1] - cuts[0])).astype(int)
+    above = (1 + np.tanh((cuts - cuts[:, None]) * slope / (2 * _BLUR))) / 2
+    right, given = (above @ np.bincount(nearest, each, _CUTS) for each in (weights * has, weights))
+    having, lacking = weights @ has, weights @ ~has
+    is_allowed = given * lacking <= _MOST_ODDS * having * (having + lacking - given)
+    f1 = np.divide(2 * right, given + having, out=np.zeros(_CUTS), where=is_allowed & (right > 0))
+    return float(cuts[f1.argmax()] if f1.max() >= _LEAST_F1 else max(scores.max(), 0.0))
 
 
-def _sigmoid(
-    scores: np.ndarray, has: np.ndarray, weights: np.ndarray, options: LearningOptions
-) -> tuple[float, float]:
-    """Fit a sigmoid to one label's scores. Give its slope, and the score at which it is 0.5."""
-    both = np.column_stack([-scores, scores]) / 2
-    slope, biases = _fit_softmax(both, has.astype(int), weights, bool(options.class_weight))
-    cut = (biases[0] - biases[1]) / slope
-    right, given = weights @ (has & (scores > cut)), weights @ (scores > cut)
-    # Balanced, a label that cannot be learnt is as likely as not for every document.
-    if options.class_weight and 2 * right < _LEAST_F1 * (given + weights @ has):
-        return _sigmoid(scores, has, weights, replace(options, class_weight=None))
-    return slope, cut
-
-
-def _fit_softmax(
-    scores: np.ndarray, labels: np.ndarray, weights: np.ndarray, is_balanced: bool = False
-) -> tuple[float, np.ndarray]:
-    """Minimise the weighted cross-entropy of ``softmax(slope * scores + biases)``."""
-    sizes = np.bincount(labels, weights)
-    weights = balanced(labels, weights) if is_balanced else weights
-    classes = scores.shape[1]
-    # A class that a fold never saw scores minus infinity there.
-    lowest = np.where(np.isfinite(scores), scores, np.inf).min(axis=1, keepdims=True)
-    scores = np.maximum(scores, lowest) - lowest
-    means = scores.mean(axis=0)
-    spread = float((scores - means).std())
-    spread = spread if spread > 1e-12 else 1.0
-    scores, weights = (scores - means) / spread, (weights / weights.sum())[:, None]
-    # Platt's softened targets keep the fit finite when the scores separate the classes.
-    smoothing = (1 / (sizes[labels] + 2))[:, None]
-    is_own = labels[:, None] == np.arange(classes)
-    targets = np.where(is_own, 1 - smoothing, smoothing / (classes - 1))
-
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(parameters[0] * scores + parameters[1:], axis=1)
-        errors = weights * (np.exp(logs) - targets)
-        gradient = np.append((errors * scores).sum(), errors.sum(axis=0))
-        return -(weights * targets * logs).sum(), gradient
-
-    bounds = [(1e-3, None)] + [(None, None)] * classes
-    best = minimize(loss, np.eye(1, classes + 1)[0], jac=True, bounds=bounds, tol=1e-12).x
-    slope = float(best[0] / spread)
-    return slope, best[1:] - slope * means
+def leave_numbers(rule: Rule, held: HeldOut, *_: object) -> Adjusted:
+    return Adjusted(rule, held.scores[:, 0])

@@ -13,7 +13,7 @@ class KDA(Learner):
     """Project onto the directions that separate the classes, and compare with the class means."""
 
     rules = ("nearest", "cosine")
-    follows_probabilities = False
+    work = 5.0
 
     def components(self, split: Split) -> int:
         return split.classes - 1

@@ -3,7 +3,6 @@
 Splits are solved side by side, as columns of the same passes.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +22,7 @@ from dask_sk.solvers.operator import Operator
 
 # Documents times columns in one block of vectors, unless that would leave lanes empty.
 BLOCK_VALUES = 1 << 21
-TOLERANCE = 1e-4
+TOLERANCE, ROUGH_TOLERANCE = 1e-4, 1e-2
 # By default, so few documents are solved further, which costs next to nothing.
 _FEW_DOCUMENTS, _FEW_TOLERANCE = 2000, 4e-7
 
@@ -44,6 +43,8 @@ class Setting(NamedTuple):
 
 # A corpus's kernel under a setting, with the weighting that each split learns.
 Operators = Callable[[Setting, Sequence[Split]], Operator]
+# One for all splits, or one for each, or else the default.
+Tolerance = float | Sequence[float] | None
 
 
 class Found(NamedTuple):
@@ -60,9 +61,8 @@ class Learner(ABC):
 
     tasks: ClassVar[tuple[str, ...]] = ("classify",)
     rules: ClassVar[tuple[str, ...]] = ("nearest",)
-    # Whether calibration also moves its boundaries, so that the likeliest class is the label.
-    follows_probabilities: ClassVar[bool] = True
     loss: ClassVar[str] = "squared"  # as `Solver` defines them
+    work: ClassVar[float] = 1.0  # of a solve, against the SVM's, as `--auto` counts it
 
     def penalty(self, alpha: float) -> complex:
         return alpha
@@ -81,6 +81,13 @@ class Learner(ABC):
         projects to ``k Z M``, and the rule that reads that projection. ``name`` is in `rules`."""
 
 
+class Rehearsal(NamedTuple):
+    """Training documents, as answered by models that were trained without them."""
+
+    truth: ndarray
+    answers: ndarray
+
+
 class Fit(NamedTuple):
     """A learner's answer for one split and one setting."""
 
@@ -90,10 +97,17 @@ class Fit(NamedTuple):
     projections: ndarray  # K U, for every document
     rule: Rule
     unpruned_rule: Rule | None = None  # `rule` may be adjusted to the model as it will be pruned
+    rehearsal: Rehearsal | None = None
 
 
 def default_tolerance(documents: int) -> float:
     return _FEW_TOLERANCE if documents <= _FEW_DOCUMENTS else TOLERANCE
+
+
+def held_out_tolerance(documents: int, tolerance: float | None) -> float:
+    """The tolerance of a model that only scores held-out documents, given that of the real one."""
+    tolerance = tolerance or default_tolerance(documents)
+    return tolerance if documents <= _FEW_DOCUMENTS else max(tolerance, ROUGH_TOLERANCE)
 
 
 def widest_block(documents: int) -> int:
@@ -106,24 +120,24 @@ def solve_splits(
     setting: Setting,
     splits: Sequence[Split],
     alphas: Sequence[float],
-    tolerance: float | None = None,
+    tolerance: Tolerance = None,
 ) -> Iterator[tuple[int, Fit]]:
     """Each split's number and fit for each α; at one α, in the order of the splits.
 
     ``solvers`` has the one for each loss. Scores are right to ``tolerance`` times their range.
     """
     learner, size = LEARNERS[setting.learner](), len(splits[0].labels)
-    tolerance = tolerance or default_tolerance(size)
     solver, penalties = solvers[learner.loss], list(map(learner.penalty, alphas))
-    goal = tolerance / solver.error_per_residual
+    tolerances = np.broadcast_to(tolerance or default_tolerance(size), len(splits))
+    goals = (tolerances / solver.error_per_residual).tolist()
     widest = widest_block(size)
     at_once = max(widest // learner.components(splits[0]), 1)
     for first in range(0, len(splits), at_once):
         batch = splits[first : first + at_once]
         operator, targets = operators(setting, batch), [learner.targets(split) for split in batch]
-        columns, operator.depth = [], -math.log(tolerance)
+        columns, operator.depth = [], -float(np.log(tolerances[first : first + at_once]).mean())
         for at, (split, some) in enumerate(zip(batch, targets, strict=True)):
-            weights = split.known_weights
+            goal, weights = goals[first + at], split.known_weights
             columns += [Column(at, split.training, y, goal, weights) for y in some]
         values, intercepts, residuals, width = solver.solve(operator, columns, penalties, widest)
         owners = np.array([column.split for column in columns], int)
@@ -134,7 +148,7 @@ def solve_splits(
                 known = slice(None) if split.training.all() else split.training
                 found = Found(targets[at], solved[known], products[known], intercepts[number, ours])
                 mixing, rule = learner.rule(split, found, setting.rule)
-                residual = float(residuals[ours].max(initial=0)) * goal
+                residual = float(residuals[ours].max(initial=0)) * goals[first + at]
                 used = setting._replace(alpha=alphas[number])
                 yield first + at, Fit(used, residual, solved @ mixing, products @ mixing, rule)
 

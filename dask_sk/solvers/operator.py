@@ -1,7 +1,5 @@
 """A kernel as the solver sees it: something that multiplies vectors, and knows where they live."""
 
-import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,15 +21,11 @@ MAX_PASSES = 2000
 _ATTEMPTS = 5
 
 
-class OutOfTime(Exception):
-    """A solve was abandoned at its operator's deadline."""
-
-
 class Operator(ABC):
     """A symmetric (size, size) kernel ``K``. A subclass needs only `product`."""
 
     basis_bytes = 64 << 20  # the most that is worth reading on every pass
-    deadline = math.inf  # by `time.monotonic`
+    is_search = False  # whether it serves a trial of `--auto`, which no plan foresees
     depth = 1.0  # the work of solving a column: the factors of e by which its error must fall
     threads = 1  # that `map` has
 
@@ -163,8 +157,6 @@ def iterate(vectors: Vectors, start: Callable[[], R]) -> tuple[R, list[ndarray]]
 def _iterate(vectors: Vectors, recurrence: R) -> tuple[R, list[ndarray]]:
     history, first, done = iter(vectors.begin()), None, 0.0
     while not recurrence.is_done:
-        if time.monotonic() > vectors.operator.deadline:
-            raise OutOfTime
         sums = next(history, None)
         recurrence.observe(vectors.advance(recurrence.steps) if sums is None else sums)
         # A residual falls by about the same factor in every pass.

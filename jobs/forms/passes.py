@@ -1,6 +1,5 @@
 """An Operator whose products are sums over stored pieces, which the workers share."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -84,7 +83,7 @@ class StoredOperator(Operator):
         return partial(_multiply, splits, len(self._pieces))
 
     def note_progress(self, columns: float) -> None:
-        left = self.form.forecast.note(columns * self.depth, is_search=self.deadline < math.inf)
+        left = self.form.forecast.note(columns * self.depth, is_search=self.is_search)
         self.form.session.progress.foresee(left)
 
     def product(self, vectors: ndarray, splits: ndarray) -> ndarray:

@@ -144,7 +144,7 @@ class Forecast:
         now = monotonic()
         spent, self._last = now - self._last, now
         self._done, self._seconds = self._done + work, self._seconds + spent
-        # A search may go on to its deadline, and is no part of the solves that are foreseen.
+        # A search may use all its seconds, and is no part of the solves that are foreseen.
         self._searched += spent * is_search
         self._left = max(self._left - work * (not is_search), 0)
         if self._done <= _LEAST_SHARE * self._left:

@@ -1,17 +1,18 @@
 """Which solvers a job gets, and what its options will ask of them."""
 
 import math
+from statistics import geometric_mean
 
 import numpy as np
 
-from dask_sk.evaluation.folds import INNER_FOLDS
+from dask_sk.evaluation.training import inner_solves
 from dask_sk.evaluation.tuning import ALPHAS, SHARES, TRIAL_TOLERANCE
 from dask_sk.inference import each_n
 from dask_sk.jobs.forms.solving import Solves, Workload
-from dask_sk.learn.learner import default_tolerance
+from dask_sk.learn.learner import default_tolerance, held_out_tolerance
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import TUNED_NGRAMS, KernelOptions, LearningOptions
-from dask_sk.options.registry import LEARNERS, SOLVERS, TASKS
+from dask_sk.options.registry import LEARNERS, SOLVERS
 
 
 def typical_split(task: str, classes: int) -> Split:
@@ -42,9 +43,10 @@ def workload_of(
         shifts = alphas if solver.shares_passes else 1
         return Solves(solver, count * components * alphas // shifts, shifts, -math.log(tolerance))
 
-    inner = 1 + INNER_FOLDS * bool(TASKS[split.task].adjuster(learning))
+    inner = inner_solves(split, learning, rehearses=not folds)
     tolerance = learning.tolerance or default_tolerance(len(split.labels))
-    all_solves = [solves(splits * inner, len(ALPHAS) if each_alpha else 1, tolerance)]
+    mean = geometric_mean([tolerance, *[held_out_tolerance(len(split.labels), tolerance)] * inner])
+    all_solves = [solves(splits * (1 + inner), len(ALPHAS) if each_alpha else 1, mean)]
     if not learning.auto:
         ns = len(each_n(TUNED_NGRAMS)) * (kernel.ngrams == "auto")
         trials = ns * (ns + 1) // 2 + len(SHARES) * (has_vectors and learning.embed_share == "auto")
