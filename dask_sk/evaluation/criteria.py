@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.learn.softmax import HeldOut, fit_softmax
+from dask_sk.learn.softmax import HeldOut, fit_boundaries
 
 Criterion = Callable[[ndarray, ndarray, ndarray], ndarray | float]
 
@@ -22,7 +22,7 @@ def once_adjusted(criterion: Criterion, class_weights: ndarray) -> Criterion:
     """The criterion after moving the boundaries as training will, with each class weighed."""
 
     def adjusted(scores: ndarray, labels: ndarray, weights: ndarray) -> ndarray | float:
-        offsets = fit_softmax(HeldOut(scores, labels, weights)).weighted(class_weights).offsets
+        offsets = fit_boundaries(HeldOut(scores, labels, weights), class_weights).offsets
         return criterion(scores + offsets, labels, weights * class_weights[labels])
 
     return adjusted

@@ -11,13 +11,12 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.inference import Rule
-from dask_sk.learn.softmax import HeldOut, fit_bend, fit_softmax
+from dask_sk.learn.softmax import BLUR, HeldOut, fit_bend, fit_boundaries, fit_softmax
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import LearningOptions
 
 _LEAST_F1, _MOST_ODDS, _LEAST_SHARE = 0.1, 2, 1e-12
-# In a label's log odds: how far a cut is blurred, and how far past every score it may lie.
-_BLUR, _REACH = 0.25, 2.0
+_REACH = 2.0  # in a label's log odds: how far past every score its cut may lie
 _CUTS = 256
 
 
@@ -46,7 +45,7 @@ def adjust_classes(
 ) -> Adjusted:
     """Move the boundaries so that the likeliest class, by its weight, has the highest score."""
     unit = spread(rule)
-    slope, offsets = fit_softmax(held._replace(scores=held.scores / unit)).weighted(class_weights)
+    slope, offsets = fit_boundaries(held._replace(scores=held.scores / unit), class_weights)
     slope, offsets = slope / unit, offsets * unit
     scores, rule = held.scores + offsets, replace(rule, offsets=rule.offsets + offsets)
     if options.calibrate:
@@ -115,17 +114,16 @@ def _f1(held: HeldOut, given: ndarray) -> ndarray:
 def best_cut(label: HeldOut, slope: float) -> float:
     """The score above which one label has its best F1, where ``slope`` is that of its log odds.
 
-    A document near a cut counts partly on each side, so that no few documents decide it. Where the
-    scores say little, F1 is best when most documents get the label. So no cut may give it at more
-    than twice the odds at which it occurs, and a poor F1 falls back to a cut above every score
-    (Fan and Lin, 2007).
+    A document near a cut counts partly on each side. Where the scores say little, F1 is best when
+    most documents get the label. So no cut may give it at more than twice the odds at which it
+    occurs, and a poor F1 falls back to a cut above every score (Fan and Lin, 2007).
     """
     scores, has, weights = label
     if not len(scores):
         return 0.0
     cuts = np.linspace(scores.min() - _REACH / slope, scores.max() + _REACH / slope, _CUTS)
     nearest = np.rint((scores - cuts[0]) / (cuts[1] - cuts[0])).astype(int)
-    above = (1 + np.tanh((cuts - cuts[:, None]) * slope / (2 * _BLUR))) / 2
+    above = (1 + np.tanh((cuts - cuts[:, None]) * slope / (2 * BLUR))) / 2
     right, given = (above @ np.bincount(nearest, each, _CUTS) for each in (weights * has, weights))
     having, lacking = weights @ has, weights @ ~has
     is_allowed = given * lacking <= _MOST_ODDS * having * (having + lacking - given)

@@ -6,6 +6,7 @@ are few or say little, the offsets stay near 0 and the learner's own boundaries 
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy import ndarray
 # The prior: the logarithm of each slope is normal, and so is each offset.
 _USUAL_SLOPE, _SLOPE_DEVIATION, _BEND_DEVIATION = 2.0, 1.0, 0.5
 _OFFSET_DEVIATION, _DEVIATION_BY_RARITY = 0.3, 0.2
+BLUR = 0.25  # in log odds: how far a boundary is blurred, so that no few documents decide it
 _MOST_STEPS, _LONGEST_STEP, _SHORTEST_STEP = 100, 2.0, 1e-6
 _NEVER = -1e9  # for a score of minus infinity, which cannot be multiplied by 0
 
@@ -68,6 +70,27 @@ def fit_softmax(held: HeldOut) -> Softmax:
 
     best = _mode(likelihood, np.append(_SLOPE_DEVIATION, _offset_deviations(sizes)))
     return Softmax(_USUAL_SLOPE * math.exp(best[0]), best[1:])
+
+
+def fit_boundaries(held: HeldOut, class_weights: ndarray) -> Softmax:
+    """The softmax by which to decide, where an error in each class counts by its weight.
+
+    Among more than two classes the most probable offsets can cost accuracy, since they also follow
+    scores that are far from winning. Then the learner's own boundaries stand.
+    """
+    fitted = fit_softmax(held)
+    candidates = [fitted, Softmax(fitted.slope, np.zeros_like(fitted.offsets))]
+    moved, unmoved = (each.weighted(class_weights) for each in candidates)
+    if len(class_weights) == 2:
+        return moved
+    held = _usable(held._replace(weights=held.weights * class_weights[held.truth]))
+    return max(moved, unmoved, key=partial(_blurred_accuracy, held))
+
+
+def _blurred_accuracy(held: HeldOut, softmax: Softmax) -> float:
+    """The weight of the right answers, where one near a boundary counts partly on each side."""
+    _, odds, _ = _cross_entropy(held, [softmax.slope / BLUR * (held.scores + softmax.offsets)])
+    return float(held.weights @ _own(odds, held.truth))
 
 
 def fit_bend(held: HeldOut, slope: float) -> Bend:
