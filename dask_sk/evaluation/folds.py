@@ -99,13 +99,15 @@ def held_out_folds(split: Split, groups: np.ndarray, seed: int) -> np.ndarray:
 
     A small corpus has five, a large one a single small part, and one of under five groups none.
     """
-    wanted = _wanted(split)
+    wanted, folds = _wanted(split), np.full(len(groups), -1, np.int8)
     if np.count_nonzero(split.training) > INNER_FOLDS * wanted:
         held = _some_groups(groups, split.training, wanted, seed)
-        if 2 * np.count_nonzero(held) > wanted:
-            return held.astype(np.int8) - 1
+        # A few vast groups cannot make up such a part.
+        if wanted / 2 < len(held) < 2 * wanted:
+            folds[held] = 0
+            return folds
     if len(np.unique(groups[split.training])) < INNER_FOLDS:
-        return np.full(len(groups), -1, np.int8)
+        return folds
     folds = inner_folds(split, groups, seed)
     return np.where(folds < held_out_count(split), folds, -1)
 
@@ -118,12 +120,13 @@ def _wanted(split: Split) -> int:
     return max(int(min(for_rarest, _MOST_DOCUMENTS, _MOST_SCORES / split.classes)), _ENOUGH)
 
 
-def _some_groups(groups: np.ndarray, among: np.ndarray, most: int, seed: int) -> np.ndarray:
-    """The mask of random whole groups, with up to ``most`` documents. It needs no sorting."""
-    first, second, third = np.random.default_rng(seed).integers(2**64, size=3, dtype=np.uint64)
-    keys = (groups.astype(np.uint64) ^ first) * (second | 1)
-    keys ^= keys >> 32
-    keys *= third | 1
-    ours = keys[among]
-    ours.partition(most)
-    return among & (keys < ours[most])
+def _some_groups(groups: np.ndarray, among: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The places of about ``count`` documents in whole groups, found without sorting the corpus.
+
+    A group is taken if its first document is drawn, so that a large one is no likelier.
+    """
+    drawn = np.random.default_rng(seed).choice(np.flatnonzero(among), count, replace=False)
+    touched = np.unique(groups[drawn])
+    members = np.flatnonzero(among & (touched[touched[:-1].searchsorted(groups)] == groups))
+    _, firsts, inverse, _ = np.unique_all(groups[members])
+    return members[np.isin(members[firsts], drawn)[inverse]]

@@ -122,12 +122,13 @@ def best_cut(label: HeldOut, slope: float) -> float:
     if not len(scores):
         return 0.0
     cuts = np.linspace(scores.min() - _REACH / slope, scores.max() + _REACH / slope, _CUTS)
-    nearest = np.rint((scores - cuts[0]) / (cuts[1] - cuts[0])).astype(int)
-    above = (1 + np.tanh((cuts - cuts[:, None]) * slope / (2 * BLUR))) / 2
-    right, given = (above @ np.bincount(nearest, each, _CUTS) for each in (weights * has, weights))
-    having, lacking = weights @ has, weights @ ~has
-    is_allowed = given * lacking <= _MOST_ODDS * having * (having + lacking - given)
-    f1 = np.divide(2 * right, given + having, out=np.zeros(_CUTS), where=is_allowed & (right > 0))
+    # Each document counts as if it lay midway between the cuts on either side of it.
+    below, middles = cuts.searchsorted(scores) - 1, cuts + (cuts[1] - cuts[0]) / 2
+    having, counts = (np.bincount(below, each, _CUTS) for each in (weights * has, weights))
+    above = (1 + np.tanh((middles - cuts[:, None]) * slope / (2 * BLUR))) / 2
+    f1 = 2 * (above @ having) / np.maximum(above @ counts + having.sum(), _LEAST_SHARE)
+    given = counts[::-1].cumsum()[::-1]
+    f1[given * (weights @ ~has) > _MOST_ODDS * having.sum() * (given[0] - given)] = 0
     return float(cuts[f1.argmax()] if f1.max() >= _LEAST_F1 else max(scores.max(), 0.0))
 
 
