@@ -18,6 +18,7 @@ from dask_sk.options.groups import LearningOptions
 _LEAST_F1, _MOST_ODDS, _LEAST_SHARE = 0.1, 2, 1e-12
 _REACH = 2.0  # in a label's log odds: how far past every score its cut may lie
 _CUTS = 256
+_FEW_DOCUMENTS = 15  # with so many held out, a cut goes only half of the way from the learner's own
 
 
 class Adjusted(NamedTuple):
@@ -80,6 +81,7 @@ def adjust_labels(
     ]
     slopes, middles = np.array([_sigmoid(each) for each in labels]).T
     cuts = np.array([best_cut(*pair) for pair in zip(labels, slopes, strict=True)])
+    cuts *= 1 - 1 / (1 + (held.weights.sum() / _FEW_DOCUMENTS) ** 2)
     if options.class_weight == "balanced":
         even = middles - np.log(class_weights) / slopes
         # Balanced, a label that cannot be learnt is as likely as not for every document.

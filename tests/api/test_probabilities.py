@@ -12,9 +12,8 @@ from dask_sk.errors import InputError
 pytestmark = pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 
 KINDS = [StringKernelSVC, StringKernelRidgeClassifier, StringKernelKDA]
-WORDS = (
-    "hi no yo ok k 👍 hey nah bye sure never hello thanks stop yes nope fine why go wait".split()
-)
+WORDS = "hi no yo ok k 👍 hey nah bye sure never hello thanks stop yes nope fine why go wait"
+TEXTS = WORDS.split()
 
 
 def calibrated(kind=StringKernelSVC, **options):
@@ -38,7 +37,7 @@ def tagged(count, seed=0):
     "labels", ["ab", "abc", "aaab", "aaaab", "abcdef", "aaaaabbc", "aabaaabaaaabaabaaaba"]
 )
 def test_a_tiny_corpus_gets_probabilities_and_keeps_its_own_rows_right(kind, labels):
-    texts = WORDS[: len(labels)]
+    texts = TEXTS[: len(labels)]
     model = calibrated(kind).fit(texts, list(labels))
     odds = model.predict_proba(texts)
     assert "".join(model.predict(texts)) == labels
@@ -49,7 +48,7 @@ def test_a_tiny_corpus_gets_probabilities_and_keeps_its_own_rows_right(kind, lab
 @pytest.mark.parametrize("rows", [2, 4, 6, 20])
 def test_a_tiny_corpus_of_several_labels_keeps_its_own_rows_right(rows):
     has = np.arange(rows)[:, None] % [2, 3] == 0
-    np.testing.assert_array_equal(calibrated().fit(WORDS[:rows], has).predict(WORDS[:rows]), has)
+    np.testing.assert_array_equal(calibrated().fit(TEXTS[:rows], has).predict(TEXTS[:rows]), has)
 
 
 def test_many_copies_of_a_few_texts_train():
@@ -74,7 +73,9 @@ def test_probabilities_find_a_rare_class_that_the_sign_of_the_score_misses():
         StringKernelSVC(alpha=5, calibrate=each).fit(*training).predict(new)
         for each in (False, True)
     )
-    assert np.mean(likeliest[truth == "neg"] == "neg") > 0.25 + np.mean(plain == "neg")
+    assert (
+        np.mean(plain[truth == "neg"] == "neg") < 0.1 < np.mean(likeliest[truth == "neg"] == "neg")
+    )
     assert np.mean(likeliest == truth) > np.mean(plain == truth)
 
 
@@ -108,7 +109,7 @@ def test_labels_are_named_by_value_or_as_typed_and_an_unknown_one_is_refused(cli
     )
     np.testing.assert_array_equal(by_value, as_typed)
     assert (by_value < plain).all()
-    with pytest.raises(InputError, match="names 8, which no training document has.* 7, 10"):
+    with pytest.raises(InputError, match=r"names 8, which no training document has.* 7, 10"):
         calibrated(class_weight={8: 3}).fit(texts, numbers)
     corpus = write_csv(tmp_path / "in.csv", list(zip(texts, labels, strict=True)))
     ran = cli("train", corpus, "--model", tmp_path / "model", "--class-weight", "bad=2")

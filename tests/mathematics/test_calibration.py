@@ -59,7 +59,7 @@ def test_a_bend_gives_back_the_probabilities_that_drew_the_labels():
 
 def test_offsets_are_kept_only_where_they_add_to_the_accuracy():
     scores = np.random.default_rng(0).normal(size=(4000, 3))
-    shifted = unweighted(scores, drawn(4 * (scores + [0.5, 0, -0.5])))
+    shifted = unweighted(scores, drawn(4 * (scores + np.array([0.5, 0, -0.5]))))
     assert fit_boundaries(shifted, np.ones(3)).offsets == pytest.approx([0.5, 0, -0.5], abs=0.05)
     # A fifth of the labels are of the first class whatever the scores, which moves no boundary.
     labels = np.where(np.arange(4000) % 5, scores.argmax(axis=1), 0)
