@@ -20,13 +20,8 @@ from dask_sk.learn.calibration import spread
 from dask_sk.learn.class_weights import class_weights
 from dask_sk.learn.learner import ROUGH_TOLERANCE, Fit, Operators, Setting, Tolerance, solve_splits
 from dask_sk.learn.splits import Split
-from dask_sk.options.groups import (
-    DEFAULT_ALPHA,
-    DEFAULT_NGRAMS,
-    TUNED_NGRAMS,
-    KernelOptions,
-    LearningOptions,
-)
+from dask_sk.options import presets
+from dask_sk.options.groups import DEFAULT, TUNED_NGRAMS, KernelOptions, LearningOptions
 from dask_sk.options.registry import LEARNERS, TASKS
 from dask_sk.solvers.contract import Solver
 from dask_sk.solvers.operator import Operator
@@ -100,15 +95,18 @@ class Tuner:
         return self.options.alpha == "auto" or "alpha" not in self.options.given
 
     def _given(self, task: str) -> Setting:
-        """The setting that the options give, with a first guess for whatever is to be tuned."""
+        """The setting that the options give, with the preset's for whatever is to be tuned."""
         options, kernel, share = self.options, self.kernel, self.options.embed_share
+        learners, usual = options.learners(task), Setting()
+        if kernel.preset == DEFAULT:
+            usual = Setting(presets.NGRAMS, learner="svm", alpha=presets.ALPHA)
         return Setting(
-            DEFAULT_NGRAMS if kernel.ngrams == "auto" else kernel.ngrams,
+            usual.ngrams if kernel.ngrams == "auto" else kernel.ngrams,
             kernel.weighting,
             _FIRST_SHARE * self.has_vectors if share == "auto" else share,
-            options.learners(task)[0],
+            usual.learner if usual.learner in learners else learners[0],
             options.rule,
-            DEFAULT_ALPHA if options.alpha == "auto" else options.alpha,
+            usual.alpha if options.alpha == "auto" else options.alpha,
         )
 
     def _as_trained(self, criterion: Criterion, split: Split) -> Criterion:
@@ -184,7 +182,8 @@ class Tuner:
     def _moves(self, task: str) -> Iterator[list[Move]]:
         """The changes to try, in kinds, the most telling first. What the user set is kept."""
         options, kernel = self.options, self.kernel
-        if "weighting" not in kernel.given and kernel.may_be_weighted:
+        # A floor on the weights suits only the weighting that it was set for.
+        if "weighting" not in kernel.given and kernel.may_be_weighted and not kernel.min_weight:
             yield [to(weighting=each) for each in _WEIGHTINGS]
         if self._tunes_share:
             yield [along("share", SHARES, by) for by in (1, -1)]

@@ -60,7 +60,9 @@ def test_neither_the_clock_nor_the_memory_changes_the_trials(monkeypatch, review
     assert 5 <= len(trials) < 10
 
 
-@pytest.mark.parametrize("options", [{}, {"preset": "paper"}, {"learner": "kda"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"preset": "paper"}, {"learner": "kda"}, {"task": "multilabel"}]
+)
 def test_with_no_work_to_spend_it_keeps_the_settings_in_force(reviews, options):
     with pytest.warns(dask_sk.CorpusWarning, match="Raise --auto-seconds"):
         found = chosen(reviews, auto=True, auto_seconds=0.01, **options)
