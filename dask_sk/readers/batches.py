@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dask_sk.readers.records import Record, WeightedRecord
 
 # A batch ends after so many characters, and each row counts as so many more than it has.
-_CHARACTERS, _ROW_CHARACTERS = 1 << 20, 2048
+_CHARACTERS, _ROW_CHARACTERS = 1 << 20, 512
 
 
 class Batch(NamedTuple):
@@ -23,9 +23,10 @@ class Batch(NamedTuple):
     rows_before: int = 0  # in the corpus, before that pass began
 
     @classmethod
-    def of(cls, documents: list[tuple]) -> "Batch":
-        """From a tuple for each document, with a value for every column."""
-        columns: Any = zip(*documents, strict=True)
+    def of(cls, values: list) -> "Batch":
+        """From each document's values in turn, one for every column."""
+        width = len(cls._fields) - 1
+        columns: list = [values[at::width] for at in range(width)]
         return cls(*columns)
 
     @property
@@ -50,11 +51,12 @@ class Batch(NamedTuple):
 
 def batched(documents: Iterable[tuple]) -> Iterator[Batch]:
     """Fewer at a time where the documents are long."""
-    run, size = list[tuple](), 0
+    # One flat list, since thousands of tuples would keep waking the garbage collector.
+    values, size = list[Any](), 0
     for document in documents:
-        run.append(document)
+        values += document
         if (size := size + len(document[0]) + _ROW_CHARACTERS) > _CHARACTERS:
-            yield Batch.of(run)
-            run, size = [], 0
-    if run:
-        yield Batch.of(run)
+            yield Batch.of(values)
+            values, size = [], 0
+    if values:
+        yield Batch.of(values)

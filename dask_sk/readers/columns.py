@@ -86,7 +86,8 @@ class Columns:
 
     def pick_all(self, cells: dict[int, list]) -> Iterator[Row]:
         """Rows from whole columns of cells."""
-        texts = map(" ".join, zip(*(cells[at] for at in self.text), strict=True))
+        parts = [cells[at] for at in self.text]
+        texts = map(" ".join, zip(*parts, strict=True)) if parts[1:] else parts[0]
         labels: list = [cells[at] for at in self.labels] or [repeat(None)]
         label = map(self._several, zip(*labels, strict=True)) if labels[1:] else labels[0]
         others = (repeat(None) if at is None else cells[at] for at in self.others)
