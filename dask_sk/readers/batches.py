@@ -50,13 +50,13 @@ class Batch(NamedTuple):
 
 
 def batched(documents: Iterable[tuple]) -> Iterator[Batch]:
-    """Fewer at a time where the documents are long."""
+    """Batches that start small and double, so that a look at the first rows reads little else."""
     # One flat list, since thousands of tuples would keep waking the garbage collector.
-    values, size = list[Any](), 0
+    values, size, most = list[Any](), 0, _ROW_CHARACTERS
     for document in documents:
         values += document
-        if (size := size + len(document[0]) + _ROW_CHARACTERS) > _CHARACTERS:
+        if (size := size + len(document[0]) + _ROW_CHARACTERS) >= most:
             yield Batch.of(values)
-            values, size = [], 0
+            values, size, most = [], 0, min(2 * most, _CHARACTERS)
     if values:
         yield Batch.of(values)

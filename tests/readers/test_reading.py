@@ -169,4 +169,4 @@ def test_batches_span_small_files_and_hold_few_long_documents(write):
     paths = [write(f"{n}.csv", "text,label\nshort,a\nbrief,b\n") for n in range(3)]
     paths.append(write("long.csv", "text,label\n" + f"{'long ' * 120_000},a\n" * 4))
     batches = list(Reading(paths, ReadOptions(), "required").batches())
-    assert [batch.ids for batch in batches] == [list("01234567"), list("89")]
+    assert ["".join(batch.ids) for batch in batches] == ["0", "12", "3456", "7", "8", "9"]
