@@ -15,7 +15,7 @@ from numpy import ndarray
 # The prior: the logarithm of each slope is normal, and so is each offset.
 _USUAL_SLOPE, _SLOPE_DEVIATION, _BEND_DEVIATION = 2.0, 1.0, 0.5
 _OFFSET_DEVIATION, _DEVIATION_BY_RARITY = 0.3, 0.2
-BLUR = 0.25  # in log odds: how far a boundary is blurred, so that no few documents decide it
+BLUR = 0.15  # in log odds: how far a boundary is blurred, so that no few documents decide it
 _MOST_STEPS, _LONGEST_STEP, _SHORTEST_STEP = 100, 2.0, 1e-6
 _NEVER = -1e9  # for a score of minus infinity, which cannot be multiplied by 0
 
