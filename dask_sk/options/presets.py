@@ -53,14 +53,17 @@ def prepared_as(kernel: KernelOptions, store: Made) -> KernelOptions:
 
 
 def as_stored(kernel: KernelOptions, store: Made) -> KernelOptions:
-    """The options, with the store's preparation and, under the paper's preset, its kernel."""
+    """The options, with the store's preparation and, under the paper's preset, its kernel.
+
+    A range that is given asks for a kernel of its own. Of several stored ones, the paper's is
+    preferred, and then the first.
+    """
     kernel = prepared_as(kernel, store)
-    if store.preset != PAPER:
+    if store.preset != PAPER or "ngrams" in kernel.given:
         return kernel
-    each = [kernel.unless_given(kernels=(f.kernel,), ngrams=f.ngrams) for f in store.kernels]
-    stored = {(features.kernel, features.ngrams) for features in store.kernels}
-    # Those that agree with what was given, and the first of them unless one is the paper's own.
-    return next((k for k in (kernel, *each) if (k.kernels[0], k.ngrams) in stored), kernel)
+    stored = [(features.kernel, features.ngrams) for features in store.kernels]
+    others = (kernel.unless_given(kernels=(name,), ngrams=ngrams) for name, ngrams in stored)
+    return next((k for k in (kernel, *others) if (k.kernels[0], k.ngrams) in stored), kernel)
 
 
 def for_corpus(kernel: KernelOptions, documents: float, characters: float) -> KernelOptions:

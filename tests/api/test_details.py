@@ -32,7 +32,8 @@ def detailed(tmp_path, new, training, **options):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_runner_up_the_margin_and_the_known_share(tmp_path, new, kernel, classes):
     known = make_reviews(60, classes)
-    model, rows = detailed(tmp_path, new, write_csv(tmp_path / "in.csv", known), kernel=kernel)
+    corpus = write_csv(tmp_path / "in.csv", known)
+    model, rows = detailed(tmp_path, new, corpus, preset="paper", kernel=kernel)
     seen = set().union(*(reference.ngram_counts(row[0], (5, 8)) for row in known))
     assert list(rows[0]) == ["id", "label", "score", "runner_up", "margin", "known"]
     for row, text, scores in zip(rows, TEXTS, model.decision_function(TEXTS), strict=True):
@@ -99,7 +100,7 @@ def test_explain_gives_the_true_label_the_runner_up_and_the_probability(cli, tmp
     ],
 )
 def test_explain_needs_no_sound_labels(cli, tmp_path, reviews, content, words):
-    cli("train", reviews, "--model", tmp_path / "model")
+    cli("train", reviews, "--model", tmp_path / "model", "--no-calibrate")
     (tmp_path / "new.csv").write_text(content)
     said = cli("explain", tmp_path / "model", tmp_path / "new.csv", *words, "--json").json
     assert {(one["true"], one["probability"]) for one in said["explanations"]} == {(None, None)}

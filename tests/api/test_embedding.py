@@ -13,7 +13,7 @@ from encoders import embedded, write_encoder
 from sklearn.linear_model import RidgeClassifier
 
 import dask_sk
-from dask_sk.learn.encoder import find_encoder, load_encoder
+from dask_sk.learn.encoder import Encoder, find_encoder, load_encoder
 
 NEW = texts_and_labels(20, seed=1)[0]
 
@@ -43,7 +43,8 @@ def test_the_model_is_scikit_learns_and_each_partition_is_embedded_once(
         "--gram",
         gram,
     ]
-    words += ["--learner", "ridge", "--embed", encoder, "--embed-share", 0.3, "--json"]
+    words += ["--preset", "paper", "--learner", "ridge", "--json"]
+    words += ["--embed", encoder, "--embed-share", 0.3]
     assert [cli(*words).json["partitions_embedded"] for _ in range(2)] == [3, 0]
     next((tmp_path / "store").glob("embeddings/*/1-*/1/c.0.0")).write_bytes(b"cut")
     assert not dask_sk.verify(tmp_path / "store")["ok"]
@@ -78,10 +79,19 @@ def test_the_share_is_tuned_to_what_the_vectors_are_worth(encoder):
 def test_auto_and_a_size_limit_serve_an_encoder(encoder, tmp_path):
     corpus = write_csv(tmp_path / "in.csv", make_reviews(60))
     fixed = {"ngrams": "4-5", "weighting": "idf", "learner": "ridge", "max_size": "20kB"}
-    result = dask_sk.train(corpus, model=tmp_path / "model", embed=encoder, auto=True, **fixed)
+    fixed |= {"preset": "paper", "embed": encoder}
+    result = dask_sk.train(corpus, model=tmp_path / "model", auto=True, **fixed)
     assert result["auto_options"].endswith(f"--embed-share {result['embed_share']}")
     assert (result["embed_share"] > 0.2, result["model_bytes"] <= 20_000) == (True, True)
     assert dask_sk.load_model(tmp_path / "model").score(*texts_and_labels(40, seed=1)) > 0.85
+
+
+def test_padding_does_not_reach_the_encoder(monkeypatch, encoder):
+    seen, tokens = set(), Encoder._tokens
+    monkeypatch.setattr(Encoder, "_tokens", lambda *given: seen.add(given[1]) or tokens(*given))
+    model = dask_sk.StringKernelSVC(embed=encoder, embed_share=0.5).fit(["Superb", "Awful"], [1, 0])
+    model.predict(["A gem"])
+    assert {"superb", "awful", "a gem"} <= seen
 
 
 def test_a_model_follows_its_encoder_and_refuses_another(cli, encoder, reviews, tmp_path):

@@ -39,6 +39,15 @@ def page():
     return Path("page.html").read_text()
 
 
+def test_a_report_shows_no_padding(shown):
+    dask_sk.evaluate("in.csv", folds=3, report="page.html")
+    assert shown["errors"].suspects
+    for one in shown["errors"].suspects:
+        text, contributions, _ = one.attribution
+        assert (text, len(contributions)) == (TEXTS[int(one.id)], len(text))
+        assert [each.text for each in one.neighbours] == [TEXTS[int(n.id)] for n in one.neighbours]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
@@ -50,7 +59,7 @@ def page():
     ids=str,
 )
 def test_an_error_is_explained_by_the_model_of_its_fold(shown, options):
-    said = dask_sk.evaluate("in.csv", folds=3, report="page.html", **options)
+    said = dask_sk.evaluate("in.csv", preset="paper", folds=3, report="page.html", **options)
     examples = {int(one.id): one for one in shown["errors"].suspects}
     assert list(map(str, examples)) == said["suspects"][:30]
     kernel = reference.kernel(TEXTS, name=options.get("kernel", "presence"))

@@ -93,4 +93,6 @@ def test_it_passes(monkeypatch, kind, name):
     monkeypatch.setattr(dask_sk, kind.__name__, numeric)
     if "equivalence" in name:
         options["tolerance"] = 1e-10
+        # The check shuffles its rows, and so changes which ones calibration holds out.
+        options |= {} if kind is KINDS[-1] else {"calibrate": False}
     getattr(checks, f"check_{name}")(kind.__name__, numeric(**options))

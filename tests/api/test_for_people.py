@@ -22,7 +22,7 @@ def here(monkeypatch, tmp_path):
 
 def test_the_solve_gives_its_pass_and_the_time_left(monkeypatch, cli, reviews):
     monkeypatch.setattr(progress, "_LOG_SECONDS", -1)
-    logged = cli("train", reviews, "--model", "model").err
+    logged = cli("train", reviews, "--preset", "paper", "--model", "model").err
     assert re.search(r"solve: pass 9, [\d.]+ s, about [\d.]+ s left", logged)
 
 
@@ -35,7 +35,7 @@ def test_the_forecast_counts_the_work_that_is_done(monkeypatch, cli, reviews, wo
     lefts, note = [], solving.Forecast.note
     monkeypatch.setattr(solving, "monotonic", lambda: len(lefts))
     monkeypatch.setattr(solving.Forecast, "note", lambda *a, **k: lefts.append(note(*a, **k)))
-    assert cli("evaluate", reviews, "--folds", 3, *words.split()).status == 0
+    assert cli("evaluate", reviews, "--preset=paper", "--folds", 3, *words.split()).status == 0
     assert lefts[-1] == pytest.approx(0, abs=1e-6)
     assert 0.4 < lefts[len(lefts) // 2] / (len(lefts) / 2) < 2.5
 
@@ -57,7 +57,7 @@ def test_a_number_has_sensible_digits(number, shown):
 
 @pytest.mark.slow
 def test_scores_are_short_at_a_terminal_and_whole_in_a_pipe(cli, shell, reviews):
-    cli("train", reviews, "--model", "model")
+    cli("train", reviews, "--model", "model", "--no-calibrate")
     words = ["predict", "model", str(reviews), "--limit", "1"]
     score = list(csv.reader(cli(*words).out.splitlines()))[1][2]
     ours, theirs = pty.openpty()

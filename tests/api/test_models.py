@@ -101,7 +101,8 @@ def test_an_append_reuses_the_work_and_gives_a_fresh_runs_model(options):
     dask_sk.train("old.csv", **options)
     grown, again = (dask_sk.train("old.csv", "new.csv", append=True, **options) for _ in range(2))
     assert grown["classes"] == ["mixed", "neg", "pos"]
-    assert (grown["segments_computed"], grown["segments_reused"]) == (1, 1)
+    bands = 1 if grown["preset"] == "paper" else 2
+    assert (grown["segments_computed"], grown["segments_reused"]) == (bands, bands)
     assert (again["segments_computed"], again.get("tiles_computed", 0)) == (0, 0)
     if grown["gram"] == "tiles":
         assert (grown["tiles_computed"], grown["tiles_reused"]) == (4 * 4, 4 * 6)

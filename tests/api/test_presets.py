@@ -163,7 +163,8 @@ def test_a_store_keeps_its_kernel(cli):
     assert "keeps the settings that it was made with" in ran.err
     assert (used(ran.json), ran.json["tiles_computed"]) == (PAPER | {"ngrams": "3-4"}, 0)
     assert (ran.json["kernel"], ran.json["lowercase"]) == ("spectrum", False)
-    assert train(store="store", kernel="presence")["ngrams"] == "5-8"
+    assert train(store="store", ngrams=2)["kernel"] == "presence"
+    assert train(store="store", kernel="intersection")["ngrams"] == "5-8"
     with pytest.raises(InputError, match="was made with --no-lowercase"):
         train(store="store", preset="default")
 

@@ -78,7 +78,16 @@ def test_each_of_the_top_classes_has_its_probability(task, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("limit", [{"max_features": 60}, {"max_size": "18kB"}])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"max_features": 60, "preset": "paper"},
+        {"max_size": "18kB", "preset": "paper"},
+        {"max_features": 200},
+        {"max_size": "35kB"},
+    ],
+    ids=str,
+)
 def test_thresholds_and_probabilities_are_those_of_the_pruned_model(limit):
     (texts, labels), (new, truth) = texts_and_labels(400), texts_and_labels(600, seed=1)
     given = dask_sk.StringKernelSVC(**limit).fit(texts, marks(labels)).predict(new)

@@ -37,7 +37,14 @@ def test_a_model_fills_its_size_and_says_what_that_cost(corpus, tmp_path, option
     whole = dask_sk.train(corpus, model=tmp_path / "whole", **options)
     result = dask_sk.train(corpus, model=tmp_path / "model", max_size=size, **options)
     on_disk = sum(file.stat().st_size for file in (tmp_path / "model").rglob("*") if file.is_file())
-    assert size - 8000 < result["model_bytes"] == on_disk <= size < whole["model_bytes"]
+    # Each n's table has room set aside for its metadata.
+    assert (
+        size - (8000 if options else 16_000)
+        < result["model_bytes"]
+        == on_disk
+        <= size
+        < whole["model_bytes"]
+    )
     cost = result["shrinking"]
     assert (cost["measure"], cost["documents"]) == ("accuracy", 40)
     assert 0.6 < cost["before"] < cost["after"] + 0.2
