@@ -13,14 +13,15 @@ from dask_sk.storage.parses import has_only_parses
 from dask_sk.storage.shards import StoredForests, StoredLists
 from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
 from dask_sk.storage.tiles import StoredCounts, StoredTiles
+from dask_sk.storage.tries import StoredTries
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
-_KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredLists]
+_KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredLists, StoredTries]
 STORED_FORMS = {kind.form: kind for kind in _KINDS}
 _FORMAT = "dask-sk store"
 _SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "parses", WORK}
-_SECTIONS |= {"shards", "trees", "forests", "embeddings"}
+_SECTIONS |= {"shards", "trees", "forests", "tries", "embeddings"}
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def test_a_learner(register, cli, tmp_path, gram):
 class DirectSolver(Solver):
     """It asks for the whole kernel, and has LAPACK solve."""
 
-    losses, error_per_residual = ("squared",), 1
+    losses, error_per_residual = ("squared", "shifted"), 1
 
     def state_vectors(self, penalties, kept):
         return 0

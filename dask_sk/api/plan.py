@@ -1,6 +1,7 @@
 """What a job would cost, before it runs."""
 
 from dataclasses import replace
+from functools import partial
 
 from dask_sk.evaluation.diagnostics import check_lengths
 from dask_sk.inference import show_ngrams
@@ -20,8 +21,10 @@ from dask_sk.results import Planned, PlanResult
 
 
 def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
-    read, against = read_documents(session, options, inputs, "optional"), options.against
-    other = read_documents(session, options, against, "optional", True).corpus if against else None
+    # A plan describes the workers, and starts none.
+    read_in, against = partial(read_documents, session.here(), options), options.against
+    read = read_in(inputs, "optional")
+    other = read_in(against, "optional", whole=True).corpus if against else None
     options = options.for_corpus(lengths := read.corpus.lengths, read.weights)
     kernel = replace(options.kernel, gram="tiles") if against else options.planned
     check_lengths(kernel.span, lengths, pad=kernel.pad)

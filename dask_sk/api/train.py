@@ -29,7 +29,7 @@ def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResu
     # Before any work, so that a mistyped label is refused at once.
     class_weights(learning.class_weight, data.split, data.classes.tolist())
     training = Training.prepare(session, data, options, appends=options.append)
-    fit = training.fit()
+    fit = training.fit(rehearses=True)
     # First, so that a job that fails here has not replaced a model.
     cost = cost_of_shrinking(training, fit.setting) if learning.max_size else None
     saved = training.with_weights(fit, lambda weights: weights.shrunk(learning).save(folder))

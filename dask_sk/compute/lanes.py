@@ -178,6 +178,16 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    """The place of the lowest set bit of a uint64 that is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.uint64(types.uint64), build
+
+
+@intrinsic
 def count_below(_: Any, array: Any, offset: Any, key: Any) -> Any:
     """How many of the uint64 values ``array[offset:offset + 8]`` are less than ``key``."""
 

@@ -3,7 +3,10 @@
 import numpy as np
 from numpy import ndarray, uint64
 
-from dask_sk.compute.jit import compiled
+from dask_sk.compute.jit import compiled, inlined
+from dask_sk.compute.lanes import prefetch
+
+_AHEAD = 24
 
 
 @compiled
@@ -64,3 +67,48 @@ def sort_keys(keys: ndarray, skip: int, table: ndarray, ordered: ndarray, order:
             ordered[at], order[at] = ordered[at - one], order[at - one]
             at -= one
         ordered[at], order[at] = key, number
+
+
+class Numbering:
+    """Numbers for distinct keys, from 0 in order of appearance, over any number of calls."""
+
+    def __init__(self) -> None:
+        self.count, self._slots = 0, np.zeros((2, 2), uint64)  # a key, and its number plus one
+
+    def __call__(self, keys: ndarray) -> ndarray:
+        numbers = np.empty(len(keys), np.uint32)
+        if len(self._slots) < (need := (self.count + len(keys)) * 3 // 2 + 1):
+            old, self._slots = self._slots, np.zeros((1 << need.bit_length(), 2), uint64)
+            _move(old, self._slots)
+        self.count = _enter(keys, self._slots, self.count, numbers)
+        return numbers
+
+
+@inlined
+def _slot_of(slots: ndarray, key: uint64) -> uint64:
+    mask = uint64(len(slots) - 1)
+    slot = key & mask
+    while slots[slot, 0] != key and slots[slot, 1]:
+        slot = (slot + uint64(1)) & mask
+    return slot
+
+
+@compiled
+def _move(old: ndarray, slots: ndarray) -> None:
+    for i in range(len(old)):
+        if old[i, 1]:
+            slot = _slot_of(slots, old[i, 0])
+            slots[slot, 0], slots[slot, 1] = old[i, 0], old[i, 1]
+
+
+@compiled
+def _enter(keys: ndarray, slots: ndarray, count: int, numbers: ndarray) -> int:
+    mask, last = uint64(len(slots) - 1), len(keys) - 1
+    for i in range(len(keys)):
+        prefetch(slots, uint64(2) * (keys[uint64(min(i + _AHEAD, last))] & mask))
+        slot = _slot_of(slots, keys[i])
+        if not slots[slot, 1]:
+            count += 1
+            slots[slot, 0], slots[slot, 1] = keys[i], count
+        numbers[i] = slots[slot, 1] - uint64(1)
+    return count

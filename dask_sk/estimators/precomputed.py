@@ -61,7 +61,8 @@ class KernelDiscriminantAnalysis(Projector, ClassifierMixin, Scorer):
         rows = np.array([hash(row.tobytes()) for row in kernel])
         linked = cache(partial(link_groups, rows, checked_groups(groups, len(kernel))))
         solvers = {KDA.loss: LanczosSolver()}
-        fit = Trainer(lambda *_: MatrixOperator(kernel), solvers, linked, options).fit(split)
+        operator, classes = MatrixOperator(kernel), self.classes_.tolist()
+        fit = Trainer(lambda *_: operator, solvers, linked, options, classes=classes).fit(split)
         self._rule, self.alpha_, self.dual_coef_ = fit.rule, fit.setting.alpha, fit.coefficients
         return self
 

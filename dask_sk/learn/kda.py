@@ -29,6 +29,8 @@ class KDA(Learner):
             target /= math.sqrt(own + before)
         return targets
 
+    loss = "shifted"
+
     def penalty(self, alpha: float) -> complex:
         """An imaginary shift, since ``Re[(Kc + i√α I)⁻¹] = (Kc² + αI)⁻¹ Kc``."""
         return 1j * math.sqrt(alpha)

@@ -16,7 +16,7 @@ from dask_sk.inference import FeatureMap, Ngrams, Rule
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS
 from dask_sk.options.registry import LEARNERS
-from dask_sk.solvers.contract import Solver
+from dask_sk.solvers.contract import Solutions, Solver
 from dask_sk.solvers.iteration import Column
 from dask_sk.solvers.operator import Operator
 
@@ -139,9 +139,10 @@ def solve_splits(
         for at, (split, some) in enumerate(zip(batch, targets, strict=True)):
             goal, weights = goals[first + at], split.known_weights
             columns += [Column(at, split.training, y, goal, weights) for y in some]
-        values, intercepts, residuals, width = solver.solve(operator, columns, penalties, widest)
+        solutions = solver.solve(operator, columns, penalties, widest)
+        intercepts, residuals = solutions.intercepts, solutions.residuals
         owners = np.array([column.split for column in columns], int)
-        for number, both in enumerate(_with_products(operator, values, owners, width)):
+        for number, both in enumerate(_with_products(operator, solutions, owners)):
             for at, split in enumerate(batch):
                 ours = slice(*np.searchsorted(owners, [at, at + 1]))
                 solved, products = (each[ours].T for each in both)
@@ -154,9 +155,13 @@ def solve_splits(
 
 
 def _with_products(
-    operator: Operator, values: ndarray, owners: ndarray, width: int
+    operator: Operator, solutions: Solutions, owners: ndarray
 ) -> Iterator[tuple[ndarray, ndarray]]:
     """For each α, the (columns, documents) ``Z`` and ``K Z``. Few columns share passes among α."""
+    values, width = solutions.values, solutions.width
+    if solutions.products is not None:
+        yield from zip(values, solutions.products, strict=True)
+        return
     together = max(LANES // max(len(owners), 1), 1)
     for first in range(0, len(values), together):
         solved = values[first : first + together]

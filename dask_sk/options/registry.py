@@ -45,8 +45,10 @@ LEARNERS = Registry(
     ridge="learn.linear:Ridge",
     svm="learn.linear:SVM",
 )
-# The plan takes the first that minimises a learner's loss.
+# A form takes the first that it can run, of those that minimise a learner's loss.
 SOLVERS = Registry(
+    hinge_descent="solvers.descent:HingeDescent",
+    ridge_descent="solvers.descent:RidgeDescent",
     lanczos="solvers.lanczos:LanczosSolver",
     gradients="solvers.hinge:GradientSolver",
 )
@@ -55,9 +57,9 @@ TASKS = Registry(
     regress="evaluation.tasks:REGRESS",
     multilabel="evaluation.tasks:MULTILABEL",
 )
-# `--gram auto` takes the first that suits the job, or else the last.
 FORMS = Registry(
     tiles="jobs.forms.tiles:TileForm",
+    rows="jobs.forms.rows:RowForm",
     implicit="jobs.forms.implicit:ImplicitForm",
 )
 READERS = Registry(

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from dask_sk.errors import InputError
 from dask_sk.solvers.iteration import Column
-from dask_sk.solvers.operator import MAX_PASSES, Operator
+from dask_sk.solvers.operator import Operator
 
 
 class Solutions(NamedTuple):
@@ -16,6 +16,7 @@ class Solutions(NamedTuple):
     intercepts: ndarray  # (penalties, columns), where the loss has them
     residuals: ndarray  # (columns,), as multiples of their goals
     width: int  # how many columns there is room to multiply at once
+    products: ndarray | None = None  # K Z, if the solver has found it on its way
 
 
 class Solver(ABC):
@@ -23,7 +24,8 @@ class Solver(ABC):
 
     For the centred kernel ``Kc``, a target ``y`` and a penalty ``p``, the losses are:
 
-    - ``squared``: ``Z = Re[(Kc + p I)⁻¹ y]``, where ``y`` is centred and ``p`` may be complex.
+    - ``squared``: ``Z = (Kc + p I)⁻¹ y``, where ``y`` is centred.
+    - ``shifted``: the real part of that, for a complex ``p``.
     - ``squared_hinge``: the least ``p (Zᵀ K Z + b²) + Σ max(0, 1 - y (K Z + b))²``.
     """
 
@@ -31,6 +33,7 @@ class Solver(ABC):
     # The largest error in a score, as a share of their range, stays below this many residuals.
     error_per_residual: ClassVar[float]
     shares_passes: ClassVar[bool] = False  # whether one column serves every penalty
+    needs_rows: ClassVar[bool] = False  # and not only products
 
     @abstractmethod
     def minimise(
@@ -51,7 +54,7 @@ class Solver(ABC):
             if not excess <= 1 + 1e-9:
                 raise InputError(
                     f"The solve did not converge: its relative residual is "
-                    f"{excess * column.goal:.1e} after {MAX_PASSES:,} passes, and the goal is "
+                    f"{excess * column.goal:.1e} after its last pass, and the goal is "
                     f"{column.goal:.1e}. Raise --alpha or --tolerance, or scale down any large "
                     "weights, which are counts."
                 )

@@ -149,7 +149,7 @@ def solve_from(
 
 
 class LanczosSolver(Solver):
-    losses = ("squared",)
+    losses = ("squared", "shifted")
     error_per_residual = 2
     shares_passes = True
 

@@ -1,18 +1,26 @@
 """What every form of a stored kernel offers, and what they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
+from dask_sk.errors import InputError
 from dask_sk.inference import FeatureMap
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Costs, Sample
-from dask_sk.jobs.forms.indexing import CorpusIndex
-from dask_sk.jobs.forms.solving import NO_SOLVES, Forecast, Pass, Workload, with_solving
+from dask_sk.jobs.forms.indexing import CorpusIndex, weigh_forest
+from dask_sk.jobs.forms.solving import (
+    NO_SOLVES,
+    Forecast,
+    Pass,
+    Workload,
+    solvers_for,
+    with_solving,
+)
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
 from dask_sk.learn.splits import Split
@@ -20,16 +28,32 @@ from dask_sk.learn.weighting import Weighting
 from dask_sk.messages import show_bytes
 from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
 from dask_sk.results import Work
+from dask_sk.solvers.contract import Solver
 from dask_sk.storage.manifest import Manifest
 from dask_sk.storage.store import Partitions, StoredKernel
+from dask_sk.storage.tiles import tiled
 
 if TYPE_CHECKING:
+    from dask_sk.jobs.forms.descending import StoredRows
     from dask_sk.jobs.forms.passes import StoredOperator
+
+    Fusible = StoredOperator | StoredRows
 
 MAX_FILES = 20_000_000
 _TOP_FILES = 4  # the manifest, and the groups of the store and its texts
 # One over each document's norm, and the weighting that a split learns.
 Scaling = tuple[np.ndarray, Weighting | None]
+
+
+class Weighable(NamedTuple):
+    """A shard, from which a task finds some of a model's features."""
+
+    name: str
+    ns: range
+    features: int  # at most
+    # From coefficients over the norms, the weighting and any sorted keys to keep to, it gives an
+    # array of `feature_type`, and each one's n.
+    weigh: Callable[[np.ndarray, Weighting | None, np.ndarray | None], tuple]
 
 
 @dataclass
@@ -40,6 +64,7 @@ class KernelForm(ABC):
     title: ClassVar[str]
     keeps_labels: ClassVar[bool] = False  # for export
     may_be_rectangular: ClassVar[bool] = False
+    has_rows: ClassVar[bool] = False  # for a solver to visit, beside products
     memory_remedy: ClassVar[str] = ""
     disk_remedy: ClassVar[str] = "use fewer documents"
 
@@ -66,13 +91,18 @@ class KernelForm(ABC):
         return None
 
     @classmethod
-    @abstractmethod
     def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
         """Those of a store's kernels that are in this form."""
+        return [each for each in kernels if each.form == cls.name]
 
-    @abstractmethod
     def after_append(self, adds: bool) -> "KernelForm":
         """What must grow with the store. With ``adds``, the options' kernels are made too."""
+        if tiled(self.manifest.kernels):
+            raise InputError(
+                f"{self.session.store} holds tiles, which grow with it. Leave out --gram: the "
+                "next training indexes only the new documents."
+            )
+        return self
 
     @property
     def is_stored(self) -> bool:
@@ -85,11 +115,21 @@ class KernelForm(ABC):
         """The kernels that it enters in the store's manifest."""
 
     @abstractmethod
-    def operator(self, features: FeatureMap, splits: Sequence[Split]) -> "StoredOperator":
+    def operator(self, features: FeatureMap, splits: Sequence[Split]) -> "Fusible":
         """A prepared kernel, over any part of its range of n. Each split learns its own scales."""
 
     @abstractmethod
     def scaling(self, features: FeatureMap, split: Split) -> Scaling: ...
+
+    def weighable(self, features: FeatureMap) -> list[Weighable]:
+        """The shards that have any n in its range."""
+        weigh, sizes = partial(partial, weigh_forest, self.session.store), self.index.sizes
+        shards = self.index.shards(features)
+        return [Weighable(each.key, each.band.ns, sizes[each][1], weigh(each)) for each in shards]
+
+    @property
+    def solvers(self) -> dict[str, Solver]:
+        return solvers_for(self.has_rows)
 
     @cached_property
     def index(self) -> CorpusIndex:
@@ -126,10 +166,7 @@ class KernelForm(ABC):
         likely = self.options.feature_maps[0]
         likely = likely.over(DEFAULT_NGRAMS) if self.options.ngrams == "auto" else likely
         features = sum(each.features(self.sizes[1]) for each in self.sample.densities(likely))
-        each = 4 * (weights + likely.is_weighted)
-        # They are stored by shard and then in order, before they are copied to the model.
-        sorting, model = int(features * (24 + 2 * each)), int(features * (8 + each))
-        return job._replace(weight_bytes=sorting, model_bytes=model)
+        return job.with_model(features, weights, likely)
 
     @property
     def build_memory(self) -> int:

@@ -7,10 +7,11 @@ import numpy as np
 
 from dask_sk.features.indexing import build_index
 from dask_sk.features.prefixes import prefix_trees
+from dask_sk.features.windows import build_trie, shares_of
 from dask_sk.index.counting import TileCounter
 from dask_sk.index.forest import BLOCK_DOCUMENTS, sizes_of
 from dask_sk.inference import FeatureMap
-from dask_sk.inference.text import decode, pack
+from dask_sk.inference.text import CodePoints, decode, pack
 from dask_sk.jobs.runtime.workers import Resources
 from dask_sk.storage.arrays import encode
 from dask_sk.storage.corpus import Corpus
@@ -50,11 +51,24 @@ class Costs(NamedTuple):
         later = self.weight_bytes + self.model_bytes
         return self.disk + self.result_bytes + max(self.checkpoint_bytes, later)
 
+    @property
+    def seconds(self) -> float:
+        return self.build_seconds + self.solve_seconds
+
     def beside(self, index: "Costs") -> "Costs":
         """These costs, with those of building an index added."""
         added = ("files", "disk", "shards", "build_seconds")
         sums = {name: getattr(self, name) + getattr(index, name) for name in added}
         return self._replace(task_bytes=max(self.task_bytes, index.task_bytes), **sums)
+
+    def with_model(self, features: float, weights: int, feature_map: FeatureMap) -> "Costs":
+        """These costs, with those of a model that has so many weights for each feature."""
+        if not weights:
+            return self
+        each = 4 * (weights + feature_map.is_weighted)
+        # They are stored by shard and then in order, before they are copied to the model.
+        sorting, model = int(features * (24 + 2 * each)), int(features * (8 + each))
+        return self._replace(weight_bytes=sorting, model_bytes=model)
 
 
 class Embedding(NamedTuple):
@@ -160,6 +174,21 @@ class Sample:
         _, postings, repeats = sizes_of(words, edges[None]).sum(axis=0) / self._characters
         shares = edges / max(edges[-1], 1)
         return Band(features, self.densities(features), postings, repeats / 3, shares)
+
+    def trie(self, feature_map: FeatureMap) -> Density:
+        """The whole range of n together, as a trie's columns have it."""
+
+        def measure(text: CodePoints) -> np.ndarray:
+            tries = [build_trie([text], share, 1) for share in shares_of(feature_map.ngrams, 0)]
+            ones = np.ones(len(text.lengths))
+            return np.sum([(len(some.keys), trie.totals(ones).sum()) for trie, some in tries], 0)
+
+        (features, postings), halves = (
+            measure(self._whole),
+            sum(measure(h)[0] for h in self._halves),
+        )
+        exponent = math.log2(2 * features / halves) if halves else 1.0
+        return Density(self._characters, int(features), exponent, postings / self._characters, 0)
 
     def _measure(self, feature_map: FeatureMap, n: int) -> Density:
         first, second = (build_index(half, feature_map, n) for half in self._halves)

@@ -29,6 +29,11 @@ class Fusion(NamedTuple):
                 counts[:, span] += (weights @ values.T).astype(np.int64)
         return counts
 
+    def vectors(self) -> ndarray:
+        """The (documents, dimensions) ``E``."""
+        stored = self.embeddings
+        return np.block([[stored.read(part, k) for k in stored.blocks] for part in stored.rows])
+
     def _read(self, cache: Cache, block: int) -> Iterator[tuple[slice, ndarray]]:
         for partition in self.embeddings.rows:
             read = partial(self.embeddings.read, partition, block)

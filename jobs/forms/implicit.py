@@ -8,7 +8,6 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.compute.sums import Sums, add_sums, drain, values_of
-from dask_sk.errors import InputError
 from dask_sk.index.forest import Forest
 from dask_sk.index.sweeps import collect, empty_lanes, from_lanes, in_lanes, lane_groups, spread
 from dask_sk.inference import FeatureMap, Ngrams
@@ -20,7 +19,7 @@ from dask_sk.learn.splits import Split
 from dask_sk.learn.weighting import Weighting, class_totals, scales_of, within
 from dask_sk.results import Work
 from dask_sk.storage.shards import Shard, StoredForests
-from dask_sk.storage.store import Store, StoredKernel
+from dask_sk.storage.store import Store
 
 # A self-kernel is summed as a whole part and a fraction, since it may be huge or tiny.
 _FRACTION = 2.0**-48
@@ -30,18 +29,6 @@ _NONE = np.empty((0, 0))
 class ImplicitForm(KernelForm):
     name, title = "implicit", "the implicit form"
     _latest: "ImplicitOperator | None" = None
-
-    @classmethod
-    def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
-        return [each for each in kernels if each.form == cls.name]
-
-    def after_append(self, adds: bool) -> KernelForm:
-        if len(self.among(self.manifest.kernels)) < len(self.manifest.kernels):
-            raise InputError(
-                f"{self.session.store} holds tiles, which grow with it. Leave out --gram: the "
-                "next training indexes only the new documents."
-            )
-        return self
 
     @property
     def stored(self) -> Sequence[StoredForests]:

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from dask_sk.compute.lookup import directory, join
 from dask_sk.features.prefixes import bands_of, prefix_trees
 from dask_sk.index.forest import merge
 from dask_sk.index.records import SLICE_BITS
@@ -17,6 +18,8 @@ from dask_sk.inference.text import decode
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Band, Costs, Sample
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.learn.weighting import Weighting
+from dask_sk.learn.weights import feature_weights
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
 from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
@@ -167,3 +170,16 @@ def _merge(store: Store, wanted: tuple[Shard, list[str], np.ndarray]) -> tuple[b
     if is_missing := not store.has(*shard.arrays):
         shard.write(store, *merge(*read_pieces(store, trees, shard.slices, np.uint32), firsts))
     return is_missing, shard.sizes(store)
+
+
+def weigh_forest(
+    store: Store,
+    shard: Shard,
+    coefficients: np.ndarray,
+    weighting: Weighting | None,
+    keys: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    found = shard.vocabulary(store)
+    among = None if keys is None else join(found.keys, keys, directory(keys))[0]
+    features = feature_weights(shard.forest(store), found, coefficients, weighting, among)
+    return features, found.levels if among is None else found.levels[among]

@@ -1,7 +1,7 @@
 """The memory, disk and time that a job's solves take."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from time import monotonic
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from dask_sk.jobs.forms.vectors import is_checkpoint
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.runtime.workers import WORKER_BYTES, Resources
 from dask_sk.learn.learner import TOLERANCE, widest_block
+from dask_sk.options.registry import SOLVERS
 from dask_sk.solvers.contract import Solver
 from dask_sk.solvers.lanczos_rows import row_bytes
 from dask_sk.solvers.operator import KEPT_VECTORS
@@ -23,7 +24,7 @@ _LEAST_SHARE = 0.02
 
 
 class Solves(NamedTuple):
-    """Columns that may share their passes."""
+    """Columns that may share their passes, where the kernel gives only products."""
 
     solver: Solver
     columns: int
@@ -36,7 +37,9 @@ class Workload(NamedTuple):
     components: int = 0  # of a split's projections
     makes_model: bool = False
     search_seconds: float = 0.0  # the most that --auto takes
-    solvers: Mapping[str, Solver] = {}  # by loss
+    loss: str = ""
+    alpha: float = math.inf  # the least that is solved for in full
+    heaviest: float = 1.0  # of the documents' weights
     explains: bool = False  # some documents, from the index, without a whole model
 
     @property
@@ -46,6 +49,12 @@ class Workload(NamedTuple):
 
 
 NO_SOLVES = Workload()
+
+
+def solvers_for(has_rows: bool) -> dict[str, Solver]:
+    """For each loss, the first that is registered and that such a form can run."""
+    able = [kind for kind in SOLVERS.values() if has_rows or not kind.needs_rows]
+    return {loss: kind() for kind in reversed(able) for loss in kind.losses}
 
 
 class Room(NamedTuple):

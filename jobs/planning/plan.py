@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from dask_sk.errors import PlanError
 from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.costs import NO_EMBEDDING, Embedding, Sample
+from dask_sk.jobs.forms.rows import RowForm
 from dask_sk.jobs.forms.solving import NO_SOLVES, Workload
 from dask_sk.jobs.forms.tiles import choose_tile_size
 from dask_sk.jobs.planning.layout import Layout, ingest, lay_out, lay_out_append, lay_out_longer
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import show_bytes, show_seconds
-from dask_sk.options.groups import KernelOptions
+from dask_sk.options.groups import PAPER, KernelOptions
 from dask_sk.options.registry import FORMS
 from dask_sk.results import Estimate, Work
 from dask_sk.storage.corpus import Corpus
@@ -67,7 +68,7 @@ def estimate(form: KernelForm) -> Estimate:
         "build_memory_bytes": form.build_memory,
         "memory_bytes": max(form.build_memory, costs.solve_memory),
         "build_seconds": round(costs.build_seconds, 1),
-        "total_seconds": round(costs.build_seconds + costs.solve_seconds, 1),
+        "total_seconds": round(costs.seconds, 1),
         "refusal": form.refusal(),
     }
 
@@ -92,23 +93,31 @@ def plan_job(
         job = (session, options, layout.manifest, layout.rows, Sample(corpus), workload)
         kinds = FORMS.values() if options.gram == "auto" else [FORMS[options.gram]]
         forms = [kind(*job, embedding) for kind in kinds if not kind.incompatibility(options)]
-        reason = "weighted n-grams need it" if len(forms) < len(kinds) else ""
-        form, reason = _choose(forms, reason)
+        form, reason = _choose(forms) if options.gram == "auto" else (forms[0], "")
         return Plan(layout, forms, form, reason, form.refusal())
 
 
-def _choose(forms: Sequence[KernelForm], reason: str) -> tuple[KernelForm, str]:
-    """The first form that the store has or that the workers can hold, or else the last."""
-    for form in forms[:-1]:
-        if form.is_stored:
-            return form, "the store already has them"
-        size, held = form.costs.pass_bytes, form.costs.cache_bytes * form.session.resources.workers
-        reason = f"the kernel takes {show_bytes(size)}, and the workers can hold {show_bytes(held)}"
-        if size <= held:
-            if not form.refusal():
-                return form, reason
-            reason = f"the {form.title} would not fit the store or a worker"
-    return forms[-1], reason
+def _choose(forms: Sequence[KernelForm]) -> tuple[KernelForm, str]:
+    """Tiles if they are stored, or the paper's method asks for them; and otherwise the quickest."""
+    by_name = {form.name: form for form in forms}
+    tiles, rows, implicit = by_name.get("tiles"), by_name.get("rows"), by_name["implicit"]
+    if tiles and tiles.is_stored:
+        return tiles, "the store already has them"
+    if tiles and tiles.options.preset in (None, PAPER):
+        return _tiles_if_they_fit(tiles, implicit)
+    if isinstance(rows, RowForm) and rows.suits and not rows.refusal():
+        return rows, ""
+    if tiles and not tiles.refusal() and tiles.costs.seconds < implicit.costs.seconds:
+        return _tiles_if_they_fit(tiles, implicit)
+    return implicit, ""
+
+
+def _tiles_if_they_fit(tiles: KernelForm, other: KernelForm) -> tuple[KernelForm, str]:
+    size, held = tiles.costs.pass_bytes, tiles.costs.cache_bytes * tiles.session.resources.workers
+    if size <= held and tiles.refusal():
+        return other, "the tiles would not fit the store or a worker"
+    reason = f"the kernel takes {show_bytes(size)}, and the workers can hold {show_bytes(held)}"
+    return tiles if size <= held else other, reason
 
 
 def plan_append(

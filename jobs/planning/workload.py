@@ -1,4 +1,4 @@
-"""Which solvers a job gets, and what its options will ask of them."""
+"""The solves that a job's options will ask for."""
 
 import math
 from statistics import geometric_mean
@@ -8,11 +8,11 @@ import numpy as np
 from dask_sk.evaluation.training import inner_solves
 from dask_sk.evaluation.tuning import ALPHAS, SHARES, TRIAL_TOLERANCE
 from dask_sk.inference import each_n
-from dask_sk.jobs.forms.solving import Solves, Workload
+from dask_sk.jobs.forms.solving import Solves, Workload, solvers_for
 from dask_sk.learn.learner import default_tolerance, held_out_tolerance
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import TUNED_NGRAMS, KernelOptions, LearningOptions
-from dask_sk.options.registry import LEARNERS, SOLVERS
+from dask_sk.options.registry import LEARNERS
 
 
 def typical_split(task: str, classes: int) -> Split:
@@ -34,9 +34,7 @@ def workload_of(
 ) -> Workload:
     """The solves of a test on ``folds``, or else of one model. A study wants ``each_alpha``."""
     learner = LEARNERS[learning.learners(split.task)[-1 if learning.auto else 0]]()
-    # For each loss, the first that is registered.
-    solvers = {loss: kind() for kind in [*SOLVERS.values()][::-1] for loss in kind.losses}
-    solver, components = solvers[learner.loss], learner.components(split)
+    solver, components = solvers_for(has_rows=False)[learner.loss], learner.components(split)
     splits = folds or 1 + bool(learning.max_size)
 
     def solves(count: int, alphas: int, tolerance: float) -> Solves:
@@ -53,4 +51,6 @@ def workload_of(
         all_solves += [solves(splits, 1, TRIAL_TOLERANCE)] * trials
         all_solves += [solves(splits, len(ALPHAS), TRIAL_TOLERANCE)] * (learning.alpha == "auto")
     search = learning.auto_seconds * learning.auto
-    return Workload(all_solves * len(kernel.kernels), components, not folds, search, solvers)
+    alpha = min(ALPHAS) if learning.alpha == "auto" else learning.alpha
+    problem = learner.loss, alpha, 1.0 if split.weights is None else float(split.weights.max())
+    return Workload(all_solves * len(kernel.kernels), components, not folds, search, *problem)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import partial
-from itertools import islice, takewhile
+from itertools import count, islice, takewhile
 from typing import Any
 from weakref import WeakSet
 
@@ -30,7 +30,7 @@ class Graph:
     def __init__(self, client: Any, slots: int, cache: Cache) -> None:
         self.client, self.slots, self.cache = client, slots, cache
         # A future that its holder drops is released, as is usual in dask.
-        self._futures = WeakSet[Any]()
+        self._futures, self._calls = WeakSet[Any](), count()
 
     def task(
         self,
@@ -53,7 +53,9 @@ class Graph:
 
     def map(self, name: str, function: Callable, items: Iterable, ahead: int = 16) -> Iterator:
         """`compute` a task for each item."""
-        tasks = (self.task((name, at), function, item) for at, item in enumerate(items))
+        # dask would take a later call's task for an earlier one that had the same key.
+        call = next(self._calls)
+        tasks = (self.task((name, call, at), function, item) for at, item in enumerate(items))
         return self.compute(tasks, ahead)
 
     def compute(self, tasks: Iterable[Delayed], ahead: int = 16) -> Iterator[Any]:
@@ -72,8 +74,8 @@ class Graph:
                 pending.extend(self.start(list(islice(tasks, window - len(pending)))))
             if not pending:
                 return
-            count = max(len(list(takewhile(distributed.Future.done, pending))), 1)
-            yield from self.finish([pending.popleft() for _ in range(count)])
+            done = max(len(list(takewhile(distributed.Future.done, pending))), 1)
+            yield from self.finish([pending.popleft() for _ in range(done)])
 
     def start(self, tasks: Sequence[Delayed]) -> list[Any]:
         """Submit tasks that later windows need. What this gives stands for them in ``after``."""

@@ -56,8 +56,17 @@ def trainer_on(
             operator.fuse(Fusion(embeddings, setting.share))
         return operator
 
-    solvers, has_vectors = form.workload.solvers, embeddings is not None
-    return Trainer(operators, solvers, lambda: data.groups, options, form.options, has_vectors)
+    return Trainer(
+        operators,
+        form.solvers,
+        # Equal texts have equal fingerprints already, which spares sorting a large corpus's.
+        lambda: data.groups if data.given_groups else data.corpus.fingerprints,
+        options,
+        form.options,
+        has_vectors=embeddings is not None,
+        classes=data.classes.tolist(),
+        characters=int(data.corpus.lengths.sum()),
+    )
 
 
 @dataclass(frozen=True)
@@ -108,10 +117,11 @@ class Training:
     def on(self, split: Split) -> "Training":
         return replace(self, data=replace(self.data, split=split))
 
-    def fit(self, setting: Setting | None = None) -> Fit:
+    def fit(self, setting: Setting | None = None, rehearses: bool = False) -> Fit:
         """Solve. Thresholds and probabilities are fitted to the model as it will be pruned."""
         is_pruned = self.options.max_features or self.options.max_size
-        trainer = replace(self.trainer, pruned=self.project_pruned if is_pruned else None)
+        pruned = self.project_pruned if is_pruned else None
+        trainer = replace(self.trainer, pruned=pruned, rehearses=rehearses)
         with self.form.session.progress.stage("solve"):
             fit = trainer.fit(self.data.split, setting)
         check_scores(fit)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from dask_sk.compute.lookup import directory, join
 from dask_sk.inference import (
     EncoderName,
     FeatureMap,
@@ -20,8 +19,9 @@ from dask_sk.inference import (
     each_n,
 )
 from dask_sk.inference.header import EMBEDDING
+from dask_sk.inference.sealed import checksum
 from dask_sk.inference.text import decode, pack
-from dask_sk.jobs.forms.base import KernelForm
+from dask_sk.jobs.forms.base import KernelForm, Weighable
 from dask_sk.jobs.forms.fusion import Fusion
 from dask_sk.jobs.reading import TrainingSet
 from dask_sk.jobs.training.describing import class_phrases, training_facts
@@ -31,7 +31,6 @@ from dask_sk.learn.model import CompiledModel
 from dask_sk.learn.weighting import Weighting, within
 from dask_sk.learn.weights import (
     feature_type,
-    feature_weights,
     importance_of,
     in_key_order,
     rearranged,
@@ -39,7 +38,6 @@ from dask_sk.learn.weights import (
 )
 from dask_sk.options.groups import LearningOptions
 from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
-from dask_sk.storage.shards import Shard
 from dask_sk.storage.store import Store, identity
 
 _PART_BYTES = 12 << 20
@@ -72,8 +70,8 @@ class Weigher:
         return feature_type(len(self._scaled[0]) + bool(self._scaled[1]))
 
     @property
-    def _shards(self) -> list[Shard]:
-        return self.form.index.shards(self._features)
+    def _shards(self) -> list[Weighable]:
+        return self.form.weighable(self._features)
 
     def _on_shards(self, task: Callable, *given: Any) -> Iterator[Any]:
         graph = self.form.session.graph(self.form.spare)
@@ -86,7 +84,7 @@ class Weigher:
         form, setting, kind, shards = self.form, self.fit.setting, self._kind, self._shards
         session, store, ngrams = form.session, form.session.store, setting.ngrams
         digest, ns = hashlib.sha256(self._scaled[0].data).hexdigest(), each_n(ngrams)
-        size = kind.itemsize * sum(form.index.sizes[shard][1] for shard in shards)
+        size = kind.itemsize * sum(shard.features for shard in shards)
         bits = (size // (len(ns) * _PART_BYTES)).bit_length()
         parts = [Part(n, bits, number) for n in ns for number in range(1 << bits)]
         problem = self.data.split.digest, digest, repr((self._features, bits, kind))
@@ -94,7 +92,7 @@ class Weigher:
         # A tree's keys lie all over the range, so the features change hands once to be sorted.
         weighed = self._on_shards(partial(_weigh_shard, store, key, ngrams, bits))
         session.progress.gather("weights", weighed, len(shards))
-        bundles = {n: [_bundle_key(key, s) for s in shards if n in s.band.ns] for n in ns}
+        bundles = {n: [_bundle_key(key, s) for s in shards if n in s.ns] for n in ns}
         wanted = [(at, part, bundles[part.n]) for at, part in enumerate(parts)]
         sort = partial(_sort_part, store, key, kind, self.fit.rule.directions)
         features = sum(session.stage("sorting", sort, wanted, form.spare))
@@ -112,8 +110,9 @@ class Weigher:
         header, documents = self._header([], {}), decode(pack(prepared))
         extract, ns = self._features.extract, self._features.ns
         keys = {n: np.hstack([extract(codes, n)[0] for codes in documents.each()]) for n in ns}
-        task = partial(_weigh_some, self.form.session.store)
-        found = np.hstack(list(self._on_shards(task, np.unique(np.hstack([*keys.values()])))))
+        found = np.hstack(
+            list(self._on_shards(_weigh_some, np.unique(np.hstack([*keys.values()]))))
+        )
         found = rearranged(found, found["key"].argsort())
         ours = {n: found[np.isin(found["key"], keys[n])] for n in ns}
         tables = {n: WeightTable(f["key"].copy(), f["values"].copy()) for n, f in ours.items()}
@@ -158,33 +157,39 @@ def _for_estimator(options: LearningOptions, setting: Setting) -> dict[str, Any]
     return found | encoder if setting.share else found
 
 
-def _bundle_key(key: str, shard: Shard) -> str:
-    return f"{key}/by-shard/{shard.band.key()}/{shard.slices.start}-{shard.slices.stop}"
+def _bundle_key(key: str, shard: Weighable) -> str:
+    return f"{key}/by-shard/{checksum(shard.name)[:20]}"
 
 
 def _weigh_shard(
-    store: Store, key: str, ngrams: Ngrams, bits: int, shard: Shard, model: tuple
+    store: Store, key: str, ngrams: Ngrams, bits: int, shard: Weighable, model: tuple
 ) -> None:
     """Store a shard's features, in a piece for each of the model's parts."""
     if store.has(*bundle_keys(_bundle_key(key, shard))):
         return
-    found = shard.vocabulary(store)
-    features = feature_weights(shard.forest(store), found, *model)
+    coefficients, weighting = model
+    features, levels = shard.weigh(coefficients, weighting, None)
     count = len(each_n(ngrams)) << bits
-    numbers = (found.levels.astype(np.int64) - ngrams[0]) << bits
-    numbers += (found.keys >> np.uint64(1) >> np.uint64(63 - bits)).astype(np.int64)
-    numbers[~within(found.levels, ngrams)] = count
+    numbers = (levels.astype(np.int64) - ngrams[0]) << bits
+    numbers += (features["key"] >> np.uint64(1) >> np.uint64(63 - bits)).astype(np.int64)
+    numbers[~(within(levels, ngrams) & _needed(features, weighting))] = count
     edges = np.cumsum([0, *np.bincount(numbers, minlength=count)[:count]])
     # NumPy sorts small integers in linear time.
     order = numbers.astype(np.min_scalar_type(count)).argsort(kind="stable")[: edges[-1]]
     write_bundle(store, _bundle_key(key, shard), rearranged(features, order), edges)
 
 
-def _weigh_some(store: Store, shard: Shard, given: tuple) -> np.ndarray:
+def _weigh_some(shard: Weighable, given: tuple) -> np.ndarray:
     """The weights of those of a shard's features that are among some sorted keys."""
-    (coefficients, weighting, keys), found = given, shard.vocabulary(store)
-    among = join(found.keys, keys, directory(keys))[0]
-    return feature_weights(shard.forest(store), found, coefficients, weighting, among)
+    features = shard.weigh(*given)[0]
+    return features[_needed(features, given[1])]
+
+
+def _needed(features: np.ndarray, weighting: Weighting | None) -> np.ndarray:
+    """The mask of the features that a model needs: not those that it would ignore anyway."""
+    if weighting and not weighting.unseen_scale:
+        return features["values"][:, -1] > 0
+    return np.ones(len(features), bool)
 
 
 def _sort_part(

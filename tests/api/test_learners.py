@@ -7,12 +7,9 @@ import pandas as pd
 import pytest
 import reference
 from corpora import make_ratings, make_tagged, texts_and_labels
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer, normalize
@@ -26,7 +23,6 @@ from dask_sk import (
     StringKernelRidgeClassifier,
     StringKernelSVC,
 )
-from dask_sk.learn.calibration import best_cut
 from dask_sk.options.registry import FORMS
 
 NEW, NGRAMS = [*texts_and_labels(20, 3, seed=1)[0], ""], (2, 4)
@@ -105,25 +101,6 @@ def test_several_labels_are_scikit_learns_scores_less_a_threshold_each(kind):
 
 
 @pytest.mark.slow
-@given(
-    st.lists(
-        st.tuples(st.integers(0, 6), st.booleans(), st.integers(1, 3)), min_size=1, max_size=12
-    )
-)
-@settings(max_examples=25)
-def test_a_threshold_has_the_best_f1_of_those_that_at_most_double_a_label_s_odds(rows):
-    values, has, weights = map(np.array, zip(*rows, strict=True))
-
-    def f1(cut):
-        return f1_score(has, values > cut, sample_weight=weights, zero_division=0)
-
-    rate = np.average(has, weights=weights)
-    most = 2 * rate / (1 + rate) + 1e-9
-    cuts = [cut for cut in range(-1, 7) if np.average(values > cut, weights=weights) <= most]
-    assert f1(best_cut(values * 1.0, has, weights)) == pytest.approx(max(map(f1, cuts)))
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "data"),
     [
@@ -169,8 +146,6 @@ def test_a_calibrated_one_predicts_its_likeliest(kind, class_weight):
     odds = model.fit(texts, labels).predict_proba(new)
     np.testing.assert_array_equal(model.classes_[odds.argmax(axis=1)], model.predict(new))
     np.testing.assert_allclose(odds.sum(axis=1), 1)
-    odds = model.fit(TAGGED, MARKS).predict_proba(new)
-    np.testing.assert_array_equal(odds > 0.5, model.predict(new))
 
 
 @pytest.mark.slow

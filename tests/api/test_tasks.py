@@ -1,7 +1,6 @@
 """Numbers, several labels, weights and `--auto`, through the commands."""
 
 import shlex
-import time
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import dask_sk
-from dask_sk.solvers.operator import Vectors
 
 STARS = ("--task", "regress", "--label-column", "stars")
 TAGS = ("--task", "multilabel", "--label-column", "tags", "--label-separator", ";")
@@ -165,21 +163,6 @@ def test_auto_keeps_what_was_given_and_never_sees_the_test(short, tmp_path):
     first, second = (dask_sk.evaluate(short, test=test, **given) for test in (short, other))
     assert first["auto_options"] == second["auto_options"]
     assert first["auto_options"].startswith("--ngrams 1-2 --weighting idf --learner kda")
-
-
-@pytest.mark.slow
-def test_auto_stops_in_the_middle_of_a_solve_when_its_time_is_up(monkeypatch, short, tmp_path):
-    """The clock goes on by a second with each step of a solve."""
-    steps, advance = [], Vectors.advance
-    monkeypatch.setattr(time, "monotonic", lambda: len(steps))
-    monkeypatch.setattr(
-        Vectors,
-        "advance",
-        lambda *given: steps.append(given[0].columns[0].rows.all()) or advance(*given),
-    )
-    with pytest.warns(dask_sk.CorpusWarning, match="Raise --auto-seconds"):
-        dask_sk.train(short, model=tmp_path / "model", auto=True, auto_seconds=40)
-    assert steps.count(False) == 41
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from dask_sk.learn.learner import Setting, solve_splits
 from dask_sk.learn.splits import Split, number_classes
 from dask_sk.options.groups import KernelOptions
 from dask_sk.options.registry import FORMS
-from dask_sk.solvers.lanczos import LanczosSolver
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.groups import arrays_among
 
@@ -60,6 +59,13 @@ def make(name, session):
     return make
 
 
+def kernels_of(name):
+    kernels = reference.KERNELS
+    return [
+        each for each in kernels if not FORMS[name].incompatibility(KernelOptions(kernels=each))
+    ]
+
+
 def files(session):
     return {key: size for key, size in session.store.folder.sizes().items() if key[0] != "."}
 
@@ -72,10 +78,10 @@ def test_making_and_costing_a_form_computes_and_writes_nothing(name, make, sessi
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
-def test_its_products_are_the_references(request, make, on_cluster):
+def test_its_products_are_the_references(request, name, make, on_cluster):
     if on_cluster:
         request.getfixturevalue("client")
-    for kernel in reference.KERNELS:
+    for kernel in kernels_of(name):
         form, prepare_it = make(kernel)
         prepare_it()
         for ngrams, columns in [(NGRAMS, 1), (NGRAMS, 11), ((4, 4), 3), ((4, 5), 8)]:
@@ -89,11 +95,7 @@ def test_it_solves_folds_as_a_dense_eigensolver_does(make):
     form, prepare_it = make()
     prepare_it()
     operator = form.operator(FeatureMap(ngrams=NGRAMS), FOLDS)
-    solved = list(
-        solve_splits(
-            lambda *_: operator, {"squared": LanczosSolver()}, Setting(NGRAMS), FOLDS, [0.2]
-        )
-    )
+    solved = list(solve_splits(lambda *_: operator, form.solvers, Setting(NGRAMS), FOLDS, [0.2]))
     assert [fold for fold, _ in solved] == [0, 1, 2]
     for fold, fit in solved:
         kept, kernel = FOLDS[fold].training, expected("presence")
@@ -112,8 +114,8 @@ def test_preparing_again_computes_nothing(make, session):
     assert files(session) == stored
 
 
-def test_its_costs_foretell_the_store(make, session):
-    form, prepare_it = make("spectrum")
+def test_its_costs_foretell_the_store(name, make, session):
+    form, prepare_it = make(kernels_of(name)[-1])
     prepare_it()
     # The estimate counts labels, which this job has none of, and not the manifest.
     assert len(files(session)) == pytest.approx(form.costs.files, abs=8)
@@ -128,14 +130,14 @@ def test_it_is_refused_with_the_need_and_the_limit(make, monkeypatch):
     assert ("of memory" in refusal, "9.0 kB" in refusal) == (True, True)
 
 
-def test_it_lists_its_arrays_and_gives_the_norms(make, session):
-    form, prepare_it = make("spectrum")
+def test_it_lists_its_arrays_and_gives_the_norms(name, make, session):
+    form, prepare_it = make(kernel := kernels_of(name)[-1])
     prepare_it()
     found = arrays_among(session.store.folder.sizes())
     arrays = {key for key in found if not key.startswith("partitions")}
     assert arrays == {key for each in form.stored for key in each.arrays()}
-    squares = reference.kernel(TEXTS, None, "spectrum", (4, 5), normalize=False).diagonal()
-    inverse_norms, weighting = form.scaling(FeatureMap("spectrum", (4, 5)), WHOLE)
+    squares = reference.kernel(TEXTS, None, kernel, (4, 5), normalize=False).diagonal()
+    inverse_norms, weighting = form.scaling(FeatureMap(kernel, (4, 5)), WHOLE)
     np.testing.assert_allclose(inverse_norms**2 * squares, squares > 0)
     assert weighting is None
 

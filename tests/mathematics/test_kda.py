@@ -50,7 +50,7 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
     solved = list(
         learner.solve_splits(
             lambda *_: MatrixOperator(kernel),
-            {"squared": lanczos.LanczosSolver()},
+            {"shifted": lanczos.LanczosSolver()},
             learner.Setting(),
             splits,
             [0.05, 1.0],
