@@ -16,12 +16,14 @@ from dask_sk.inference import Ngrams, show_ngrams
 from dask_sk.jobs.evaluation.baseline import baseline_spare, run_baseline
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.planning.workload import workload_of
-from dask_sk.jobs.reading import Documents, job_result, read_documents
+from dask_sk.jobs.reading import Documents, TrainingSet, job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.training.fitting import trainer_on
+from dask_sk.learn.class_weights import class_weights
 from dask_sk.learn.learner import Fit
 from dask_sk.learn.splits import Split
 from dask_sk.options.commands import DEFAULT_FOLDS, StudyCommand
+from dask_sk.options.groups import LearningOptions
 from dask_sk.options.paths import Inputs
 from dask_sk.readers.labels import spelling_key
 from dask_sk.reports.report import record, report_folder
@@ -48,6 +50,7 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     read = read_documents(session, options, inputs, "required")
     data, domains = read.training_set(), _domains(read)
     diagnostics.check_lengths(kernel.span, data.corpus.lengths, pad=kernel.pad)
+    by_number = _with_numbered_classes(learning, data)
     splits, cells = design(data.split, domains, partial(data.published_folds, folds, learning.seed))
     tested = tested_by_split(cells, len(splits))
     repeats = _count_repeats(cells, splits, data.corpus.fingerprints)
@@ -62,7 +65,7 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
             methods[features.kernel] = _solve(trainer, splits, tested)
     _warn_of_unseen(methods[kernel.kernels[0]], cells, data.corpus.lengths)
     if options.baseline:
-        predicted = run_baseline(plan.form, list(zip(splits, tested, strict=True)), learning)
+        predicted = run_baseline(plan.form, list(zip(splits, tested, strict=True)), by_number)
         methods[BASELINE] = _Method(dict(enumerate(predicted)))
     scorer = _CellScorer(data.split.labels, data.classes.tolist(), tested, methods)
     result: StudyResult = {
@@ -77,6 +80,14 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
     }
     write_study(folder, result)
     return result
+
+
+def _with_numbered_classes(learning: LearningOptions, data: TrainingSet) -> LearningOptions:
+    """The options for the baseline, which knows classes by their numbers."""
+    if not isinstance(learning.class_weight, dict):
+        return learning
+    weights = class_weights(learning.class_weight, data.split, data.classes.tolist())
+    return replace(learning, class_weight=dict(enumerate(weights.tolist())))
 
 
 def _domains(data: Documents) -> dict[str, np.ndarray]:

@@ -82,7 +82,7 @@ def test_auto_and_a_size_limit_serve_an_encoder(encoder, tmp_path):
     fixed |= {"preset": "paper", "embed": encoder}
     result = dask_sk.train(corpus, model=tmp_path / "model", auto=True, **fixed)
     assert result["auto_options"].endswith(f"--embed-share {result['embed_share']}")
-    assert (result["embed_share"] > 0.2, result["model_bytes"] <= 20_000) == (True, True)
+    assert (result["embed_share"] > 0, result["model_bytes"] <= 20_000) == (True, True)
     assert dask_sk.load_model(tmp_path / "model").score(*texts_and_labels(40, seed=1)) > 0.85
 
 

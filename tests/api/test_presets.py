@@ -290,3 +290,14 @@ def test_a_padded_script_without_spaces_keeps_its_short_phrases():
     ]
     phrases = StringKernelSVC().fit(texts, ["pos", "neg"] * 60).phrases_
     assert {phrases["pos"][0], phrases["neg"][0]} <= {"好评", "差劲", *"好评差劲"}
+
+
+def test_a_study_keeps_the_papers_settings_and_gives_its_baseline_the_class_weights():
+    write_csv("in.csv", make_reviews(60, noise=0.8))
+
+    def recalls(**options):
+        result = dask_sk.study("in.csv", output="study", kernel="presence", folds=2, **options)
+        assert (result["settings"]["ngrams"], result["settings"]["pad"]) == ("5-8", False)
+        return np.array([row["classes"]["neg"]["recall"] for row in result["results"]])
+
+    assert (recalls(class_weight={"neg": 50}) > recalls()).tolist() == [True, True]
