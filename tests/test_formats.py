@@ -105,7 +105,7 @@ def test_models_of_format_2_answer_as_they_did(second):
     )
 
 
-@pytest.mark.parametrize("version", [2, 3, 4])
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
 def test_a_model_runs_its_encoder_as_it_was_trained(version):
     """The encoder has a prompt, weights in a file of their own, and no pooling file."""
     folder = FIXTURES / "encoded"

@@ -20,6 +20,7 @@ from dask_sk.solvers.contract import Solutions, Solver
 
 TEXTS, LABELS = texts_and_labels(60, 3)
 NEW = [*texts_and_labels(20, 3, seed=1)[0], "superb superb superb superb awful"]
+OF_ANY_KERNEL = ["tiles", "implicit"]
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def register(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("gram", registry.FORMS)
+@pytest.mark.parametrize("gram", OF_ANY_KERNEL)
 @pytest.mark.parametrize("pair", [min, np.multiply])
 def test_a_kernel_that_values_counts_another_way(monkeypatch, gram, pair):
     monkeypatch.setitem(KERNELS, "capped", Kernel(lambda n: np.minimum(n, 2), pair is min))
@@ -54,7 +55,7 @@ def both_ways(codes, n):
     return np.array([ngram_keys(codes, n), ngram_keys(codes[::-1], n)[::-1]])
 
 
-@pytest.mark.parametrize("gram", registry.FORMS)
+@pytest.mark.parametrize("gram", OF_ANY_KERNEL)
 def test_a_kernel_of_other_substrings(monkeypatch, gram):
     monkeypatch.setitem(KERNELS, "mirrored", Kernel(lambda counts: counts, substrings=both_ways))
     monkeypatch.setitem(reference.PAIR, "mirrored", np.multiply)

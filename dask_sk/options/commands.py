@@ -97,11 +97,12 @@ class ClassifierOptions(Options):
 
     @property
     def planned(self) -> KernelOptions:
-        """The kernel to prepare. ``auto`` needs every n, and the form that can be weighted."""
+        """The kernel to prepare. ``auto`` needs every n, and a form that can be weighted."""
         kernel = self.kernel
         if self.learning.auto and "ngrams" not in kernel.given:
             kernel = replace(kernel, ngrams="auto")
-        if self.learning.auto and kernel.gram == "auto":
+        # The paper's preset would take tiles.
+        if self.learning.auto and kernel.gram == "auto" and kernel.preset != groups.DEFAULT:
             kernel = replace(kernel, gram="implicit")
         return kernel
 

@@ -84,15 +84,15 @@ def cases():
 
 @pytest.mark.parametrize(("kind", "name"), list(cases()))
 def test_it_passes(monkeypatch, kind, name):
-    options = {"ngram_range": 1, "gram": "implicit"}
+    options = {"ngram_range": 1} | ({"gram": "implicit"} if kind is KINDS[0] else {})
     if kind is not KINDS[-1] and "proba" in name:
         options["calibrate"] = True
-    numeric = on_numbers(kind(**options))
-    # So that it pickles.
-    numeric.__module__ = "dask_sk"
-    monkeypatch.setattr(dask_sk, kind.__name__, numeric)
     if "equivalence" in name:
         options["tolerance"] = 1e-10
         # The check shuffles its rows, and so changes which ones calibration holds out.
         options |= {} if kind is KINDS[-1] else {"calibrate": False}
+    numeric = on_numbers(kind(**options))
+    # So that it pickles.
+    numeric.__module__ = "dask_sk"
+    monkeypatch.setattr(dask_sk, kind.__name__, numeric)
     getattr(checks, f"check_{name}")(kind.__name__, numeric(**options))

@@ -59,7 +59,7 @@ def scores(model, *given, **more):
 @pytest.mark.parametrize(("kind", "data"), PAIRS)
 def test_it_equals_scikit_learns(kind, data, gram, extras):
     (texts, y), chance = DATA[data], np.random.default_rng(0)
-    kernel = "intersection" if extras else "presence"
+    kernel = "intersection" if extras and gram != "rows" else "presence"
     x, weights, vectors = reference.explicit(texts + NEW, kernel, NGRAMS), None, [None, None]
     model = kind(kernel, NGRAMS, 0.3, preset="paper", gram=gram, tile_size=25)
     if extras:

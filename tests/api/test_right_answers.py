@@ -128,7 +128,7 @@ def test_weights_that_are_shares_count_by_their_ratios(total):
 def test_a_solve_that_does_not_converge_saves_no_model(cli, monkeypatch, tmp_path):
     monkeypatch.setattr("dask_sk.solvers.hinge.MAX_PASSES", 2)
     corpus = write_csv(tmp_path / "in.csv", make_reviews(60))
-    ran = cli("train", corpus, "--model", tmp_path / "model", "--learner", "svm")
+    ran = cli("train", corpus, "--model", tmp_path / "model", "--gram", "implicit")
     assert (ran.status, "Raise --alpha" in ran.err) == (2, True), ran.err
     assert not (tmp_path / "model").exists()
 

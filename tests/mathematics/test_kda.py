@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dask_sk import InputError, KernelDiscriminantAnalysis, string_kernel
 from dask_sk.learn import learner
 from dask_sk.learn.splits import Split
-from dask_sk.solvers import contract, lanczos
+from dask_sk.solvers import lanczos
 from dask_sk.solvers.operator import MatrixOperator
 
 
@@ -66,9 +66,8 @@ def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, 
 
 
 def test_a_solve_that_does_not_converge_says_so(monkeypatch):
-    for module in (lanczos, contract):
-        monkeypatch.setattr(module, "MAX_PASSES", 3)
-    with pytest.raises(InputError, match=r"did not converge.*3 passes"):
+    monkeypatch.setattr(lanczos, "MAX_PASSES", 3)
+    with pytest.raises(InputError, match=r"did not converge.*after its last pass"):
         KernelDiscriminantAnalysis().fit(*problem(2)[:2])
 
 
