@@ -64,10 +64,13 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    """``array[offset:offset + 8] = value``."""
+    """``array[offset:offset + 8] = value``; for float32 it is narrowed."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args), align=1)
+        lanes = args[2]
+        if array.dtype == types.float32:
+            lanes = builder.fptrunc(lanes, ir.VectorType(ir.FloatType(), LANES))
+        builder.store(lanes, _pointer(context, builder, signature, args), align=1)
 
     return types.void(array, offset, value), build
 

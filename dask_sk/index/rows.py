@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from dask_sk.compute.jit import compiled, inlined
-from dask_sk.compute.lanes import LANES, as_row, prefetch, row_of, set_row
+from dask_sk.compute.lanes import as_row, prefetch, row_of, set_row
 
 _AHEAD = 32
 
@@ -58,10 +58,8 @@ def row_sum(table: ndarray, columns: ndarray, start: int, stop: int) -> Any:
     """The sum of the table's entries at ``columns[start:stop]``."""
     # Four sums, so that an addition need not wait for the one before it.
     a = b = c = d = as_row(table, 0.0)
-    middle, lanes = stop - (stop - start) % 4, uint64(1 if table.ndim == 1 else LANES)
+    middle = stop - (stop - start) % 4
     for i in range(start, middle, 4):
-        for ahead in range(i + _AHEAD, i + _AHEAD + 4):
-            prefetch(table, columns[uint64(min(ahead, stop - 1))] * lanes)
         a = a + row_of(table, columns[uint64(i)])
         b = b + row_of(table, columns[uint64(i + 1)])
         c = c + row_of(table, columns[uint64(i + 2)])

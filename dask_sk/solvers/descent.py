@@ -12,9 +12,12 @@ import numpy as np
 
 from dask_sk.index.sweeps import from_lanes, in_lanes, lane_groups
 from dask_sk.solvers.contract import Solutions, Solver
-from dask_sk.solvers.descent_rows import Problem, State
+from dask_sk.solvers.descent_state import Problem, State
 from dask_sk.solvers.iteration import Column
 from dask_sk.solvers.operator import Operator
+
+# From this goal up, a table of 32-bit numbers is exact enough, and quicker.
+_SINGLE_PRECISION = 2e-4
 
 
 class RowOperator(Operator):
@@ -54,7 +57,8 @@ class RidgeDescent(Solver):
         penalties[first.rows] = alpha / (1 if first.weights is None else first.weights)
         span = 2 * np.abs(targets).max() or 1.0
         is_hinge = "squared_hinge" in self.losses
-        return Problem(first.split, in_lanes(targets), penalties, first.goal * span, is_hinge)
+        how = first.goal * span, is_hinge, first.goal < _SINGLE_PRECISION
+        return Problem(first.split, in_lanes(targets), penalties, *how)
 
 
 class HingeDescent(RidgeDescent):

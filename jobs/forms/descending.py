@@ -21,7 +21,8 @@ from dask_sk.jobs.forms.fusion import Fusion
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.learn.splits import Split
 from dask_sk.solvers.descent import RowOperator
-from dask_sk.solvers.descent_rows import Features, Problem, Scaling, State, advance, multiply
+from dask_sk.solvers.descent_epochs import advance
+from dask_sk.solvers.descent_state import Features, Problem, Scaling, State
 from dask_sk.storage.store import Store, identity
 from dask_sk.storage.work import SOLVES, Checkpoints
 
@@ -172,7 +173,7 @@ def _squared_norms(
 
 
 def _multiply(cache: Cache, wanted: tuple[_Source, ndarray]) -> ndarray:
-    return multiply(wanted[0].features(cache), wanted[1])
+    return wanted[0].features(cache).multiply(wanted[1])
 
 
 def _advance(cache: Cache, seconds: float, wanted: tuple[_Source, Problem, State | None]) -> State:

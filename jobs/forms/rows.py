@@ -11,6 +11,7 @@ from dask_sk.compute.lanes import LANES
 from dask_sk.compute.lookup import directory, join
 from dask_sk.features.windows import build_trie
 from dask_sk.index.trie import Entries
+from dask_sk.index.visits import MOST_BLOCKS
 from dask_sk.inference import FeatureMap, each_n
 from dask_sk.inference.text import CodePoints, decode
 from dask_sk.jobs.forms.base import KernelForm, Scaling, Weighable
@@ -25,7 +26,6 @@ from dask_sk.learn.splits import Split
 from dask_sk.learn.weighting import Weighting
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
-from dask_sk.solvers.descent_rows import MIXED
 from dask_sk.storage.shards import segments_of
 from dask_sk.storage.store import Partitions, Store
 from dask_sk.storage.tries import StoredTries, TrieShard
@@ -141,7 +141,7 @@ class RowForm(KernelForm):
         share = min(2 / (1 << stored.shard_bits), 1)
         task = share * (40 * characters + 20 * ngrams + (100 + 12 * width) * features)
         state = 8 * lanes * (features + 4 * documents)
-        solving = 2 * state + 4 * features + 4 * postings * min((MIXED + 2) / blocks, 2)
+        solving = 2 * state + 4 * features + 4 * postings * min((MOST_BLOCKS + 2) / blocks, 2)
         cached = self._capped(resources.spare(solving))
         problems = sum(each.columns * each.shifts * each.depth for each in workload.solves)
         problems /= -math.log(TOLERANCE) * max(lanes / 2, 1)

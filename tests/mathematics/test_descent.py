@@ -7,9 +7,10 @@ from sklearn.svm import LinearSVC
 
 from dask_sk.errors import InputError
 from dask_sk.index.rows import Rows
-from dask_sk.solvers import descent_rows
+from dask_sk.solvers import descent_epochs
 from dask_sk.solvers.descent import HingeDescent, RidgeDescent, RowOperator
-from dask_sk.solvers.descent_rows import Features, Scaling, State, advance, multiply
+from dask_sk.solvers.descent_epochs import advance
+from dask_sk.solvers.descent_state import Features, Scaling, State
 from dask_sk.solvers.iteration import Column
 
 
@@ -35,7 +36,7 @@ class Matrix(RowOperator):
         self.features = Features(blocks, rows.__getitem__, Scaling(squares, factors, vectors))
 
     def product(self, vectors, splits):
-        return np.array([multiply(self.features, each) for each in vectors])
+        return np.array([self.features.multiply(each) for each in vectors])
 
     def descend(self, problems):
         for problem in problems:
@@ -92,7 +93,7 @@ def test_epochs_do_not_double_with_thirty_times_the_documents():
 
 
 def test_a_descent_that_runs_out_of_epochs_is_refused(monkeypatch):
-    monkeypatch.setattr(descent_rows, "MAX_EPOCHS", 3)
+    monkeypatch.setattr(descent_epochs, "MAX_EPOCHS", 3)
     operator = Matrix(100)
     column = Column(0, np.ones(100, bool), targets_of(operator, 1)[0], 1e-9)
     with pytest.raises(InputError, match="did not converge"):
