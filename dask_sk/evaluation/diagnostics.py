@@ -60,7 +60,9 @@ def warn_of_unseen(
 def check_scores(fit: Fit) -> None:
     """Warn if even the documents that project furthest apart score alike."""
     ends = np.concatenate([fit.projections.argmin(axis=0), fit.projections.argmax(axis=0)])
-    if ((scores := fit.rule.scores(fit.projections[ends])) == scores[0]).all():
+    # A model's weights are float32, in which smaller projections vanish.
+    kept = fit.projections[ends] * (np.abs(fit.projections[ends]) >= np.finfo("f4").tiny)
+    if ((scores := fit.rule.scores(kept)) == scores[0]).all():
         warn(
             "The model gives every training document the same scores, so it has learnt nothing. "
             f"Lower --alpha, which is {fit.setting.alpha:g}, or check that the texts and their "

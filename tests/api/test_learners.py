@@ -108,7 +108,9 @@ def test_several_labels_are_scikit_learns_scores_less_a_threshold_each(kind):
         (StringKernelKDA(alpha="auto", calibrate=True, class_weight="balanced"), "two"),
         (StringKernelSVC(weighting="idf", calibrate=True), "four"),
         (StringKernelRidgeClassifier(weighting="nb"), "several"),
-        (StringKernelRidge(weighting="nb", alpha="auto"), "numbers"),
+        (StringKernelRidge(), "numbers"),
+        # Tuning's solves are rough, and those of descent then depend on the order of the rows.
+        (StringKernelRidge(weighting="nb", alpha="auto", gram="implicit"), "numbers"),
     ],
     ids=str,
 )

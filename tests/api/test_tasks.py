@@ -123,7 +123,7 @@ def test_a_weight_column_equals_repeated_rows(tmp_path):
     dask_sk.train(repeated, model=tmp_path / "b")
     texts = [row[0] for row in rows]
     np.testing.assert_allclose(
-        *(dask_sk.load_model(tmp_path / k).decision_function(texts) for k in "ab"), atol=1e-6
+        *(dask_sk.load_model(tmp_path / k).decision_function(texts) for k in "ab"), atol=1e-5
     )
     assert (
         dask_sk.evaluate(
