@@ -61,7 +61,7 @@ def test_a_kernel_is_stored_appended_to_and_exported(cli, folder):
 def test_a_model_predicts_without_its_store_and_neither_holds_a_secret(cli, folder, gram):
     store, model = f"{folder}/store", f"{folder}/model"
     train = ["train", f"{folder}/in/*.csv", "--store", store, "--model", model, "--gram", gram]
-    assert cli(*train, *SMALL).json["documents"] == 60
+    assert cli(*train, "--preset", "paper", *SMALL).json["documents"] == 60
     assert all(
         key.startswith(("solution-", "zarr.json")) for key in folder.child("store/work").sizes()
     )
