@@ -78,7 +78,7 @@ class Traffic(distributed.SchedulerPlugin):
     [
         {"gram": "tiles"},
         {"weighting": "nb"},
-        {"kind": dask_sk.StringKernelSVC, "weighting": "nb", "embed_share": 0.3},
+        {"kind": dask_sk.StringKernelSVC, "gram": "implicit", "embed_share": 0.3},
         {"kind": dask_sk.StringKernelRidgeClassifier, "gram": "tiles", "embed_share": 0.3},
     ],
     ids=str,
