@@ -17,43 +17,37 @@ def percent(share):
     return f"{100 * share:.2f}"
 
 
-def imdb():
-    header("IMDb, with", "accuracy", "alpha", "calibration error")
-    for options in (
-        "--gram tiles --workers 2 --memory-limit 4GB",
-        "--gram implicit --calibrate",
-        "--weighting idf",
-        "--weighting nb",
-        "--weighting nb --alpha auto --calibrate",
-    ):
-        result = dask_sk("evaluate", *IMDB, *options.split()).json
-        error = f"{result['calibration_error']:.4f}" if "calibration_error" in result else ""
-        row(f"`{options}`", percent(result["accuracy"]), result["alpha"], error)
-
-
 def pruning():
     header("--max-features", "of", "accuracy", "unpruned")
     with tempfile.TemporaryDirectory() as store:
         for size in (10_000, 100_000, 1_000_000):
-            options = ("--weighting", "nb", "--alpha", 1, "--store", store, "--max-features", size)
+            options = ("--store", store, "--max-features", size)
             result = dask_sk("evaluate", *IMDB, *options).json
             accuracies = (percent(result[k]) for k in ("accuracy", "accuracy_before_pruning"))
             row(f"{size:,}", f"{result['features_before_pruning']:,}", *accuracies)
 
 
+def calibration():
+    header("corpus", "expected calibration error")
+    banking = (data("banking77/train.csv"), "--test", data("banking77/test.csv"))
+    for name, words in {"IMDb": IMDB, "Banking77": banking}.items():
+        row(name, f"{dask_sk('evaluate', *words).json['calibration_error']:.4f}")
+
+
 def skewed():
-    """8,000 hotel reviews of which 3% are negative, tested on 2,000 others of each class."""
+    """240 negative and 7,760 positive hotel reviews, tested on twice as many others of each."""
     hotels = pyarrow.parquet.read_table(data("hotels.parquet"))
     labels = np.array(hotels["label"].to_pylist())
     negative, positive = (np.flatnonzero(labels == label) for label in ("neg", "pos"))
-    header("--class-weight", "negative recall", "positive recall")
+    header("options", "accuracy", "negative recall", "positive recall")
     with tempfile.TemporaryDirectory() as folder:
         training, test = Path(folder, "train.parquet"), Path(folder, "test.parquet")
         pyarrow.parquet.write_table(hotels.take(np.r_[negative[:240], positive[:7760]]), training)
-        pyarrow.parquet.write_table(hotels.take(np.r_[negative[-2000:], positive[-2000:]]), test)
-        for weight in ("none", "balanced"):
-            result = dask_sk("evaluate", training, "--test", test, "--class-weight", weight).json
-            row(weight, *(percent(each["recall"]) for each in result["classes"].values()))
+        pyarrow.parquet.write_table(hotels.take(np.r_[negative[-480:], positive[-15520:]]), test)
+        for options in ("", "--class-weight balanced", "--no-calibrate"):
+            result = dask_sk("evaluate", training, "--test", test, *options.split()).json
+            recalls = (percent(each["recall"]) for each in result["classes"].values())
+            row(options, percent(result["accuracy"]), *recalls)
 
 
 def study():
@@ -78,6 +72,6 @@ def study():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (imdb, pruning, skewed, study)}
+    parts = {part.__name__: part for part in (calibration, pruning, skewed, study)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -5,10 +5,12 @@ The fastText peer needs `pip install fasttext-wheel` and runs with 10 dimensions
 and 5 epochs.
 """
 
+import json
 import re
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -16,20 +18,12 @@ import pyarrow.parquet
 from common import column, dask_sk, data, gb, header, measure, row
 
 TRAIN, TEST = data("imdb-train.parquet"), data("imdb-test.parquet")
-OURS = ("--weighting", "nb", "--alpha", "auto")
 
 
 def hashing():
     from sklearn.feature_extraction.text import HashingVectorizer
 
     return HashingVectorizer(analyzer="char", ngram_range=(5, 8))
-
-
-def ridge(texts, labels, test):
-    from sklearn.linear_model import RidgeClassifier
-    from sklearn.pipeline import make_pipeline
-
-    return make_pipeline(hashing(), RidgeClassifier()).fit(texts, labels).predict(test)
 
 
 def tfidf(texts, labels, test):
@@ -55,48 +49,50 @@ def fasttext(texts, labels, test):
     return [best.removeprefix("__label__") for (best,) in model.predict(list(map(tokens, test)))[0]]
 
 
-TFIDF = "TF-IDF word 1-2-grams + LinearSVC"
-PEERS = {
-    "HashingVectorizer(char 5-8) + RidgeClassifier": ridge,
-    TFIDF: tfidf,
-    "fastText": fasttext,
-}
+PEERS = {"TF-IDF word 1-2-grams + LinearSVC": tfidf, "fastText": fasttext}
 
 
-def whole_process(train, test, peers, *settings):
-    """Times are over that of the first of our settings."""
-    header(train.stem, "accuracy", "time", "peak memory", "time over ours")
-    runs = {}
-    for words in settings:
-        run = dask_sk("evaluate", train, "--test", test, *words)
-        runs[f"dask-sk {' '.join(words)}"] = run, run.json["accuracy"]
-    for name in peers:
-        run = measure(sys.executable, __file__, "--peer", name, train, test)
-        runs[name] = run, float(run.output)
-    for name, (run, accuracy) in runs.items():
-        ratio = f"{run.seconds / next(iter(runs.values()))[0].seconds:.2f}"
-        row(name, f"{100 * accuracy:.2f}", f"{run.seconds:.1f} s", gb(run.together), ratio)
+def whole_process(train, test, repeats=3):
+    """dask-sk and fastText take turns, and each one's middle time is given."""
+    header(train.stem, "accuracy", "time", "peak memory", "time over ours", "stages")
+    runs = defaultdict(list)
+    for at in range(repeats):
+        runs["dask-sk"].append(dask_sk("evaluate", train, "--test", test))
+        for name in ["fastText"] if at else PEERS:
+            runs[name].append(measure(sys.executable, __file__, "--peer", name, train, test))
+    middle = {name: sorted(each)[len(each) // 2] for name, each in runs.items()}
+    for name, run in middle.items():
+        ratio, stages = run.seconds / middle["dask-sk"].seconds, run.json.get("seconds", "")
+        accuracy, seconds = f"{100 * run.json['accuracy']:.2f}", f"{run.seconds:.1f} s"
+        row(name, accuracy, seconds, gb(run.together), f"{ratio:.2f}", stages)
 
 
 def imdb():
-    whole_process(TRAIN, TEST, PEERS, OURS)
+    whole_process(TRAIN, TEST)
+
+
+def last_tenth_held_out(name):
+    table = pyarrow.parquet.read_table(data(name))
+    with tempfile.TemporaryDirectory() as folder:
+        train, test = Path(folder, name), Path(folder, "test.parquet")
+        pyarrow.parquet.write_table(table[: -len(table) // 10], train)
+        pyarrow.parquet.write_table(table[-len(table) // 10 :], test)
+        whole_process(train, test)
 
 
 def hotels():
-    """The last tenth is held out."""
-    table = pyarrow.parquet.read_table(data("hotels.parquet"))
-    with tempfile.TemporaryDirectory() as folder:
-        train, test = Path(folder, "hotels.parquet"), Path(folder, "test.parquet")
-        pyarrow.parquet.write_table(table[: -len(table) // 10], train)
-        pyarrow.parquet.write_table(table[-len(table) // 10 :], test)
-        whole_process(train, test, [TFIDF, "fastText"], OURS, ())
+    last_tenth_held_out("hotels.parquet")
+
+
+def korean():
+    last_tenth_held_out("korean-movies.parquet")
 
 
 def prediction():
     from dask_sk import load_model
 
     with tempfile.TemporaryDirectory() as folder:
-        dask_sk("train", TRAIN, "--model", folder, *OURS)
+        dask_sk("train", TRAIN, "--model", folder)
         model = load_model(folder)
     texts, rates = column(TEST)[:5000], []
     for function in (hashing().transform, model.predict):
@@ -112,8 +108,8 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--peer"]:
         peer, train, test = sys.argv[2:]
         predicted = PEERS[peer](column(train), column(train, "label"), column(test))
-        print(np.mean(np.array(predicted) == column(test, "label")))
+        print(json.dumps({"accuracy": np.mean(np.array(predicted) == column(test, "label"))}))
     else:
-        parts = {part.__name__: part for part in (imdb, hotels, prediction)}
+        parts = {part.__name__: part for part in (imdb, hotels, korean, prediction)}
         for name in sys.argv[1:] or parts:
             parts[name]()

@@ -50,9 +50,8 @@ def main(folder, stack):
         return start("worker", "--no-nanny", "--nthreads=1", "--memory-limit=2GB")
 
     def train(name, **options):
-        result = dask_sk.train(
-            data("korean-movies.parquet"), model=folder / name, ngrams="1-4", **options
-        )
+        options |= {"model": folder / name, "preset": "paper", "ngrams": "1-4"}
+        result = dask_sk.train(data("korean-movies.parquet"), **options)
         return result["documents"], (folder / name / "model.json").read_text()
 
     def watched(vectors, steps, advance=CheckpointedVectors.advance):

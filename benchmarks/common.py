@@ -17,6 +17,7 @@ import pyarrow.parquet
 from numpy.random import default_rng
 
 ROOT = Path(__file__).parents[1]
+PAPER = ("--preset", "paper")
 # A model records its date, and some benchmarks compare models byte for byte.
 os.environ["SOURCE_DATE_EPOCH"] = str(int(time.time()))
 
@@ -31,13 +32,16 @@ def column(path: Path, name: str = "text") -> list:
     return pyarrow.parquet.read_table(path, columns=[name])[name].to_pylist()
 
 
-def synthetic(path: Path, count: int) -> Path:
+def synthetic(path: Path, count: int, by_label: bool = False) -> Path:
     """Write synthetic documents, each a random pair of Korean reviews with the same label."""
     table, chance = pyarrow.parquet.read_table(data("korean-movies.parquet")), default_rng(count)
     is_positive = np.array(table["label"].to_pylist()) == "pos"
     first, second = chance.integers(len(table), size=(2, count))
     for kind in (is_positive, ~is_positive):
         second[kind[first]] = chance.choice(np.flatnonzero(kind), kind[first].sum())
+    if by_label:
+        order = is_positive[first].argsort(kind="stable")
+        first, second = first[order], second[order]
     halves = (table["text"].take(each).cast(pyarrow.string()) for each in (first, second))
     texts = pyarrow.compute.binary_join_element_wise(*halves, " ")
     joined = pyarrow.table({"text": texts, "label": table["label"].take(first)})

@@ -11,7 +11,7 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
-from common import dask_sk, data, header, measure, row
+from common import PAPER, dask_sk, data, header, measure, row
 from numpy.random import default_rng
 
 BANKING, KOREAN = data("banking77/train.csv"), data("korean-movies.parquet")
@@ -28,7 +28,7 @@ def phrases():
     header("corpus", "phrases", "in a row of their class", "with the right count")
     for path in (BANKING, data("imdb-train.parquet")):
         with tempfile.TemporaryDirectory() as model:
-            dask_sk("train", path, "--model", model)
+            dask_sk("train", path, "--model", model, *PAPER)
             said = dask_sk("explain", model).json
         texts = defaultdict(list)
         for text, label in documents(path):
@@ -59,7 +59,7 @@ def suspects():
     for seed in range(3):
         with tempfile.TemporaryDirectory() as folder:
             changed = with_changed_labels(path := Path(folder, "changed.csv"), seed)
-            first = dask_sk("evaluate", path).json["suspects"][:300]
+            first = dask_sk("evaluate", path, *PAPER).json["suspects"][:300]
         row(seed, f"{len(changed.intersection(first)) / len(first):.1%}")
 
 
@@ -83,7 +83,7 @@ def predict_lazily(model, kind):
 
 def lazy():
     with tempfile.TemporaryDirectory() as model:
-        dask_sk("train", KOREAN, "--model", model, "--ngrams", "1-4")
+        dask_sk("train", KOREAN, "--model", model, "--ngrams", "1-4", *PAPER)
         header("cluster", "tasks before compute()", "labels", "compute()", "client")
         # The second has its scheduler in the client's process.
         for kind in ("SubprocessCluster", "LocalCluster"):

@@ -9,15 +9,9 @@ import matplotlib
 from common import ROOT
 from matplotlib.figure import Figure
 
-TITLES = {"IMDb": "IMDb: 25,000 reviews", "Hotels": "Hotels: 158,000 reviews"}
+TITLES = {"IMDb": "IMDb: 25,000 reviews", "Hotels": "Hotels: 158,000", "Korean": "Korean: 450,000"}
 # By the start of a row's name.
-NAMES = {
-    "dask-sk `": "dask-sk, tuned",
-    "dask-sk's": "dask-sk, defaults",
-    "TF-IDF": "TF-IDF + SVM",
-    "fastText": "fastText",
-    "`Hashing": "Hashed characters",
-}
+NAMES = {"dask-sk": "dask-sk", "TF-IDF": "TF-IDF + SVM", "fastText": "fastText"}
 
 
 def table():
@@ -48,7 +42,7 @@ def draw(axes, title, points):
 
 
 if __name__ == "__main__":
-    figure, corpora = Figure(figsize=(8, 2.7), layout="constrained"), table()
+    figure, corpora = Figure(figsize=(9, 2.7), layout="constrained"), table()
     for axes, corpus in zip(figure.subplots(1, len(corpora)), corpora, strict=True):
         draw(axes, TITLES[corpus], corpora[corpus])
     figure.axes[0].set_ylabel("accuracy (%)")

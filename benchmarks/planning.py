@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pyarrow.parquet
-from common import dask_sk, data, folder_bytes, gb, header, row
+from common import PAPER, dask_sk, data, folder_bytes, gb, header, row
 
 IMDB, KOREAN = data("imdb-train.parquet"), data("korean-movies.parquet")
 BANKING = (data("banking77/train.csv"), "--label-column", "category")
@@ -18,18 +18,16 @@ def many_classes(folder):
     texts = pyarrow.parquet.read_table(KOREAN)["text"][:2000]
     table = pyarrow.table({"text": texts, "label": [f"c{at % 1000}" for at in range(2000)]})
     pyarrow.parquet.write_table(table, file := Path(folder, "classes.parquet"))
-    return file, "--ngrams", "1-4", *WORKERS
+    return file, "--ngrams", "1-4", *PAPER, *WORKERS
 
 
 JOBS = {
-    "imdb": (IMDB, *IMPLICIT),
-    "tiles": (IMDB, "--limit", 8000, "--gram", "tiles", *WORKERS),
-    "folds": (IMDB, "--limit", 12_000, "--folds", 10, *IMPLICIT, *WORKERS),
-    "tuned": (IMDB, "--weighting", "nb", "--alpha", "auto"),
-    "korean": (KOREAN, "--limit", 200_000, "--ngrams", "1-4", *WORKERS),
+    "imdb": (IMDB,),
+    "korean": (KOREAN, "--limit", 200_000, *WORKERS),
     "banking": BANKING,
-    "svm": (*BANKING, "--learner", "svm", "--ngrams", "2-5", *IMPLICIT, *WORKERS),
-    "calibrated": (*BANKING, "--calibrate", *IMPLICIT),
+    "implicit": (IMDB, *PAPER, *IMPLICIT),
+    "tiles": (IMDB, *PAPER, "--limit", 8000, "--gram", "tiles", *WORKERS),
+    "folds": (IMDB, *PAPER, "--limit", 12_000, "--folds", 10, *IMPLICIT, *WORKERS),
     "classes": many_classes,
 }
 

@@ -9,6 +9,7 @@ import signal
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from common import ROOT, header, row
@@ -73,8 +74,9 @@ class Job:
 
 def main(rig, count):
     corpus, chance = write_csv(rig.folder / "corpus.csv", make_reviews(90)), random.Random(0)
-    forms = ("tiles", "implicit")
-    jobs = [Job(rig, corpus, gram=gram, learner=name) for gram in forms for name in LEARNERS]
+    forms, paper = ("tiles", "implicit", "rows"), partial(Job, rig, corpus, preset="paper")
+    jobs = [paper(gram=gram, learner=name) for gram in forms[:2] for name in LEARNERS]
+    jobs += [Job(rig, corpus, gram="rows", learner=name) for name in LEARNERS[1:]]
     tried, same = Counter(), Counter()
     while tried.total() < count:
         job, (fault,) = chance.choice(jobs), chance.choices(FAULTS, WEIGHTS)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import dask_sk, data, folder_bytes, gb, header, row, synthetic
+from common import PAPER, dask_sk, data, folder_bytes, gb, header, row, synthetic
 
 HOTELS, KOREAN = "hotels.parquet", "korean-movies.parquet"
 SHORT = ("--ngrams", "1-4")
@@ -14,7 +14,8 @@ SHORT = ("--ngrams", "1-4")
 def train(corpus, *options):
     """The plan, the run, and the bytes of the store and the model."""
     with tempfile.TemporaryDirectory() as folder:
-        given = (data(corpus), "--store", Path(folder, "store"), "--workers", 2, *options)
+        given = (data(corpus), "--store", Path(folder, "store"), "--workers", 2, *PAPER)
+        given += options
         plan = dask_sk("plan", *given).json
         run = dask_sk("train", *given, "--model", Path(folder, "model"))
         assert len(run.workers) == 2, "a worker was restarted"
@@ -45,14 +46,9 @@ def tiles():
         )
 
 
-def implicit(
-    jobs=(
-        (HOTELS, "4GB", "--limit", 17_500),
-        (HOTELS, "4GB"),
-        (HOTELS, "1GB"),
-        (KOREAN, "4GB", *SHORT),
-    ),
-):
+def implicit():
+    jobs = [(HOTELS, "4GB", "--limit", 17_500), (HOTELS, "4GB"), (HOTELS, "1GB")]
+    jobs += [(KOREAN, "4GB", *SHORT)]
     columns = ("whole", "index", "passes", "per pass", "worker (plan)", "client", "store (plan)")
     header("corpus", "documents", "limit", *columns, "model", "planned time")
     for corpus, limit, *options in jobs:
@@ -75,10 +71,20 @@ def implicit(
         )
 
 
-def millions():
-    with tempfile.TemporaryDirectory() as folder:
-        files = (synthetic(Path(folder, "synthetic.parquet"), n) for n in (200_000, 2_000_000))
-        implicit((file, "4GB", *SHORT) for file in files)
+def millions(jobs=((200_000, False), (2_000_000, False))):
+    """With no option."""
+    header("documents", "sorted by label", "whole", "epochs", "memory", "model", "stages")
+    for count, by_label in jobs:
+        with tempfile.TemporaryDirectory() as folder:
+            file = synthetic(Path(folder, "synthetic.parquet"), count, by_label)
+            run = dask_sk("train", file, "--model", Path(folder, "model"))
+        sizes = map(gb, (run.together, run.json["model_bytes"]))
+        times = f"{run.seconds:.0f} s", run.json["passes"]
+        row(f"{count:,}", by_label, *times, *sizes, run.json["seconds"])
+
+
+def ten_million():
+    millions([(10_000_000, True)])
 
 
 def workers():
@@ -92,6 +98,6 @@ def workers():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tiles, implicit, millions, workers)}
+    parts = {part.__name__: part for part in (tiles, implicit, millions, ten_million, workers)}
     for name in sys.argv[1:] or parts:
         parts[name]()

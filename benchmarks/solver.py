@@ -14,6 +14,7 @@ from common import column, data, header, row
 import dask_sk
 
 IMDB = data("imdb-train.parquet")
+PAPER = {"preset": "paper", "gram": "implicit"}
 
 
 def tolerance(size=6000, tested=2000):
@@ -43,7 +44,7 @@ def columns():
     header("solve", "one column", "all", "ratio")
     records = list(dask_sk.read_corpus(data("banking77/train.csv"), label_column="category"))
     with tempfile.TemporaryDirectory() as folder:
-        options, files = {"gram": "implicit", "model": Path(folder, "model")}, []
+        options, files = {**PAPER, "model": Path(folder, "model")}, []
         for labels in ([str(r.label < "e") for r in records], [r.label for r in records]):
             files.append(Path(folder, f"{len(files)}.parquet"))
             table = pyarrow.table({"text": [r.text for r in records], "label": labels})
@@ -54,7 +55,7 @@ def columns():
             "Banking77's 77 classes": [dask_sk.train(file, **options) for file in files],
             "IMDb's ten folds": [
                 dask_sk.train(IMDB, **options),
-                dask_sk.evaluate(IMDB, gram="implicit"),
+                dask_sk.evaluate(IMDB, **PAPER),
             ],
         }
     for name, results in jobs.items():
@@ -72,7 +73,7 @@ def append(size=100_000):
             )
             pyarrow.parquet.write_table(table[:size], old)
             pyarrow.parquet.write_table(table[size : size + added], new)
-            options = {"gram": "implicit", "ngrams": "1-4", "model": Path(folder, "model")}
+            options = {**PAPER, "ngrams": "1-4", "model": Path(folder, "model")}
             dask_sk.train(old, store=store, **options)
             grown = dask_sk.kernel(new, store=store, append=True, gram="implicit")
             passes = [dask_sk.train(old, new, store=s, **options)["passes"] for s in (store, None)]

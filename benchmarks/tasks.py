@@ -15,9 +15,10 @@ import pyarrow.parquet
 from common import column, dask_sk, data, folder_bytes, header, measure, row
 
 EMBED = ("--embed", "Xenova/all-MiniLM-L6-v2")
-SVM = ("--learner", "svm", "--ngrams", "2-5", "--alpha", "0.25", "--gram", "implicit")
 DOMAINS = ("books", "dvd", "electronics", "kitchen_&_housewares")
 WORDS, CHARACTERS, COUNTS = "TF-IDF of words", "TF-IDF of characters", "CountVectorizer, 2-5"
+SYLLABLES = "TF-IDF of characters, 1-3"
+FOLDER = tempfile.TemporaryDirectory()
 
 
 def features(name):
@@ -28,8 +29,9 @@ def features(name):
     if name == COUNTS:
         counts = CountVectorizer(analyzer="char", ngram_range=(2, 5), binary=True)
         return make_pipeline(counts, Normalizer())
-    if name == CHARACTERS:
-        return TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    if name in (CHARACTERS, SYLLABLES):
+        ngrams = (2, 5) if name == CHARACTERS else (1, 3)
+        return TfidfVectorizer(analyzer="char_wb", ngram_range=ngrams, sublinear_tf=True)
     return TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
 
 
@@ -98,7 +100,7 @@ def banking_files():
 
 
 def banking():
-    settings = [(), ("--rule", "cosine"), SVM, ("--auto",), ("--auto", *EMBED)]
+    settings = [(), ("--auto",), EMBED]
     peers = [WORDS, CHARACTERS, COUNTS]
     compare("Banking77", "classify", ["accuracy"], [banking_files()], peers, *settings)
 
@@ -107,7 +109,7 @@ def shipping():
     from dask_sk import load_model
 
     (train, test), model = banking_files(), Path(FOLDER.name, "model")
-    for words in (SVM, (*SVM, "--max-size", "5MB"), (*SVM, "--max-size", "1MB")):
+    for words in ((), ("--max-size", "5MB"), ("--max-size", "1MB")):
         run, times = dask_sk("train", train, "--model", model, *words), []
         loaded = load_model(model)
         for text in column(test):
@@ -122,16 +124,13 @@ def shipping():
 def emotions():
     reading = {"task": "multilabel", "text_column": "1", "label_column": "2"}
     files = [saved(n, data(f"goemotions/{n}.tsv"), **reading) for n in ("train", "test", "dev")]
-    settings = [("--auto",), ("--auto", *EMBED)]
-    compare("GoEmotions", "multilabel", ["macro_f1", "micro_f1"], [files], [WORDS], *settings)
+    compare("GoEmotions", "multilabel", ["macro_f1", "micro_f1"], [files], [WORDS], ())
 
 
 def across_domains(**reading):
     """Each domain from the other three, with titles."""
-    reading["text_column"], folders = (
-        ["title", "review_text"],
-        [data("multi-domain") / d for d in DOMAINS],
-    )
+    reading = {"text_column": ["title", "review_text"], **reading}
+    folders = [data("multi-domain") / each for each in DOMAINS]
     return [
         (
             saved(f"{at}", *folders[:at], *folders[at + 1 :], **reading),
@@ -142,27 +141,19 @@ def across_domains(**reading):
 
 
 def sentiment():
-    settings = [("--auto",), ("--auto", *EMBED)]
-    compare("Multi-Domain", "classify", ["accuracy"], across_domains(), [WORDS], *settings)
+    compare("Multi-Domain", "classify", ["accuracy"], across_domains(), [WORDS], ())
 
 
 def stars():
     pairs = across_domains(task="regress", label_column="rating")
-    compare("Stars", "regress", ["rmse"], pairs, [WORDS], (), ("--auto",), ("--auto", *EMBED))
-
-
-def dialects():
-    reading = {"text_column": "1", "label_column": "2", "delimiter": "tab"}
-    files = [saved(n, data(f"swiss-german/{n}.txt"), **reading) for n in ("train", "dev")]
-    compare("Swiss German", "classify", ["macro_f1"], [files], [WORDS, CHARACTERS], ("--auto",))
+    compare("Stars", "regress", ["rmse"], pairs, [WORDS], ())
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--peer"]:
         print(json.dumps(peer(*sys.argv[2:])))
     else:
-        FOLDER = tempfile.TemporaryDirectory()
-        parts = {p.__name__: p for p in (banking, shipping, emotions, sentiment, stars, dialects)}
+        parts = {p.__name__: p for p in (banking, shipping, emotions, sentiment, stars)}
         header("task", "method", "result", "time", "notes")
         for name in sys.argv[1:] or parts:
             parts[name]()
