@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from dask_sk.compute.lanes import LANES
 from dask_sk.errors import DamagedError
 from dask_sk.index.rows import gather
 from dask_sk.index.sweeps import from_lanes, in_lanes, lane_groups
@@ -29,8 +30,9 @@ from dask_sk.storage.work import SOLVES, Checkpoints
 if TYPE_CHECKING:
     from dask_sk.jobs.forms.rows import RowForm
 
-# A task goes on for this long, and then to the end of its epoch.
-TASK_SECONDS = 5.0
+# A task goes on to the end of an epoch after this long, and as long again for so many bytes of
+# state, which has to be sent and stored between tasks.
+TASK_SECONDS, _BYTES_A_TURN = 5.0, 100_000_000
 # Beyond a problem for each thread, as many are under way as have this much state between them.
 _STATE_BYTES = 256 << 20
 
@@ -123,17 +125,21 @@ class StoredRows(RowOperator):
         return products
 
     def descend(self, problems: Iterable[Problem]) -> Iterator[State]:
-        problems, graph = iter(problems), self._graph
-        state_bytes = 64 * (int(self._blocks.firsts[-1]) + 3 * self.size)
-        while some := list(islice(problems, max(graph.slots, _STATE_BYTES // state_bytes))):
+        problems = iter(problems)
+        at_once = max(self._graph.slots, _STATE_BYTES // self._state_bytes(LANES))
+        while some := list(islice(problems, at_once)):
             descents = [_Descent(each, self._checkpoints(each)).resume() for each in some]
             while going := [each for each in descents if not (each.state and each.state.has_ended)]:
                 self._advance(going)
             yield from (each.state for each in descents if each.state)
 
+    def _state_bytes(self, lanes: int) -> int:
+        return 4 * lanes * (int(self._blocks.firsts[-1]) + 8 * self.size)
+
     def _advance(self, descents: list[_Descent]) -> None:
         wanted = ((self._source(d.problem.split), d.problem, d.state) for d in descents)
-        task, epochs = partial(_advance, self._graph.cache, TASK_SECONDS), 0
+        turns = 1 + self._state_bytes(descents[0].problem.targets[0].size) / _BYTES_A_TURN
+        task, epochs = partial(_advance, self._graph.cache, TASK_SECONDS * turns), 0
         for descent, state in zip(descents, self._graph.map("solve", task, wanted), strict=True):
             before = descent.state
             epochs = max(epochs, len(state.excess) - (len(before.excess) if before else 0))
