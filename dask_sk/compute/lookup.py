@@ -6,7 +6,7 @@ from numpy import ndarray, uint64
 from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import LANES, count_below, prefetch
 
-_AHEAD = 16
+_AHEAD = 32
 Directory = tuple[ndarray, int]
 
 

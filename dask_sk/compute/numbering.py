@@ -6,7 +6,7 @@ from numpy import ndarray, uint64
 from dask_sk.compute.jit import compiled, inlined
 from dask_sk.compute.lanes import prefetch
 
-_AHEAD = 24
+_AHEAD = 48
 
 
 @compiled

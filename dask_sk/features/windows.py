@@ -35,7 +35,7 @@ class Share(NamedTuple):
 def shares_of(ngrams: Ngrams, bits: int) -> list[Share]:
     """Single characters have a few shares of their own, since they have no second to deal by."""
     low, high = ngrams
-    bands = [((max(low, 2), high), bits)] * (high > 1) + [((1, 1), max(bits - 2, 0))] * (low == 1)
+    bands = [((1, 1), max(bits - 3, 0))] * (low == 1) + [((max(low, 2), high), bits)] * (high > 1)
     return [Share(band, bits, number) for band, bits in bands for number in range(1 << bits)]
 
 

@@ -13,7 +13,7 @@ from numpy import ndarray, uint64
 from dask_sk.compute.jit import compiled, inlined
 from dask_sk.compute.lanes import as_row, prefetch, row_of, set_row
 
-_AHEAD = 32
+_AHEAD = 96
 
 
 class Rows(NamedTuple):
@@ -46,11 +46,19 @@ def _join(packed: ndarray, edges: ndarray, firsts: ndarray, rows: Rows) -> None:
     for row in range(len(rows.documents)):
         for piece in range(len(edges)):
             length, source, first = packed[edges[piece] + row], cursors[piece], firsts[piece]
-            prefetch(packed, source + _AHEAD)
+            prefetch(packed, source + 32)
             for i in range(length):
                 rows.columns[uint64(end + i)] = packed[uint64(source + i)] + first
             cursors[piece], end = source + length, end + length
         rows.starts[row + 1] = end
+
+
+@inlined
+def fetch_entries(table: ndarray, columns: ndarray, start: int, stop: int) -> None:
+    """Start fetching the first few of a row's entries, which `row_sum` will soon need."""
+    width = uint64(table.strides[0] // table.itemsize)
+    for i in range(start, min(stop, start + _AHEAD)):
+        prefetch(table, columns[uint64(i)] * width)
 
 
 @inlined
@@ -60,6 +68,8 @@ def row_sum(table: ndarray, columns: ndarray, start: int, stop: int) -> Any:
     a = b = c = d = as_row(table, 0.0)
     middle = stop - (stop - start) % 4
     for i in range(start, middle, 4):
+        if i + _AHEAD + 4 <= stop:
+            fetch_entries(table, columns, i + _AHEAD, i + _AHEAD + 4)
         a = a + row_of(table, columns[uint64(i)])
         b = b + row_of(table, columns[uint64(i + 1)])
         c = c + row_of(table, columns[uint64(i + 2)])
@@ -74,6 +84,7 @@ def gather(rows: Rows, table: ndarray, sums: ndarray) -> None:
     """Write the sum of each row's entries of the table to its document's place in ``sums``."""
     documents, starts, columns = rows
     for row in range(len(documents)):
+        fetch_entries(table, columns, starts[row + 1], len(columns))
         set_row(sums, documents[row], row_sum(table, columns, starts[row], starts[row + 1]))
 
 
@@ -81,6 +92,7 @@ def gather(rows: Rows, table: ndarray, sums: ndarray) -> None:
 def scatter(rows: Rows, values: ndarray, table: ndarray) -> None:
     """Add each document's value to its columns' entries of the table."""
     (documents, starts, columns), lanes = rows, values.reshape(len(values), -1)
+    width, last = uint64(lanes.shape[1]), len(columns) - 1
     for row in range(len(documents)):
         is_zero = True
         for lane in range(lanes.shape[1]):
@@ -88,5 +100,6 @@ def scatter(rows: Rows, values: ndarray, table: ndarray) -> None:
         if not is_zero:
             value = row_of(values, documents[row])
             for i in range(starts[row], starts[row + 1]):
+                prefetch(table, columns[uint64(min(i + 32, last))] * width)
                 column = columns[uint64(i)]
                 set_row(table, column, row_of(table, column) + value)

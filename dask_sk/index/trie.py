@@ -15,7 +15,7 @@ from dask_sk.compute.lanes import LANES, copy_lanes, prefetch, row_of, set_row
 from dask_sk.index.rows import Rows, scatter
 from dask_sk.index.sweeps import empty_lanes
 
-_AHEAD = 16
+_AHEAD = 32
 
 
 class Trie(NamedTuple):
@@ -131,6 +131,7 @@ def _expand(trie: Trie, lengths: ndarray, paths: ndarray, rows: Rows) -> None:
     for row, document in enumerate(documents):
         prefetch(tips, starts[documents[min(row + 4, len(documents) - 1)]])
         for i in range(starts[document], starts[document + 1]):
+            prefetch(flat, tips[uint64(min(i + _AHEAD // 2, len(tips) - 1))] * width)
             # Whole paths are copied, and the next one overwrites what lies past the stop.
             for step in range(0, width, LANES):
                 copy_lanes(columns, end + step, flat, tips[uint64(i)] * width + step)

@@ -97,7 +97,8 @@ def adjust_labels(
 
 def _with_label_shares(rule: Rule, shares: ndarray) -> Rule:
     finite = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
-    scores = (np.log(finite / (1 - finite)) - rule.biases) / rule.slope
+    # With no evidence, a cut that suits F1 means nothing: only a likely label is given.
+    scores = np.log(finite / (1 - finite)) / rule.slope
     return replace(rule, shares=shares, blank_scores=scores)
 
 

@@ -13,7 +13,7 @@ from numpy import ndarray, uint64
 
 from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import as_row, prefetch, row_of, set_row
-from dask_sk.index.rows import row_sum
+from dask_sk.index.rows import fetch_entries, row_sum
 from dask_sk.index.sweeps import empty_lanes
 from dask_sk.index.visits import BLOCK, DOCUMENT, MOST_BLOCKS, START, STOP, Visits
 from dask_sk.solvers.descent_state import Features, Problem, Scaling, State
@@ -133,7 +133,7 @@ def _sweep(
     b, step, penalties = intercepts.ravel(), steps.ravel(), problem.penalties
     lanes, dense = len(b), len(table) - vectors.shape[1]
     for at in range(len(order)):
-        later = min(at + 2, len(order) - 1)
+        later = min(at + 3, len(order) - 1)
         for i in range(order[later, START], min(order[later, START] + 128, order[later, STOP]), 16):
             prefetch(blocks[order[later, BLOCK]], i)
         for each in (y, z, f):
@@ -148,6 +148,8 @@ def _sweep(
             by = np.float64(vectors[document, k])
             score = score + row_of(table, dense + k) * as_row(table, by)
         set_row(scores, document, score)
+        later = min(at + 1, len(order) - 1)
+        fetch_entries(table, blocks[order[later, BLOCK]], order[later, START], order[later, STOP])
         if penalties[document] == np.inf:
             continue
 
