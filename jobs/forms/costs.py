@@ -175,20 +175,16 @@ class Sample:
         shares = edges / max(edges[-1], 1)
         return Band(features, self.densities(features), postings, repeats / 3, shares)
 
-    def trie(self, feature_map: FeatureMap) -> Density:
-        """The whole range of n together, as a trie's columns have it."""
+    def ngrams(self, feature_map: FeatureMap, characters: int) -> float:
+        """How many distinct n-grams a corpus of this size has, over the whole range of n."""
 
-        def measure(text: CodePoints) -> np.ndarray:
-            tries = [build_trie([text], share, 1) for share in shares_of(feature_map.ngrams, 0)]
-            ones = np.ones(len(text.lengths))
-            return np.sum([(len(some.keys), trie.totals(ones).sum()) for trie, some in tries], 0)
+        def count(text: CodePoints) -> int:
+            shares = shares_of(feature_map.ngrams, 0)
+            return sum(len(build_trie([text], share, 1)[1].keys) for share in shares)
 
-        (features, postings), halves = (
-            measure(self._whole),
-            sum(measure(h)[0] for h in self._halves),
-        )
-        exponent = math.log2(2 * features / halves) if halves else 1.0
-        return Density(self._characters, int(features), exponent, postings / self._characters, 0)
+        whole, halves = count(self._whole), sum(map(count, self._halves))
+        exponent = math.log2(2 * whole / halves) if halves else 1.0
+        return Density(self._characters, whole, exponent, 0, 0).features(characters)
 
     def _measure(self, feature_map: FeatureMap, n: int) -> Density:
         first, second = (build_index(half, feature_map, n) for half in self._halves)

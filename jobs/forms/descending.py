@@ -92,7 +92,7 @@ class StoredRows(RowOperator):
         graph = session.graph(form.spare)
         self.weightings = writer.weightings(graph, splits)
         self._blocks = writer.write(graph, self.weightings)
-        self._graph = session.graph(form.costs.cache_bytes)
+        self._graph, self._forecast = session.graph(form.costs.cache_bytes), form.forecast
 
     def discard(self) -> None:
         self._blocks.store.folder.remove()
@@ -145,9 +145,7 @@ class StoredRows(RowOperator):
             epochs = max(epochs, len(state.excess) - (len(before.excess) if before else 0))
             gained = state.progress - (before.progress if before else 0)
             descent.reach(state)
-            left = self._form.forecast.note(
-                gained * state.intercepts.size * self.depth, self.is_search
-            )
+            left = self._forecast.note(gained * state.intercepts.size * self.depth, self.is_search)
             self._form.session.progress.foresee(left)
         self._count_passes(epochs)
 

@@ -36,10 +36,11 @@ _SHARD_CHARACTERS, _USUAL_BITS, _SEGMENT_BITS = (500_000, 12_000_000), 4, 22
 # Beyond this, a job on threads leaves its blocks to the operating system's cache of files.
 _MOST_CACHED = 3_000_000_000
 _LEAST_ALPHA = 0.005
-# Of a corpus's n-grams, the share that occur twice; and of its postings, those above a floor.
-_REPEATED, _ABOVE_FLOOR = 0.3, 0.5
-# Seconds on one core: for a character and a distinct n-gram, and for a posting in a whole solve.
-_PER_CHARACTER, _PER_NGRAM, _PER_POSTING = 90e-9, 70e-9, 20e-9
+# The share of a corpus's distinct n-grams that occur twice; and the share of all its n-grams that
+# end in a row, without a floor on the weight and with one.
+_REPEATED, _POSTED = 0.3, (0.55, 0.28)
+# Seconds on one core: for a character and a distinct n-gram, and for a byte of rows in a solve.
+_PER_CHARACTER, _PER_NGRAM, _PER_BYTE = 110e-9, 70e-9, 15e-9
 
 
 class RowForm(KernelForm):
@@ -130,39 +131,44 @@ class RowForm(KernelForm):
     @cached_property
     def costs(self) -> Costs:
         (documents, characters), resources = self.sizes, self.session.resources
-        stored, workload, blocks = self.stored[0], self.workload, self.deal.blocks
-        density, shards = self.sample.trie(stored.features), len(stored.shards())
-        ngrams, postings = density.features(characters), density.postings(characters)
+        feature_map, stored = self.options.feature_maps[0], self.stored[0]
+        ngrams, shards = self.sample.ngrams(feature_map, characters), len(stored.shards())
         features = ngrams * (_REPEATED if stored.features.min_df > 1 else 1)
-        postings *= _ABOVE_FLOOR if self.options.feature_maps[0].min_weight else 1
-        width = workload.components + 1
-        lanes = LANES if workload.components > 2 else 1
+        postings = characters * len(feature_map.ns) * _POSTED[bool(feature_map.min_weight)]
         # The commonest pairs of characters make some shards twice as large as the others.
-        share = min(2 / (1 << stored.shard_bits), 1)
-        task = share * (40 * characters + 20 * ngrams + (100 + 12 * width) * features)
-        state = 8 * lanes * (features + 4 * documents)
-        solving = 2 * state + 4 * features + 4 * postings * min((MOST_BLOCKS + 2) / blocks, 2)
-        cached = self._capped(resources.spare(solving))
-        problems = sum(each.columns * each.shifts * each.depth for each in workload.solves)
-        problems /= -math.log(TOLERANCE) * max(lanes / 2, 1)
-        solves, is_named = bool(workload.solves), bool(self.session.named_store)
+        share, each = min(2 / (1 << stored.shard_bits), 1), 112 + 12 * self.workload.components
+        task = share * (40 * characters + 20 * ngrams + each * features)
         costs = Costs(
             task_bytes=int(task) + 100 * documents,
             pass_bytes=int(4 * postings + 16 * documents),
             files=19 * shards + 2 * len(self.rows) + 9,
-            disk=int(9 * characters + 17 * features + 4 * documents * shards),
+            disk=int(10 * characters + 17 * features + 4 * documents * shards),
             shards=shards,
             build_seconds=(_PER_CHARACTER * characters + _PER_NGRAM * ngrams) / resources.slots,
-            cache_bytes=cached,
-            solve_memory=solves
-            * int(WORKER_BYTES + resources.threads * solving + min(cached, 4 * postings)),
-            solve_seconds=_PER_POSTING * postings * problems / resources.slots
-            + workload.search_seconds,
-            checkpoint_bytes=int(2 * state * resources.slots * is_named * solves),
-            result_bytes=int(solves * 4 * (postings + documents * shards)),
         )
-        costs = costs.with_model(features, workload.weights, self.options.feature_maps[0])
+        costs = self._with_descents(costs, features)
+        costs = costs.with_model(features, self.workload.weights, feature_map)
         return self.embedding.added_to(costs, self.rows, resources)
+
+    def _with_descents(self, costs: Costs, features: float) -> Costs:
+        """Add the blocks, and the problems that the threads solve side by side."""
+        resources, workload, documents = self.session.resources, self.workload, self.sizes[0]
+        lanes = LANES if workload.components > 2 else 1
+        state = 8 * lanes * (features + 4 * documents)
+        task = 2 * state + costs.pass_bytes * min((MOST_BLOCKS + 2) / self.deal.blocks, 2)
+        costs = costs._replace(cache_bytes=self._capped(resources.spare(task)))
+        if not workload.solves:
+            return costs
+        depth = sum(each.columns * each.shifts * each.depth for each in workload.solves)
+        problems = depth / -math.log(TOLERANCE) / max(lanes / 2, 1)
+        seconds = _PER_BYTE * costs.pass_bytes * max(problems / resources.slots, 1)
+        cached = min(costs.cache_bytes, costs.pass_bytes)
+        return costs._replace(
+            solve_memory=int(WORKER_BYTES + resources.threads * task + cached),
+            solve_seconds=seconds + workload.search_seconds,
+            checkpoint_bytes=int(2 * state * resources.slots) if self.session.named_store else 0,
+            result_bytes=costs.pass_bytes + 4 * documents * costs.shards,
+        )
 
 
 def _build(
