@@ -61,6 +61,7 @@ class _Descent:
     problem: Problem
     checkpoints: Checkpoints | None
     state: State | None = None
+    epochs: int = 0  # in this run
 
     def resume(self) -> "_Descent":
         while not self.state and self.checkpoints and (found := self.checkpoints.latest()):
@@ -70,6 +71,7 @@ class _Descent:
         return self
 
     def reach(self, state: State) -> None:
+        self.epochs += len(state.excess) - (len(self.state.excess) if self.state else 0)
         self.state = state
         if self.checkpoints:
             packed = state.packed()
@@ -121,16 +123,18 @@ class StoredRows(RowOperator):
         products = np.empty(vectors.shape)
         for some, lanes in zip(groups, found, strict=True):
             products[some] = from_lanes(lanes, slice(0, len(some)))
-        self._count_passes(1)
+        self._count_passes(self._form.passes + 1)
         return products
 
     def descend(self, problems: Iterable[Problem]) -> Iterator[State]:
-        problems = iter(problems)
+        problems, passes = iter(problems), self._form.passes
         at_once = max(self._graph.slots, _STATE_BYTES // self._state_bytes(LANES))
         while some := list(islice(problems, at_once)):
             descents = [_Descent(each, self._checkpoints(each)).resume() for each in some]
             while going := [each for each in descents if not (each.state and each.state.has_ended)]:
                 self._advance(going)
+                # Problems that are solved together count as the slowest one's epochs.
+                self._count_passes(passes + max(each.epochs for each in going))
             yield from (each.state for each in descents if each.state)
 
     def _state_bytes(self, lanes: int) -> int:
@@ -139,19 +143,16 @@ class StoredRows(RowOperator):
     def _advance(self, descents: list[_Descent]) -> None:
         wanted = ((self._source(d.problem.split), d.problem, d.state) for d in descents)
         turns = 1 + self._state_bytes(descents[0].problem.targets[0].size) / _BYTES_A_TURN
-        task, epochs = partial(_advance, self._graph.cache, TASK_SECONDS * turns), 0
+        task = partial(_advance, self._graph.cache, TASK_SECONDS * turns)
         for descent, state in zip(descents, self._graph.map("solve", task, wanted), strict=True):
-            before = descent.state
-            epochs = max(epochs, len(state.excess) - (len(before.excess) if before else 0))
-            gained = state.progress - (before.progress if before else 0)
+            gained = state.progress - (descent.state.progress if descent.state else 0)
             descent.reach(state)
             left = self._forecast.note(gained * state.intercepts.size * self.depth, self.is_search)
             self._form.session.progress.foresee(left)
-        self._count_passes(epochs)
 
-    def _count_passes(self, passes: int) -> None:
-        self._form.passes += passes
-        self._form.session.progress.advance(passes)
+    def _count_passes(self, total: int) -> None:
+        self._form.session.progress.advance(max(total - self._form.passes, 0))
+        self._form.passes = max(total, self._form.passes)
 
     def _checkpoints(self, problem: Problem) -> Checkpoints | None:
         """Only a named store needs them: a state that is on its way is never lost with a worker."""
