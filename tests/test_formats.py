@@ -105,6 +105,17 @@ def test_models_of_format_2_answer_as_they_did(second):
     )
 
 
+def test_the_tries_of_format_3_are_reused_and_its_model_answers_as_it_did(tmp_path):
+    third = shutil.copytree(FIXTURES / "format-3", tmp_path / "fixture")
+    old, recorded = dask_sk.load_model(third / "model"), (third / "answers.json").read_text()
+    assert_holds(record.answers(old), json.loads(recorded))
+    assert dask_sk.verify(third / "store")["ok"]
+    options = {"model": third / "new", "store": third / "store", "min_df": 2}
+    assert dask_sk.train(third / "corpus.json", **options)["shards_computed"] == 0
+    new = dask_sk.load_model(third / "new")
+    np.testing.assert_allclose(new.decision_function(NEW), old.decision_function(NEW), atol=1e-4)
+
+
 @pytest.mark.parametrize("version", [2, 3, 4, 5])
 def test_a_model_runs_its_encoder_as_it_was_trained(version):
     """The encoder has a prompt, weights in a file of their own, and no pooling file."""

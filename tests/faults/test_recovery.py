@@ -27,6 +27,11 @@ STAGES = {
     "weights": ("/weights-.*-of-", 1, 10),
     "model write": (r"/\.model\..*partial", 1, 8),
 }
+ROW_STAGES = {
+    "tries": ("/tries/", 2, 20),
+    "blocks": ("/squares-", 1, 3),
+    "descent": ("epoch", 4, 8),
+}
 
 pytestmark = pytest.mark.slow
 
@@ -40,6 +45,9 @@ class Job:
         gram = "implicit" if stage in ("implicit solve", "index") else "tiles"
         self.words = ["train", corpus, "--preset=paper", "--model", self.model, "--gram", gram]
         self.words += options
+        if stage in ROW_STAGES:
+            self.words = ["train", corpus, "--model", self.model, "--store", self.store, "--json"]
+            self.words += ["--tolerance", 1e-4, "--no-calibrate"]
         if stage == "append":
             dask_sk.kernel(corpus, store=self.store, ngrams="5-6", tile_size=30)
             more = write_csv(folder / "more.csv", make_reviews(50, seed=1))
@@ -74,7 +82,7 @@ def pair(cli, tmp_path):
 
 
 def disturb(rig, job, stage, victim, number=signal.SIGKILL):
-    pattern, least, most = STAGES[stage]
+    pattern, least, most = (STAGES | ROW_STAGES)[stage]
     rig.ready()
     rig.arm(pattern, random.Random(stage + victim).randint(least, most), victim, number)
     client = rig.client(*job.words, *rig.address)
@@ -109,6 +117,17 @@ def test_a_killed_worker_costs_only_its_task(rig, pair, stage):
     assert sorted(filter(is_piece, steps)) == pieces
     result = json.loads(next(line for line in log.splitlines() if line.startswith("{")))
     assert result.get("passes") == undisturbed.get("passes")
+
+
+@pytest.mark.parametrize("victim", ["worker", "client"])
+@pytest.mark.parametrize("stage", ROW_STAGES)
+def test_a_job_on_rows_ends_in_the_same_model(cli, rig, pair, stage, victim):
+    job, undisturbed, expected = pair(stage)
+    status, log, _ = disturb(rig, job, stage, victim)
+    assert status == (-9 if victim == "client" else 0), log
+    if victim == "client":
+        assert (cli(*job.words).json["passes"] < undisturbed["passes"]) == (stage == "descent")
+    assert job.contents() == expected
 
 
 @pytest.mark.parametrize(

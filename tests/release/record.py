@@ -2,6 +2,7 @@
 
     python tests/release/record.py stores tests/fixtures/format-1
     python tests/release/record.py format_2 tests/fixtures/format-2
+    python tests/release/record.py format_3 tests/fixtures/format-3
     python tests/release/record.py encoded tests/fixtures/encoded
     python tests/release/record.py pickles tests/fixtures/pickles-1
 
@@ -89,6 +90,13 @@ def format_2(output):
     fused.fit(["superb", "awful"], [5, 1], vectors=[[1, 0], [0, 1]]).save(output / "fused")
 
 
+def format_3(output):
+    """A store with tries, from the folder's corpus.json, and its model, both with the defaults."""
+    dask_sk.train(output / "corpus.json", model=output / "model", store=output / "store", min_df=2)
+    shutil.rmtree(output / "store/work", ignore_errors=True)
+    write_lines(output / "answers.json", answers(dask_sk.load_model(output / "model")))
+
+
 def encoded(output):
     """A calibrated model with an encoder, in this release's format. The folder is its hub."""
     if not (output / "encoder").exists():
@@ -123,4 +131,4 @@ def pickles(output):
 if __name__ == "__main__":
     part, folder = sys.argv[1], Path(sys.argv[2]).resolve()
     folder.mkdir(exist_ok=True)
-    {each.__name__: each for each in (stores, format_2, encoded, pickles)}[part](folder)
+    {each.__name__: each for each in (stores, format_2, format_3, encoded, pickles)}[part](folder)
