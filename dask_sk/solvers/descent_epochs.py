@@ -6,6 +6,7 @@ move to the table. Under the hinge, ``z`` stops at zero.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from time import monotonic
 
 import numpy as np
@@ -19,9 +20,9 @@ from dask_sk.index.visits import BLOCK, DOCUMENT, MOST_BLOCKS, START, STOP, Visi
 from dask_sk.solvers.descent_state import Features, Problem, Scaling, State
 
 MAX_EPOCHS = 20_000
-# The intercept is a constant feature of this square, and is corrected after each epoch. At 1 it
-# would make all documents alike, and every step short.
-_INTERCEPT = 0.05
+# The intercept is a constant feature, and is corrected after each epoch. A square of 1 would make
+# all documents alike, and every step short. One below their likeness would be slow to settle.
+_LEAST_SQUARE = 0.05
 # A score moves in an epoch by under this share of the largest violation, nearly always.
 _DRIFT = 0.3
 # A few documents, such as repeated ones, are much the slowest, so they get several more visits.
@@ -34,18 +35,19 @@ def advance(problem: Problem, features: Features, before: State | None, seconds:
     """The state after one epoch or more. Where a descent is paused does not change its course."""
     end, scaling = monotonic() + seconds, features.scaling
     before = before or State.start(problem, len(scaling.squares))
+    # Without a penalty of its own, the intercept must also keep up with however large an α.
+    slowness = 0 if problem.is_hinge else 1 / np.sum(1 / problem.penalties)
+    square = max(_LEAST_SQUARE, features.likeness() + slowness)
     # Copies, since a task that may run again must not change its arguments.
     table, squares = _laid_out(before.table, scaling.squares, problem.is_double)
     state = State(table=table, **{k: v.copy() for k, v in vars(before).items() if k != "table"})
     features = features._replace(scaling=scaling._replace(squares=squares))
+    epoch = partial(_Epoch, problem, features, state, square)
     while True:
-        excess, is_last = (
-            _Epoch(problem, features, state).run(),
-            len(state.excess) + 1 == MAX_EPOCHS,
-        )
+        excess, is_last = epoch().run(), len(state.excess) + 1 == MAX_EPOCHS
         # Scores were stale, and documents resting, so only a look at all of them can end it.
         if not excess > _NEARLY or is_last:
-            excess = _Epoch(problem, features, state).check()
+            excess = epoch().check()
             is_last |= not excess > 1
         state.excess = np.append(state.excess, excess)
         if is_last:
@@ -68,13 +70,10 @@ def _laid_out(table: ndarray, squares: ndarray, is_double: bool) -> tuple[ndarra
 class _Epoch:
     """One pass over the blocks. It gives its largest violation, as a multiple of the goal."""
 
-    def __init__(self, problem: Problem, features: Features, state: State) -> None:
-        self._problem, self._features, self._state = problem, features, state
+    def __init__(self, problem: Problem, features: Features, state: State, square: float) -> None:
+        self._problem, self._features, self._state, self._square = problem, features, state, square
         self._chance = np.random.default_rng(len(state.excess))
         self._drift = _DRIFT * problem.goal * state.excess.sum()
-        # Without a penalty of its own, the intercept must keep up with however large an α.
-        slowness = 0 if problem.is_hinge else 1 / np.sum(1 / problem.penalties)
-        self._square = _INTERCEPT * (1 + slowness)
         self._intercept_sums, self._visits = np.zeros(state.intercepts.size), 0
 
     def run(self) -> float:

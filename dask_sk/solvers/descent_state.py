@@ -33,7 +33,7 @@ class Features(NamedTuple):
     def multiply(self, lanes: ndarray) -> ndarray:
         """The product of the kernel with a vector, or with eight."""
         (squares, factors, vectors), blocks = self.scaling, range(self.blocks)
-        table, sums = empty_lanes(len(squares), lanes.ndim > 1), np.empty(lanes.shape)
+        table, sums = empty_lanes(len(squares), lanes.ndim > 1), np.zeros(lanes.shape)
         dense, scaled = slice(len(table) - vectors.shape[1], None), (lanes.T * factors).T.copy()
         for rows in map(self.block, blocks):
             scatter(rows, scaled, table)
@@ -42,6 +42,12 @@ class Features(NamedTuple):
         for rows in map(self.block, blocks):
             gather(rows, table, sums)
         return (sums.T * factors).T + vectors @ table[dense]
+
+    def likeness(self) -> float:
+        """The kernel's mean entry, among the documents of the first block."""
+        documents, mean = self.block(0).documents, np.zeros(len(self.scaling.factors))
+        mean[documents] = 1 / max(len(documents), 1)
+        return float(np.sum(mean * self._replace(blocks=1).multiply(mean)))
 
 
 class Problem(NamedTuple):

@@ -168,15 +168,9 @@ def test_a_real_encoder_knows_words_that_training_lacks(shell, tmp_path):
         ("fresh bread", "food"),
         ("hot soup", "food"),
     ]
-    words = [
-        "--embed",
-        os.environ["DASK_SK_ENCODER"],
-        "--embed-share",
-        0.5,
-        "--workers",
-        2,
-        "--json",
-    ]
+    # With long n-grams the new words share none with training, so only the encoder can answer.
+    words = ["--embed", os.environ["DASK_SK_ENCODER"], "--embed-share", 0.5, "--ngrams", "5-8"]
+    words += ["--workers", 2, "--json"]
     result = shell(
         "train", write_csv(tmp_path / "in.csv", rows), "--model", tmp_path / "m", *words
     ).json

@@ -165,7 +165,8 @@ def test_the_study_uses_one_set_of_folds_for_both_methods(subsume, cli, tmp_path
     path, options = write_csv(tmp_path / "in.csv", rows), ("--seed", 4, "--folds", 4, "--json")
     study = subsume(path, "--no-patterns", "--study", *options).json["study"]
 
-    by_kernel = [fold["accuracy"] for fold in cli("evaluate", path, *options).json["folds"]]
+    folds = cli("evaluate", path, "--preset", "paper", *options).json["folds"]
+    by_kernel = [fold["accuracy"] for fold in folds]
     assert study["string_kernel"]["fold_accuracies"] == pytest.approx(by_kernel)
     texts, labels, _ = zip(*rows, strict=True)
     pipeline = make_pipeline(dask_sk.SubsumptionVectorizer(), reference.ScaledSVM())
