@@ -74,9 +74,8 @@ class Job:
 
 def main(rig, count):
     corpus, chance = write_csv(rig.folder / "corpus.csv", make_reviews(90)), random.Random(0)
-    forms, paper = ("tiles", "implicit", "rows"), partial(Job, rig, corpus, preset="paper")
-    jobs = [paper(gram=gram, learner=name) for gram in forms[:2] for name in LEARNERS]
-    jobs += [Job(rig, corpus, gram="rows", learner=name) for name in LEARNERS[1:]]
+    forms, paper = ("tiles", "implicit"), partial(Job, rig, corpus, preset="paper")
+    jobs = [paper(gram=gram, learner=name) for gram in forms for name in LEARNERS]
     tried, same = Counter(), Counter()
     while tried.total() < count:
         job, (fault,) = chance.choice(jobs), chance.choices(FAULTS, WEIGHTS)

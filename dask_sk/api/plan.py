@@ -31,7 +31,7 @@ def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
     learning, classes = options.learning, min(max(len(read.report.labels), 2), MAX_CLASSES)
     encoder = learning.embed and load_encoder(find_encoder(learning.embed, learning.embed_pooling))
     dimensions = encoder.dimensions if encoder else 0
-    split, folds = typical_split(options.reading.task, classes), options.folds or 0
+    split, folds = typical_split(options.reading.task, classes, len(lengths)), options.folds or 0
     work = NO_SOLVES if against else workload_of(split, learning, kernel, folds, bool(dimensions))
     made = plan_job(session, kernel, read.corpus, other, work, Embedding(dimensions, True))
     forms = {form.name: estimate(form) for form in made.candidates}

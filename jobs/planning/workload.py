@@ -14,14 +14,18 @@ from dask_sk.learn.splits import Split
 from dask_sk.options.groups import TUNED_NGRAMS, KernelOptions, LearningOptions
 from dask_sk.options.registry import LEARNERS
 
+# More documents than this change no solve.
+_ENOUGH = 50_000
 
-def typical_split(task: str, classes: int) -> Split:
-    """A split that is as much work for each document as any other of this task."""
+
+def typical_split(task: str, classes: int, documents: int) -> Split:
+    """A split that needs the same solves as one of so many documents in even classes."""
+    labels = (np.arange(np.clip(documents, classes, _ENOUGH)) % classes).astype(np.int16)
     if task == "regress":
-        return Split.of_numbers(np.arange(2.0))
+        return Split.of_numbers(labels.astype(float))
     if task == "multilabel":
-        return Split.of_indicators(np.eye(classes, dtype=bool))
-    return Split.whole(np.arange(classes, dtype=np.int16))
+        return Split.of_indicators(np.eye(classes, dtype=bool)[labels])
+    return Split.whole(labels)
 
 
 def workload_of(
