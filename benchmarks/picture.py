@@ -31,7 +31,7 @@ def draw(axes, title, points):
     for name, seconds, accuracy in points:
         colour = "#1f66b3" if name.startswith("dask-sk") else "#57606a"
         axes.plot(seconds, accuracy, "o", color=colour)
-        is_right = seconds > 0.65 * longest
+        is_right = name != "dask-sk"
         where = {"xytext": (-6 if is_right else 6, 0), "ha": "right" if is_right else "left"}
         axes.annotate(
             name, (seconds, accuracy), textcoords="offset points", va="center", c=colour, **where

@@ -40,6 +40,16 @@ def tolerance(size=6000, tested=2000):
         row(name, *errors)
 
 
+def descent():
+    """The default tolerance against one of 1e-6, on the training documents' own scores."""
+    header("corpus", "largest error over the scores' range")
+    for file, size in ((IMDB, 12_000), (data("korean-movies.parquet"), 100_000)):
+        texts, labels = [text or "" for text in column(file)[:size]], column(file, "label")[:size]
+        models = (dask_sk.StringKernelSVC(calibrate=False, tolerance=t) for t in (None, 1e-6))
+        ours, exact = (each.fit(texts, labels).decision_function(texts) for each in models)
+        row(file.stem, f"{np.abs(ours - exact).max() / np.ptp(exact):.1e}")
+
+
 def columns():
     header("solve", "one column", "all", "ratio")
     records = list(dask_sk.read_corpus(data("banking77/train.csv"), label_column="category"))
@@ -82,6 +92,6 @@ def append(size=100_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tolerance, columns, append)}
+    parts = {part.__name__: part for part in (tolerance, descent, columns, append)}
     for name in sys.argv[1:] or parts:
         parts[name]()
