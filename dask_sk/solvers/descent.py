@@ -18,6 +18,8 @@ from dask_sk.solvers.operator import Operator
 
 # From this goal up, a table of 32-bit numbers is exact enough, and quicker.
 _SINGLE_PRECISION = 2e-4
+# Below it, exactness is what is wanted, and so much more of it takes only a few epochs.
+_STRICTER = 0.02
 
 
 class RowOperator(Operator):
@@ -55,10 +57,9 @@ class RidgeDescent(Solver):
         first, targets = columns[0], np.array([each.padded(each.values) for each in columns])
         penalties = np.full(len(first.rows), np.inf)
         penalties[first.rows] = alpha / (1 if first.weights is None else first.weights)
-        span = 2 * np.abs(targets).max() or 1.0
-        is_hinge = "squared_hinge" in self.losses
-        how = first.goal * span, is_hinge, first.goal < _SINGLE_PRECISION
-        return Problem(first.split, in_lanes(targets), penalties, *how)
+        is_hinge, is_double = "squared_hinge" in self.losses, first.goal < _SINGLE_PRECISION
+        goal = first.goal * (_STRICTER if is_double else 1) * (2 * np.abs(targets).max() or 1.0)
+        return Problem(first.split, in_lanes(targets), penalties, goal, is_hinge, is_double)
 
 
 class HingeDescent(RidgeDescent):
