@@ -3,6 +3,8 @@
 Each takes a vector, or a matrix with a column for each of the eight lanes.
 """
 
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,16 @@ def in_lanes(vectors: ndarray, kind: Any = np.float64) -> ndarray:
 def from_lanes(lanes: ndarray, group: slice) -> ndarray:
     """The inverse of `in_lanes`, as a view."""
     return lanes.reshape(len(lanes), -1).T[: group.stop - group.start]
+
+
+def swept(
+    sweep: Callable[[ndarray], ndarray], vectors: Iterable[ndarray], count: int
+) -> Iterator[ndarray]:
+    """What a sweep gives for each of so many vectors, which it takes several at a time."""
+    vectors = iter(vectors)
+    for group in lane_groups(count):
+        lanes = in_lanes(np.array(list(islice(vectors, group.stop - group.start))))
+        yield from from_lanes(sweep(lanes), group)
 
 
 def collect(forest: Forest, vector: ndarray, valued: bool = True) -> ndarray:

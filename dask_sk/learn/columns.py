@@ -1,15 +1,14 @@
 """What training makes of a trie's columns: their counts, their scales and their weights."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.index.sweeps import from_lanes, in_lanes, lane_groups
+from dask_sk.index.sweeps import swept
 from dask_sk.index.trie import Entries, Trie
 from dask_sk.learn.splits import Split
-from dask_sk.learn.weighting import Weighting, is_frequent
+from dask_sk.learn.weighting import Weighting, is_counted, summable
 from dask_sk.learn.weights import feature_type, rearranged
 
 
@@ -20,17 +19,16 @@ def count_holders(trie: Trie, splits: Sequence[Split]) -> ndarray:
     counts = np.empty(shape, np.float64 if is_weighted else np.float32)
     masks = (split.shares * each for split in splits for each in (True, *split.members()))
     rows = counts.reshape(-1, shape[-1])
-    for at, totals in enumerate(_totals(trie, masks, len(rows))):
+    for at, totals in enumerate(swept(trie.totals, masks, len(rows))):
         rows[at] = totals
     return counts
 
 
 def column_totals(counts: ndarray, widths: ndarray, min_df: int) -> ndarray:
     """What `class_totals` gives for a forest. ``widths`` has each column's number of features."""
-    kept = (widths * ((each[0] > 1e-9) & is_frequent(each[0], min_df)) for each in counts)
+    kept = (widths * is_counted(each[0], min_df) for each in counts)
     pairs = zip(counts, kept, strict=True)
-    totals = [[*np.roll([row @ k for row in each], -1), k.sum()] for each, k in pairs]
-    return np.round(np.array(totals) * 256) / 256
+    return summable([[*np.roll([row @ k for row in each], -1), k.sum()] for each, k in pairs])
 
 
 def trie_weights(
@@ -47,16 +45,8 @@ def trie_weights(
     else:
         holders = trie.totals(np.ones(coefficients.shape[1]))
     columns["total"] = np.ceil(holders).clip(0, 2**31)
-    for component, totals in enumerate(_totals(trie, coefficients, len(coefficients))):
+    for component, totals in enumerate(swept(trie.totals, coefficients, len(coefficients))):
         columns["values"][:, component] = totals * squares
     features = rearranged(columns, entries.columns)
     features["key"] = entries.keys
     return features
-
-
-def _totals(trie: Trie, vectors: Iterable[ndarray], count: int) -> Iterator[ndarray]:
-    """`Trie.totals` of so many vectors, several at a time."""
-    vectors = iter(vectors)
-    for group in lane_groups(count):
-        lanes = in_lanes(np.array(list(islice(vectors, group.stop - group.start))))
-        yield from from_lanes(trie.totals(lanes), group)

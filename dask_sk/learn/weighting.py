@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy import ndarray
 
 from dask_sk.index.forest import Forest
-from dask_sk.index.sweeps import collect, from_lanes, in_lanes, lane_groups, spread
+from dask_sk.index.sweeps import collect, spread, swept
 from dask_sk.inference import FeatureMap, Ngrams
 from dask_sk.learn.splits import Split
 
@@ -26,6 +26,16 @@ def is_frequent(holders: ndarray, min_df: int) -> ndarray:
     return holders >= min_df - _ROUNDING if min_df > 1 else np.ones(len(holders), bool)
 
 
+def is_counted(holders: ndarray, min_df: int) -> ndarray:
+    """The mask of the features that a split's totals count: it has them, and often enough."""
+    return (holders > _ROUNDING) & is_frequent(holders, min_df)
+
+
+def summable(totals: list) -> ndarray:
+    """Totals that are rounded, so that the shards' add up to the same in any order."""
+    return np.round(np.array(totals) * 256) / 256
+
+
 def class_totals(
     forest: Forest, alone: ndarray, features: FeatureMap, splits: list[Split]
 ) -> ndarray:
@@ -35,21 +45,18 @@ def class_totals(
     wanted, size = within(forest.levels, features.ngrams), len(splits[0].labels)
     unshared, totals = np.bincount(alone, minlength=size), []
     for split, holders in zip(splits, _holders(forest, [s.shares for s in splits]), strict=True):
-        kept = wanted & (holders > _ROUNDING) & is_frequent(holders, features.min_df)
+        kept = wanted & is_counted(holders, features.min_df)
         own = unshared * (split.training & is_frequent(split.shares, features.min_df))
         held = own.astype(float)
         spread(forest, np.ones(len(kept)), kept.astype(np.float32), 0, held)
         pairs, count = held * split.shares, np.count_nonzero(kept) + own.sum()
         totals.append([*((pairs * each).sum() for each in split.members()), pairs.sum(), count])
-    # Rounded, so that the shards' totals add up to the same in any order.
-    return np.round(np.array(totals) * 256) / 256
+    return summable(totals)
 
 
 def _holders(forest: Forest, masks: list[ndarray]) -> Iterator[ndarray]:
     """For each mask, how many of its documents hold each node. A mask may have weights."""
-    for group in lane_groups(len(masks)):
-        totals = collect(forest, in_lanes(np.array(masks[group])), valued=False)
-        yield from from_lanes(totals, group)
+    return swept(partial(collect, forest, valued=False), masks, len(masks))
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """A fit as one weight per feature: ``w = Φᵀ U``."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy import ndarray, uint64
 
 from dask_sk.compute.numbering import sort_keys
 from dask_sk.index.forest import Forest, Vocabulary
-from dask_sk.index.sweeps import collect, from_lanes, in_lanes, lane_groups
+from dask_sk.index.sweeps import collect, swept
 from dask_sk.learn.weighting import Weighting
 
 _CANDIDATES = 400
@@ -43,12 +44,11 @@ def feature_weights(
         scales[shared] = weighting.scales(forest)[nodes]
         # One factor of the scale belongs to the training documents, and one to the new one.
         values[:, -1], factors = scales, factors * scales**2
-    for group in lane_groups(len(coefficients)):
-        totals = from_lanes(collect(forest, in_lanes(coefficients[group])), group)
-        for component, of_nodes in enumerate(totals, group.start):
-            sums = coefficients[component][found.holder]
-            sums[shared] = of_nodes[nodes]
-            values[:, component] = sums * factors
+    totals = swept(partial(collect, forest), coefficients, len(coefficients))
+    for component, of_nodes in enumerate(totals):
+        sums = coefficients[component][found.holder]
+        sums[shared] = of_nodes[nodes]
+        values[:, component] = sums * factors
     return features
 
 
