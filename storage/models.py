@@ -6,6 +6,7 @@ import re
 import secrets
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,9 @@ import numpy as np
 import dask_sk
 from dask_sk.errors import DamagedError, InputError
 from dask_sk.inference import ModelHeader, WeightTable
-from dask_sk.inference.files import HEADER, MODEL_FORMAT, MODEL_VERSION, ModelFiles
+from dask_sk.inference.files import HEADER, MODEL_FORMAT, MODEL_VERSION, ModelFiles, as_stored
 from dask_sk.inference.header import EMBEDDING
 from dask_sk.inference.kernels import HASH_VERSION
-from dask_sk.inference.model import Quantised
 from dask_sk.inference.sealed import check_known, seal, unseal
 from dask_sk.learn.encoder import ENCODER_BYTES
 from dask_sk.learn.model import CompiledModel
@@ -55,7 +55,7 @@ def check_destination(folder: Folder) -> None:
 def write_model(folder: Folder, header: ModelHeader, tables: Tables, durable: bool = True) -> None:
     """Write a model whole or not at all. ``tables`` come in the order of their keys."""
     check_destination(folder)
-    document = _to_json(header)
+    document = header_document(header)
     if not folder.is_local:
         _replace_remote(folder, document, _write_parts(folder, header, tables, durable))
         return
@@ -69,15 +69,15 @@ def _write_parts(folder: Folder, header: ModelHeader, tables: Tables, durable: b
     parts = []
     for n, table in tables:
         for start in range(0, len(table.keys), _PART_FEATURES):
-            part = WeightTable(*(array[start : start + _PART_FEATURES] for array in table))
-            sums = "".join(f"{google_crc32c.value(a.view(np.uint8)):08x}" for a in part)
+            part = table.take(slice(start, start + _PART_FEATURES))
+            arrays = as_stored(part, header)
+            sums = (part.keys, part.sparse.weights if part.sparse else part.values)
+            name = "".join(f"{google_crc32c.value(a.view(np.uint8)):08x}" for a in sums)
             # A service has no lock to keep one writer from deleting a part that another shares.
-            name = sums if folder.is_local else secrets.token_hex(8)
+            name = name if folder.is_local else secrets.token_hex(8)
             parts.append({"n": n, "key": f"weights/{n}-{name}", "features": len(part.keys)})
-            arrays = part._asdict()
-            if header.is_quantised:
-                components = header.rule.components
-                arrays |= Quantised.of(arrays.pop("values"), components)._asdict()
+            if part.sparse:
+                parts[-1]["entries"] = len(part.sparse.weights)
             for field, array in arrays.items():
                 write_array(folder, f"{parts[-1]['key']}/{field}", array, durable=durable)
     return parts
@@ -97,7 +97,7 @@ def _replace_remote(folder: Folder, document: dict[str, Any], parts: list[dict])
             folder.remove(f"weights/{name}")
 
 
-def _to_json(header: ModelHeader) -> dict[str, Any]:
+def header_document(header: ModelHeader) -> dict[str, Any]:
     classes = [c.item() if isinstance(c, np.generic) else c for c in header.classes.tolist()]
     if not all(isinstance(each, str | int | float) for each in classes):
         raise InputError(
@@ -117,16 +117,20 @@ def features_within(size: int, header: ModelHeader) -> int:
     weighted = header.feature_map.is_weighted
     each = 8 + (header.width + weighted + 1 if header.is_quantised else 4 * header.width)
     parts = len(header.ns) + size // (each * _PART_FEATURES)
-    return (size - len(seal(_to_json(header))) - parts * _PART_BYTES) // each - header.dimensions
+    return (
+        size - len(seal(header_document(header))) - parts * _PART_BYTES
+    ) // each - header.dimensions
 
 
 class SavedModel(ModelFiles):
     """A model's folder at any URL, which another job may replace while it is read."""
 
+    _held: CompiledModel | None = None
+
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder)
         check_known("learner", self.header.learner, LEARNERS)
-        self.folder, self._held = folder, dict[int, WeightTable]()
+        self.folder = folder
         self.features = sum(part["features"] for part in self.parts if part["n"] != EMBEDDING)
 
     @classmethod
@@ -135,7 +139,7 @@ class SavedModel(ModelFiles):
         failures = 0
         while (saved := cls(folder)).memory <= most:
             try:
-                saved._held = saved.tables()
+                saved._held = saved.load()
                 break
             except DamagedError:
                 # It may have been replaced and then put back, so one failure proves nothing.
@@ -145,7 +149,7 @@ class SavedModel(ModelFiles):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the weights, which a worker reads itself."""
-        return vars(self) | {"_held": {}}
+        return vars(self) | {"_held": None}
 
     @property
     def is_held(self) -> bool:
@@ -162,11 +166,14 @@ class SavedModel(ModelFiles):
     @property
     def memory(self) -> int:
         """The bytes of the keys, the directory, the values and a small encoder once loaded."""
-        weights = self.features * (8 + 4 + 4 * self.header.width)
+        weights = self.features * (8 + 4 + 4 * self.header.width + 8 * self.header.is_sparse)
+        weights += 6 * sum(part.get("entries", 0) for part in self.parts)
         return weights + ENCODER_BYTES * bool(self.header.encoder)
 
     def load(self) -> CompiledModel:
-        return CompiledModel(self.header, self._held or self.tables())
+        if self._held:
+            return replace(self._held, header=self.header)
+        return CompiledModel.of(self.header, self.tables())
 
     def read(self, key: str) -> np.ndarray:
         try:

@@ -13,7 +13,7 @@ from dask_sk.inference.kernels import HASH_VERSION
 from dask_sk.inference.sealed import check_version
 from dask_sk.options.declaring import Option, Options, documented
 
-STATE_VERSION = 6
+STATE_VERSION = 7
 # scikit-learn's names for some options.
 _RENAMED = {"ngrams": "ngram_range"}
 

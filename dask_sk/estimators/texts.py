@@ -176,7 +176,7 @@ class TextEstimator(Scorer):
     def save(self, path: Place) -> None:
         """Write the model folder that `load_model` and the command line read."""
         check_is_fitted(self)
-        write_model(Folder.at(path), self._model.header, self._model.tables.items())
+        write_model(Folder.at(path), self._model.header, self._model.parts())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

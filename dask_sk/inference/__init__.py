@@ -7,8 +7,9 @@ copied into another package.
 from .feature_map import FeatureMap, Ngrams, each_n, show_ngrams
 from .files import read_model
 from .header import EncoderName, ModelHeader
-from .model import Model, Projected, WeightTable
+from .model import Model, Projected
 from .rule import LabelRule, NumberRule, Rule
+from .weights import WeightTable
 
 __all__ = [
     "EncoderName",

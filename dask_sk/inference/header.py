@@ -45,6 +45,7 @@ class ModelHeader:
     dimensions: int = 0  # of the encoder's vectors, or else of the user's own
     separator: str = ","  # between several labels
     is_quantised: bool = False
+    is_sparse: bool = False
 
     @property
     def remembered(self) -> dict[str, Any]:
@@ -55,7 +56,7 @@ class ModelHeader:
     @property
     def width(self) -> int:
         """The columns of a `WeightTable`'s values."""
-        return self.rule.components + self.feature_map.is_weighted
+        return (0 if self.is_sparse else self.rule.components) + self.feature_map.is_weighted
 
     @property
     def ns(self) -> list[int]:

@@ -1,8 +1,9 @@
 """A trained model: one weight per feature, and the rule that reads the projection."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import product
+from functools import cached_property
+from itertools import pairwise, product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,23 +12,10 @@ from numpy import ndarray
 from .errors import InputError
 from .header import EMBEDDING, ModelHeader
 from .text import CodePoints, batches, decode, pack
+from .weights import WeightTable
 
 BATCH_DOCUMENTS = 1 << 14
 BATCH_CHARACTERS = 1 << 21
-
-
-class WeightTable(NamedTuple):
-    """The features of one n, in the order of their keys."""
-
-    keys: np.ndarray
-    values: np.ndarray  # float32 (features, components); a weighted model adds the scale, last
-
-    def find(self, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mask of the wanted keys that it has, and the values of those."""
-        places = self.keys.searchsorted(wanted)
-        is_known = places < len(self.keys)
-        is_known[is_known] = self.keys[places[is_known]] == wanted[is_known]
-        return is_known, self.values[places[is_known]]
 
 
 class Projected(NamedTuple):
@@ -44,17 +32,58 @@ class Model:
     """A header and weights. It projects texts, and the header's rule reads the projections."""
 
     header: ModelHeader
-    tables: dict[int, WeightTable]
+    table: WeightTable  # the features of each of the header's `ns` in turn
+    edges: ndarray  # between those
+
+    @classmethod
+    def of(cls, header: ModelHeader, parts: Iterable[tuple[int, WeightTable]]) -> Self:
+        """Join the parts of a table, each of one n, which come in order. There is at least one."""
+        sizes = dict.fromkeys(header.ns, 0)
+
+        def counted(n: int, part: WeightTable) -> WeightTable:
+            sizes[n] += len(part.keys)
+            return part
+
+        table = WeightTable.joined(counted(*each) for each in parts)
+        return cls(header, table, np.cumsum([0, *sizes.values()]))
+
+    def parts(self) -> Iterable[tuple[int, WeightTable]]:
+        return ((n, self.table.take(span)) for n, span in self.spans.items())
+
+    @cached_property
+    def spans(self) -> dict[int, slice]:
+        """Each n's rows of the table."""
+        spans = (slice(*pair) for pair in pairwise(self.edges.tolist()))
+        return dict(zip(self.header.ns, spans, strict=True))
+
+    def arrays(self) -> dict[str, ndarray]:
+        return self.table.arrays() | {"edges": self.edges}
+
+    @classmethod
+    def from_arrays(cls, header: ModelHeader, arrays: Mapping[str, ndarray]) -> Self:
+        """The inverse of `arrays`. It reads none of them, so they may be memory-mapped."""
+        table = {name: array for name, array in arrays.items() if name != "edges"}
+        return cls(header, WeightTable.from_arrays(**table), arrays["edges"])
 
     def to_plain(self) -> dict[str, Any]:
         """The model as built-in values and arrays, for an estimator's pickle."""
-        tables = {n: tuple(table) for n, table in self.tables.items()}
-        return {"header": self.header.to_plain(), "tables": tables}
+        return {"header": self.header.to_plain(), "arrays": self.arrays()}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        tables = {n: WeightTable(*table) for n, table in plain["tables"].items()}
-        return cls(ModelHeader.from_plain(plain["header"]), tables)
+        header = ModelHeader.from_plain(plain["header"])
+        if "arrays" in plain:
+            return cls.from_arrays(header, plain["arrays"])
+        # Up to state 6, each n has a table of its own.
+        return cls.of(header, ((n, WeightTable(*plain["tables"][n])) for n in header.ns))
+
+    def find(self, n: int, wanted: ndarray) -> tuple[ndarray, ndarray]:
+        """The mask of the wanted keys of one n that it has, and the rows of those."""
+        keys = self.table.keys[self.spans[n]]
+        places = keys.searchsorted(wanted)
+        is_known = places < len(keys)
+        is_known[is_known] = keys[places[is_known]] == wanted[is_known]
+        return is_known, places[is_known] + self.spans[n].start
 
     def embed(self, lines: bytes) -> np.ndarray:
         """The vectors that its encoder gives packed documents."""
@@ -86,7 +115,8 @@ class Model:
                 "too. In Python, pass vectors=."
             )
         components = self.header.rule.components
-        return vectors.astype(float) @ self.tables[EMBEDDING].values[:, :components]
+        table = self.table.take(self.spans[EMBEDDING]).dense(components)
+        return vectors.astype(float) @ table.values[:, :components]
 
     def measure(self, documents: CodePoints) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each document's sums of weights, its norm (1 if it has no n-gram), and `known`."""
@@ -101,32 +131,10 @@ class Model:
         header, (sums, squares, tallies) = self.header, totals
         for (document, codes), n in product(enumerate(documents.each()), header.feature_map.ns):
             keys, values, is_first = header.feature_map.extract(codes, n)
-            is_known, rows = self.tables[n].find(keys)
+            is_known, rows = self.find(n, keys)
             scales = np.full(len(keys), header.unseen_scale)
             if header.feature_map.is_weighted:
-                scales[is_known] = rows[:, -1]
-            sums[document] += values[is_known].astype(float) @ rows[:, : header.rule.components]
+                scales[is_known] = self.table.values[rows, -1]
+            sums[document] += self.table.total(rows, values[is_known] * 1.0, sums.shape[1])
             squares[document] += np.sum((values * scales) ** 2)
             tallies[:, document] += np.sum(is_first & is_known), is_first.sum()
-
-
-class Quantised(NamedTuple):
-    """Each feature's weights as a byte each, times a power of two that they share."""
-
-    steps: ndarray  # int8 (features, components)
-    exponents: ndarray  # int8 (features,)
-    scales: ndarray  # float16 (features, 1) in a weighted model, and otherwise (features, 0)
-
-    @classmethod
-    def of(cls, values: ndarray, components: int) -> "Quantised":
-        """Round a `WeightTable`'s values. Rounding them again changes nothing."""
-        weights = values[:, :components].astype(float)
-        exponents = (np.frexp(np.abs(weights).max(axis=1, initial=0))[1] - 7).clip(-126, 120)
-        steps = np.rint(np.ldexp(weights, -exponents[:, None])).clip(-127, 127)
-        scales = values[:, components:].astype(np.float16)
-        return cls(steps.astype(np.int8), exponents.astype(np.int8), scales)
-
-    @property
-    def values(self) -> ndarray:
-        weights = np.ldexp(self.steps.astype(np.float32), self.exponents[:, None])
-        return np.hstack([weights, self.scales], dtype=np.float32)

@@ -20,7 +20,7 @@ class Rule:
 
     task: ClassVar[str] = "classify"
 
-    prototypes: ndarray  # (classes, components)
+    prototypes: ndarray | None  # (classes, components), or None if each class is a component
     offsets: ndarray
     slope: Any = None
     biases: ndarray | None = None
@@ -39,15 +39,21 @@ class Rule:
     @property
     def components(self) -> int:
         """The size of a projection."""
-        return self.prototypes.shape[1]
+        return len(self.offsets) if self.prototypes is None else self.prototypes.shape[1]
 
-    @property
-    def directions(self) -> ndarray:
-        """For each class, the way in which a projection moves towards it."""
-        return self.prototypes - self.prototypes.mean(axis=0)
+    def prototype(self, k: int) -> ndarray:
+        return np.eye(1, self.components, k)[0] if self.prototypes is None else self.prototypes[k]
+
+    def pulls(self, weights: ndarray) -> ndarray:
+        """For each row of weights, how far it moves a projection towards each class."""
+        moves = self._linear(weights)
+        return moves - moves.mean(axis=1, keepdims=True)
+
+    def _linear(self, projections: ndarray) -> ndarray:
+        return projections if self.prototypes is None else projections @ self.prototypes.T
 
     def scores(self, projections: ndarray) -> ndarray:
-        scores = projections @ self.prototypes.T + self.offsets
+        scores = self._linear(projections) + self.offsets
         return _where_blank(projections, self.blank_scores, scores)
 
     def decide(self, projections: ndarray) -> ndarray:
@@ -71,8 +77,8 @@ class Rule:
     def reported_line(self, winner: int) -> tuple[ndarray, float]:
         """The direction and offset whose linear score `reported` gives where ``winner`` wins."""
         if self.is_binary:
-            return self.prototypes[1] - self.prototypes[0], self.offsets[1] - self.offsets[0]
-        return self.prototypes[winner], self.offsets[winner]
+            return self.prototype(1) - self.prototype(0), self.offsets[1] - self.offsets[0]
+        return self.prototype(winner), self.offsets[winner]
 
     def probabilities(self, projections: ndarray) -> ndarray:
         logits = self._logits(self.scores(projections))
@@ -113,9 +119,8 @@ class LabelRule(Rule):
 
     task = "multilabel"
 
-    @property
-    def directions(self) -> ndarray:
-        return self.prototypes
+    def pulls(self, weights: ndarray) -> ndarray:
+        return self._linear(weights)
 
     def decide(self, projections: ndarray) -> ndarray:
         return self.scores(projections) > 0
@@ -140,9 +145,8 @@ class NumberRule(Rule):
 
     grades: ndarray | None = None  # the least and the greatest target, if all were whole numbers
 
-    @property
-    def directions(self) -> ndarray:
-        return np.sign(np.vstack([-self.prototypes, self.prototypes]))
+    def pulls(self, weights: ndarray) -> ndarray:
+        return weights * np.sign(self.prototype(0)) * [-1, 1]
 
     def decide(self, projections: ndarray) -> ndarray:
         return self.reported(projections)

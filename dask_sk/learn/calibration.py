@@ -28,6 +28,8 @@ class Adjusted(NamedTuple):
 
 def spread(rule: Rule, among: ndarray | None = None) -> float:
     """The unit of a rule's scores: half the mean squared distance between two prototypes."""
+    if rule.prototypes is None:
+        return 1.0
     prototypes = rule.prototypes[np.isfinite(rule.offsets) if among is None else among]
     return float(prototypes.var(axis=0, ddof=len(prototypes) > 1).sum()) or 1.0
 

@@ -56,9 +56,9 @@ class Explainer:
         contributions = np.zeros(len(prepared))
         for n in (n for n in features.ns if n <= len(prepared)):
             keys, parts = features.occurrences(self._documents.codes[:-1], n)
-            is_known, rows = self._model.tables[n].find(keys)
+            is_known, rows = self._model.find(n, keys)
             parts = parts * is_known / (n * self._norms[0])
-            parts[is_known] *= rows[:, : len(direction)] @ direction
+            parts[is_known] *= self._model.table.along(rows, direction)
             by_window = parts.reshape(-1, len(prepared) - n + 1).sum(axis=0)
             contributions += np.convolve(by_window, np.ones(n))
         encoder = float(np.sum(self._embedded * direction))

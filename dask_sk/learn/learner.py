@@ -76,9 +76,10 @@ class Learner(ABC):
         """The (targets, training documents) right-hand sides."""
 
     @abstractmethod
-    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
+    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray | None, Rule]:
         """The (targets, components) matrix ``M`` such that a document with the kernel row ``k``
-        projects to ``k Z M``, and the rule that reads that projection. ``name`` is in `rules`."""
+        projects to ``k Z M``, or None for ``k Z``; and the rule that reads that projection.
+        ``name`` is in `rules`."""
 
 
 class Rehearsal(NamedTuple):
@@ -151,7 +152,9 @@ def solve_splits(
                 mixing, rule = learner.rule(split, found, setting.rule)
                 residual = float(residuals[ours].max(initial=0)) * goals[first + at]
                 used = setting._replace(alpha=alphas[number])
-                yield first + at, Fit(used, residual, solved @ mixing, products @ mixing, rule)
+                if mixing is not None:
+                    solved, products = solved @ mixing, products @ mixing
+                yield first + at, Fit(used, residual, solved, products, rule)
 
 
 def _with_products(

@@ -27,17 +27,18 @@ def _unit(split: Split) -> float:
     return 2.0 ** round(np.log2(spread)) if spread and not 1e-9 < spread < 1e9 else 1.0
 
 
-def _rule(split: Split, intercepts: ndarray) -> tuple[ndarray, Rule]:
-    same = np.eye(len(intercepts))
+def _rule(split: Split, intercepts: ndarray) -> Rule:
     if split.task == "regress":
         known = split.known
         is_whole = (known == known.round()).all() and np.abs(known).max() < 2**53
         grades = np.array([known.min(), known.max()]) if is_whole else None
-        return same, NumberRule(same * _unit(split), intercepts, grades=grades)
+        return NumberRule(np.array([[_unit(split)]]), intercepts, grades=grades)
     if split.task == "multilabel":
-        return same, LabelRule(same, intercepts)
-    prototypes = np.array([[-0.5], [0.5]]) if split.classes == 2 else same
-    return same, Rule(prototypes, np.where(split.sizes, prototypes @ intercepts, -np.inf))
+        return LabelRule(None, intercepts)
+    if split.classes > 2:
+        return Rule(None, np.where(split.sizes, intercepts, -np.inf))
+    prototypes = np.array([[-0.5], [0.5]])
+    return Rule(prototypes, np.where(split.sizes, prototypes @ intercepts, -np.inf))
 
 
 class Ridge(Learner):
@@ -53,9 +54,9 @@ class Ridge(Learner):
         goals = ((goals := _goals(split)) - goals[:, :1]) / _unit(split)
         return goals - np.average(goals, 1, split.known_weights, keepdims=True)
 
-    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
+    def rule(self, split: Split, solved: Found, name: str) -> tuple[None, Rule]:
         errors = _goals(split) - solved.products.T * _unit(split)
-        return _rule(split, np.average(errors, 1, split.known_weights))
+        return None, _rule(split, np.average(errors, 1, split.known_weights))
 
 
 class SVM(Learner):
@@ -70,5 +71,5 @@ class SVM(Learner):
     def targets(self, split: Split) -> ndarray:
         return _goals(split)
 
-    def rule(self, split: Split, solved: Found, name: str) -> tuple[ndarray, Rule]:
-        return _rule(split, solved.intercepts)
+    def rule(self, split: Split, solved: Found, name: str) -> tuple[None, Rule]:
+        return None, _rule(split, solved.intercepts)

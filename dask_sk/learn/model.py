@@ -17,9 +17,11 @@ from dask_sk.features.ngrams import (
 )
 from dask_sk.inference import Model
 from dask_sk.inference.text import CodePoints, unpack
+from dask_sk.inference.weights import SparseRows
 from dask_sk.learn.encoder import Encoder, load_encoder
 
 _FEW_COMPONENTS = 4
+_NO_ROWS = SparseRows.of(np.empty((0, 1), np.float32))
 
 
 class CompiledModel(Model):
@@ -31,7 +33,7 @@ class CompiledModel(Model):
 
     @cached_property
     def _directories(self) -> dict[int, Directory]:
-        return {n: directory(self.tables[n].keys) for n in self.header.feature_map.ns}
+        return {n: directory(self.table.keys[self.spans[n]]) for n in self.header.feature_map.ns}
 
     def embed(self, lines: bytes) -> np.ndarray:
         assert self.encoder
@@ -43,16 +45,20 @@ class CompiledModel(Model):
             return
         kernel = valuation(self.header.feature_map, documents)
         for n, places in self._directories.items():
-            _add(documents, kernel, n, (*self.tables[n], places, self.header.unseen_scale), totals)
+            (keys, values, sparse), span = self.table, self.spans[n]
+            sparse = sparse._replace(starts=sparse.starts[span.start :]) if sparse else _NO_ROWS
+            weights = keys[span], values[span], sparse, places, self.header.unseen_scale
+            _add(documents, kernel, n, weights, totals)
 
 
 @compiled
 def _add(documents: CodePoints, kernel: Valuation, n: int, weights: Any, totals: Any) -> None:
-    (codes, starts), (keys, values, places, unseen_scale) = documents, weights
+    (codes, starts), (keys, values, sparse, places, unseen_scale) = documents, weights
     (sums, squares, tallies), buffers = totals, make_buffers(starts)
     wanted, counts = buffers[:2]
     which, where = np.empty(len(wanted), np.uint32), np.empty(len(wanted), np.uint32)
-    components, width = sums.shape[1], values.shape[1]
+    is_sparse = len(sparse.starts) > 1
+    components, width = 0 if is_sparse else sums.shape[1], values.shape[1]
     for document in range(len(starts) - 1):
         text = codes[starts[document] : starts[document + 1] - 1]
         features, distinct = document_features(text, kernel, n, buffers)
@@ -65,6 +71,10 @@ def _add(documents: CodePoints, kernel: Valuation, n: int, weights: Any, totals:
         unseen = seen = 0.0
         for i in range(features):
             unseen += np.float64(counts[i]) ** 2
+        for i in range(found if is_sparse else 0):
+            count, out = np.float64(counts[which[i]]), sums[document]
+            for entry in range(sparse.starts[where[i]], sparse.starts[where[i] + 1]):
+                out[sparse.components[entry]] += count * sparse.weights[entry]
         for i in range(found if components > _FEW_COMPONENTS else 0):
             prefetch(values, where[min(i + 8, found - 1)] * width)
             count, row, out = np.float64(counts[which[i]]), values[where[i]], sums[document]

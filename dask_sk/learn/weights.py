@@ -9,6 +9,7 @@ from numpy import ndarray, uint64
 from dask_sk.compute.numbering import sort_keys
 from dask_sk.index.forest import Forest, Vocabulary
 from dask_sk.index.sweeps import collect, swept
+from dask_sk.inference import Rule
 from dask_sk.learn.weighting import Weighting
 
 _CANDIDATES = 400
@@ -72,13 +73,13 @@ def importance_of(features: ndarray, components: int) -> ndarray:
     return np.sqrt(squares * features["total"]).astype(np.float32)
 
 
-def strongest(features: ndarray, importance: ndarray, directions: ndarray) -> ndarray:
+def strongest(features: ndarray, importance: ndarray, rule: Rule) -> ndarray:
     """Each class's strongest features, as rows of a class, a strength's bits and a key."""
-    count = min(_CANDIDATES * len(directions), len(features))
+    count = min(_CANDIDATES * max(len(rule.offsets), 2), len(features))
     if not count:
         return np.empty((0, 3), uint64)
     best = features[np.argpartition(importance, -count)[-count:]]
-    pulls = best["values"][:, : directions.shape[1]] @ directions.T
+    pulls = rule.pulls(best["values"][:, : rule.components].astype(float))
     strengths = pulls.max(axis=1) * np.sqrt(best["total"])
     columns = [pulls.argmax(axis=1), strengths.view(uint64), best["key"]]
     return np.column_stack([column.astype(uint64) for column in columns])[strengths > 0]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from dask_sk.evaluation.answers import Answers
-from dask_sk.evaluation.mistakes import NO_LABEL, confusions, spread_over, suspects
+from dask_sk.evaluation.mistakes import confusions, spread_over, suspects
 from dask_sk.inference import Model, Rule
 from dask_sk.jobs.reading import Documents
 from dask_sk.learn.explanation import Attribution, Explainer
@@ -57,8 +57,11 @@ def _each(pairs: Sequence[ndarray]) -> int:
 def _towards_error(rule: Rule, missed: float, given: float) -> ndarray:
     """The direction in which a projection moves from the true answer to the wrong one."""
     if rule.task == "regress":
-        return rule.prototypes[0] * np.sign(given - missed)
+        return rule.prototype(0) * np.sign(given - missed)
     # No label, or a class that the model lacks, has no score of its own.
-    directions, none = rule.directions, np.zeros(rule.components)
-    ends = [directions[int(k)] if NO_LABEL < k < len(directions) else none for k in (given, missed)]
+    classes = range(len(rule.offsets))
+    none = np.zeros(rule.components)
+    if rule.task == "classify":
+        none += sum(map(rule.prototype, classes)) / len(classes)
+    ends = [rule.prototype(int(k)) if k in classes else none for k in (given, missed)]
     return ends[0] - ends[1]

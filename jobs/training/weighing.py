@@ -15,6 +15,7 @@ from dask_sk.inference import (
     Model,
     ModelHeader,
     Ngrams,
+    Rule,
     WeightTable,
     each_n,
 )
@@ -94,7 +95,7 @@ class Weigher:
         session.progress.gather("weights", weighed, len(shards))
         bundles = {n: [_bundle_key(key, s) for s in shards if n in s.ns] for n in ns}
         wanted = [(at, part, bundles[part.n]) for at, part in enumerate(parts)]
-        sort = partial(_sort_part, store, key, kind, self.fit.rule.directions)
+        sort = partial(_sort_part, store, key, kind, self.fit.rule)
         features = sum(session.stage("sorting", sort, wanted, form.spare))
         candidates = {
             n: np.vstack([store.read(part.key(key, "strongest")) for part in some])
@@ -116,7 +117,7 @@ class Weigher:
         found = rearranged(found, found["key"].argsort())
         ours = {n: found[np.isin(found["key"], keys[n])] for n in ns}
         tables = {n: WeightTable(f["key"].copy(), f["values"].copy()) for n, f in ours.items()}
-        return CompiledModel(header, dict(self._embedding) | tables)
+        return CompiledModel.of(header, [*self._embedding, *tables.items()])
 
     def _header(self, phrases: list[list[str]], training: dict[str, Any]) -> ModelHeader:
         data, setting, weighting = self.data, self.fit.setting, self._scaled[1]
@@ -192,16 +193,14 @@ def _needed(features: np.ndarray, weighting: Weighting | None) -> np.ndarray:
     return np.ones(len(features), bool)
 
 
-def _sort_part(
-    store: Store, key: str, kind: np.dtype, directions: np.ndarray, wanted: tuple
-) -> int:
+def _sort_part(store: Store, key: str, kind: np.dtype, rule: Rule, wanted: tuple) -> int:
     """Store one part of the model, and return how many features it has."""
     at, part, bundles = wanted
     keys = [part.key(key, field) for field in ("keys", "values", "importance", "strongest")]
     if store.has(*keys):
         return len(store.read(keys[2]))
     features = in_key_order(read_pieces(store, bundles, range(at, at + 1), kind)[0], part.bits)
-    importance = importance_of(features, directions.shape[1])
-    best = strongest(features, importance, directions)
+    importance = importance_of(features, rule.components)
+    best = strongest(features, importance, rule)
     store.write_all(keys, [features["key"], features["values"], importance, best])
     return len(features)

@@ -3,14 +3,13 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from dask_sk.errors import InputError
 from dask_sk.inference import ModelHeader, WeightTable
-from dask_sk.inference.model import Quantised
+from dask_sk.inference.weights import Quantised
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.model import CompiledModel
 from dask_sk.learn.weights import pruning_threshold
@@ -85,15 +84,13 @@ class StoredWeights:
         key = f"{self.key}/model-{uuid.uuid4().hex[:12]}"
         place = folder or self.session.store.folder.child(key)
         with self.session.progress.stage("model", len(self.parts)):
-            tables = self.load().tables.items() if self.is_compact else self._tables()
+            tables = self.load().parts() if self.is_compact else self._tables()
             write_model(place, self.header, tables, durable=bool(folder))
         return SavedModel(place)
 
     def load(self) -> CompiledModel:
-        tables, components = {}, self.header.rule.components
-        for n, some in groupby(self._tables(), lambda pair: pair[0]):
-            keys, values = map(np.concatenate, zip(*(table for _, table in some), strict=True))
-            if self.header.is_quantised:
-                values = Quantised.of(values, components).values
-            tables[n] = WeightTable(keys, values)
-        return CompiledModel(self.header, tables)
+        model = CompiledModel.of(self.header, self._tables())
+        if self.header.is_quantised:
+            values = model.table.values
+            values[...] = Quantised.of(values, self.header.rule.components).values
+        return model

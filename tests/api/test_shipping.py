@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import dask_sk
-from dask_sk.inference.model import Quantised
+from dask_sk.inference.weights import Quantised
 
 NEW = texts_and_labels(80, 4, seed=1, noise=0.7)[0]
 
