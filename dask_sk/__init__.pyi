@@ -19,12 +19,12 @@ from .errors import InputError as InputError
 from .errors import InterruptedJobError as InterruptedJobError
 from .errors import MissingFileError as MissingFileError
 from .errors import PlanError as PlanError
-from .estimators import KernelDiscriminantAnalysis as KernelDiscriminantAnalysis
 from .estimators.learners import StringKernelKDA as StringKernelKDA
 from .estimators.learners import StringKernelRidge as StringKernelRidge
 from .estimators.learners import StringKernelRidgeClassifier as StringKernelRidgeClassifier
 from .estimators.learners import StringKernelSVC as StringKernelSVC
 from .estimators.learners import load_model as load_model
+from .estimators.precomputed import KernelDiscriminantAnalysis as KernelDiscriminantAnalysis
 from .subsumption.vectorizer import SubsumptionVectorizer as SubsumptionVectorizer
 
 __version__: str

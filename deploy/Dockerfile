@@ -1,6 +1,6 @@
 # From the top of the repository: docker build --file deploy/Dockerfile --tag dask-sk .
 FROM python:3.12-slim AS build
-ARG EXTRAS=s3
+ARG EXTRAS=dashboard,s3
 COPY . /source
 RUN python -m venv /opt/dask-sk && /opt/dask-sk/bin/pip install --no-cache-dir "/source[$EXTRAS]"
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import google_crc32c
 import numpy as np
-from numcodecs import blosc
 
 from dask_sk.errors import DamagedError
 from dask_sk.inference.sealed import METADATA, chunk_key, read_chunk, seal
@@ -92,6 +91,8 @@ def read_array(folder: Folder, key: str) -> np.ndarray:
     shape, dtype = metadata["shape"], np.dtype(metadata["data_type"]).newbyteorder("<")
     if not any(codec["name"] == "blosc" for codec in metadata["codecs"]) or not len(chunk):
         return chunk.view(dtype).reshape(shape)
+    from numcodecs import blosc
+
     values = np.empty(shape, dtype)
     blosc.decompress(chunk, values)
     return values

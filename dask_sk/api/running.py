@@ -6,7 +6,6 @@ from dask_sk.jobs.runtime.session import Session
 from dask_sk.options.commands import SessionOptions, StoringOptions
 from dask_sk.options.presets import Made
 from dask_sk.options.registry import COMMANDS
-from dask_sk.storage.manifest import MANIFEST, read_manifest
 from dask_sk.storage.store import Store
 
 
@@ -22,6 +21,9 @@ def run_command(name: str, session: Session, options: SessionOptions, *arguments
 
 
 def _how_made(store: Store | None) -> Made | None:
+    # It knows every form, and so loads numba, which a command with no store may not need.
+    from dask_sk.storage.manifest import MANIFEST, read_manifest
+
     if not store or MANIFEST not in store.folder.names():
         return None
     manifest = read_manifest(store)

@@ -1,7 +1,10 @@
 """The scikit-learn estimators."""
 
-from dask_sk.estimators.learners import StringKernelKDA
-from dask_sk.estimators.precomputed import KernelDiscriminantAnalysis
+import dask_sk
 
-# Pickles of version 1 look for these here.
-__all__ = ["KernelDiscriminantAnalysis", "StringKernelKDA"]
+
+def __getattr__(name: str) -> object:
+    """Pickles of version 1 look for two estimators here."""
+    if name not in ("KernelDiscriminantAnalysis", "StringKernelKDA"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(dask_sk, name)

@@ -16,10 +16,7 @@ from dask_sk.estimators import inputs
 from dask_sk.estimators.base import Scorer, only_if
 from dask_sk.evaluation import diagnostics
 from dask_sk.inference import Model, Rule
-from dask_sk.jobs.prediction.lazy import map_texts
-from dask_sk.jobs.reading import TrainingSet
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.training.fitting import Training
 from dask_sk.learn.explanation import Explainer, Explanation, FusedExplanation
 from dask_sk.learn.model import CompiledModel
 from dask_sk.learn.splits import Split
@@ -51,6 +48,10 @@ class TextEstimator(Scorer):
         A ``sample_weight`` of 2 equals a repeated text. ``vectors`` has an embedding of your own
         for each text, which new texts then need too.
         """
+        # These load dask and numba, which an estimator that only predicts can do without.
+        from dask_sk.jobs.reading import TrainingSet
+        from dask_sk.jobs.training.fitting import Training
+
         options = self._settled()
         learning = options.learning
         if vectors is not None:
@@ -161,6 +162,8 @@ class TextEstimator(Scorer):
         check_is_fitted(self)
         if not is_partitioned(X) or vectors is not None:
             return read(self, self._project(X, vectors))
+        from dask_sk.jobs.prediction.lazy import map_texts
+
         # As it is now, whatever it is fitted on before the answers are computed.
         answer = partial(_read_texts, copy(self), read)
         return map_texts(X, answer, name, self._model.header.classes)

@@ -1,13 +1,16 @@
 """Corpora that give a result, but probably not the one that was wanted."""
 
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
 from dask_sk.inference import Ngrams, show_ngrams
-from dask_sk.learn.learner import Fit
 from dask_sk.messages import counted
+
+if TYPE_CHECKING:
+    from dask_sk.learn.learner import Fit
 
 GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
 _NOTABLE_SHARE = 0.05
@@ -57,7 +60,7 @@ def warn_of_unseen(
     )
 
 
-def check_scores(fit: Fit) -> None:
+def check_scores(fit: "Fit") -> None:
     """Warn if even the documents that project furthest apart score alike."""
     ends = np.concatenate([fit.projections.argmin(axis=0), fit.projections.argmax(axis=0)])
     # A model's weights are float32, in which smaller projections vanish.

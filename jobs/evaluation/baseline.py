@@ -11,7 +11,7 @@ from dask_sk.evaluation import baseline
 from dask_sk.inference.text import unpack
 from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.costs import characters
-from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
+from dask_sk.jobs.runtime.resources import USABLE_SHARE, WORKER_BYTES
 from dask_sk.learn.splits import Split
 from dask_sk.messages import show_bytes
 from dask_sk.options.groups import LearningOptions

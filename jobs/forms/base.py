@@ -21,8 +21,8 @@ from dask_sk.jobs.forms.solving import (
     solvers_for,
     with_solving,
 )
+from dask_sk.jobs.runtime.resources import USABLE_SHARE, WORKER_BYTES
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.runtime.workers import USABLE_SHARE, WORKER_BYTES
 from dask_sk.learn.splits import Split
 from dask_sk.learn.weighting import Weighting
 from dask_sk.messages import show_bytes

@@ -12,7 +12,7 @@ from dask_sk.index.counting import TileCounter
 from dask_sk.index.forest import BLOCK_DOCUMENTS, sizes_of
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import CodePoints, decode, pack
-from dask_sk.jobs.runtime.workers import Resources
+from dask_sk.jobs.runtime.resources import Resources
 from dask_sk.storage.arrays import encode
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.embeddings import BLOCK_DIMENSIONS

@@ -19,7 +19,7 @@ from dask_sk.jobs.forms.blocks import Deal, block_count
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.descending import StoredRows
 from dask_sk.jobs.runtime.cache import Cache
-from dask_sk.jobs.runtime.workers import WORKER_BYTES
+from dask_sk.jobs.runtime.resources import WORKER_BYTES
 from dask_sk.learn.columns import trie_weights
 from dask_sk.learn.learner import TOLERANCE
 from dask_sk.learn.splits import Split

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from dask_sk.compute.lanes import LANES
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.vectors import is_checkpoint
+from dask_sk.jobs.runtime.resources import WORKER_BYTES, Resources
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.runtime.workers import WORKER_BYTES, Resources
 from dask_sk.learn.learner import TOLERANCE, widest_block
 from dask_sk.options.registry import SOLVERS
 from dask_sk.solvers.contract import Solver

@@ -18,7 +18,7 @@ from dask_sk.jobs.forms.passes import Multiplier, StoredOperator
 from dask_sk.jobs.forms.solving import Pass
 from dask_sk.jobs.forms.tile_graph import compute_tiles
 from dask_sk.jobs.runtime.cache import Cache
-from dask_sk.jobs.runtime.workers import Resources
+from dask_sk.jobs.runtime.resources import Resources
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work

@@ -17,7 +17,7 @@ from dask.system import CPU_COUNT
 from distributed.system import MEMORY_LIMIT
 
 from dask_sk.errors import InputError
-from dask_sk.jobs.runtime.workers import Resources
+from dask_sk.jobs.runtime.resources import Resources
 from dask_sk.options.groups import ClusterOptions
 
 _LOOPBACK = "127.0.0.1"

@@ -1,20 +1,15 @@
 """One job's cluster, store, progress and cached data: one place to start, cancel and clean up."""
 
 import tempfile
-import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dask_sk.errors import InputError
-from dask_sk.jobs.runtime import cache, cluster, workers
-from dask_sk.jobs.runtime.blas import one_blas_thread
-from dask_sk.jobs.runtime.graph import Graph
 from dask_sk.jobs.runtime.progress import Progress
-from dask_sk.jobs.runtime.team import ClusterTeam, ThreadTeam
+from dask_sk.jobs.runtime.resources import Resources, Venue
 from dask_sk.options.groups import ClusterOptions
 from dask_sk.options.paths import Place
 from dask_sk.storage.faults import storage_errors
@@ -22,6 +17,11 @@ from dask_sk.storage.folder import Folder
 from dask_sk.storage.store import Store
 from dask_sk.storage.temporary import temporary_prefix
 from dask_sk.storage.work import Scratch
+
+if TYPE_CHECKING:
+    from dask_sk.jobs.runtime.connection import Connection
+    from dask_sk.jobs.runtime.graph import Graph
+    from dask_sk.jobs.runtime.team import ClusterTeam, ThreadTeam
 
 
 @dataclass(eq=False)
@@ -39,15 +39,16 @@ class Session(ExitStack):
     def __post_init__(self) -> None:
         super().__init__()
         self.named_store = None if self.place is None else Store.at(self.place)
-        self._is_local = self.options.is_local if self.options.is_given else self.starts_workers
-        is_waiting = self.options.min_workers and not self.options.is_remote
-        if is_waiting and (self._is_local or not cluster.current_client()):
-            raise InputError(
-                "--min-workers waits for a scheduler's workers, so it needs --scheduler or "
-                "--scheduler-file. For local ones, use --workers."
-            )
-        self._connection: tuple[Any, workers.Resources] | None = None
-        self._running, self._job = ExitStack(), uuid.uuid4().hex
+        self._venue, self._running = self._choose_venue(), ExitStack()
+        if self.options.min_workers:
+            self._connection.check_can_wait()
+
+    def _choose_venue(self) -> Venue:
+        if self.options.is_given:
+            return Venue.LOCAL_WORKERS if self.options.is_local else Venue.SCHEDULER
+        if self.starts_workers:
+            return Venue.LOCAL_THREADS if self.prefers_threads else Venue.LOCAL_WORKERS
+        return Venue.CURRENT_CLIENT
 
     def __exit__(self, *failure: Any) -> None:
         # The workers stop before the folders that they write in are deleted.
@@ -71,49 +72,46 @@ class Session(ExitStack):
         self.push(lambda failure, *_: None if failure else scratch.discard())
         return scratch
 
+    @cached_property
+    def _connection(self) -> "Connection":
+        # Loading dask takes half a second, which a job with no tasks is spared.
+        from dask_sk.jobs.runtime.connection import Connection
+
+        return Connection(self._venue, self.options, self.progress, self._running)
+
     @property
     def client(self) -> Any:
         """A `distributed.Client`, or None where tasks run on threads."""
-        return self._connect()[0]
+        return self._connection.client
 
     @property
-    def resources(self) -> workers.Resources:
+    def resources(self) -> Resources:
         """The workers and their memory. Local ones need not have started."""
-        return cluster.local_resources(self.options) if self._is_local else self._connect()[1]
+        return self._connection.resources
 
     @property
     def is_on_threads(self) -> bool:
         """Whether tasks run on this process's threads. Asking starts no local worker."""
-        if self._is_local:
-            return self.prefers_threads and not self.options.is_given
-        return not self.client
+        return self._venue is Venue.LOCAL_THREADS if self._venue.is_local else not self.client
 
     @property
     def shares_store(self) -> bool:
         """Whether the workers see the store. Another machine's cannot see a temporary one."""
-        return self.named_store is not None or self._is_local or not self.client
+        return self.named_store is not None or self._venue.is_local or not self.client
 
     def here(self) -> "Session":
         """A part of this job that runs on this process's threads, whatever cluster there is."""
         part = Session(progress=self.progress)
-        part._connection = part._borrow(None)
+        part._venue = Venue.OWN_THREADS
         return self._running.enter_context(part)
 
-    def graph(self, spare: int | None = None) -> Graph:
+    def graph(self, spare: int | None = None) -> "Graph":
         """A new graph, beside whose tasks a worker has ``spare`` bytes for cached data."""
-        client, resources = self._connect()
-        budget = max(resources.spare() if spare is None else spare, 0)
-        budget *= 1 if client else resources.workers
-        graph = Graph(client, resources.slots, cache.Cache(self._job, uuid.uuid4().hex, budget))
-        self._running.callback(graph.cancel)
-        return graph
+        return self._connection.graph(spare)
 
-    def team(self, costs: Sequence[float], spare: int) -> ThreadTeam | ClusterTeam:
+    def team(self, costs: Sequence[float], spare: int) -> "ThreadTeam | ClusterTeam":
         """The threads that share pieces of these costs, with ``spare`` bytes to cache them."""
-        graph = self.graph(spare)
-        if self.client:
-            return ClusterTeam(graph, costs)
-        return ThreadTeam(self.map, graph.slots, graph.cache, costs)
+        return self._connection.team(self.graph(spare), costs, self.map)
 
     def map(self, function: Callable, *columns: Sequence) -> list:
         """Call a function on each item, on this process's threads and with no scheduler."""
@@ -128,31 +126,4 @@ class Session(ExitStack):
         return self.progress.gather(name, self.graph(spare).map(name, task, items), len(items))
 
     def check_workers_see(self, folder: Folder, key: str | None = None) -> None:
-        if self.client:
-            workers.check_they_see(self.client, folder, key)
-
-    def _connect(self) -> tuple[Any, workers.Resources]:
-        if self._connection is None:
-            if self._is_local and self.is_on_threads:
-                self._connection = self._borrow(None)[0], self.resources
-            elif self._is_local or self.options.is_remote:
-                with self.progress.stage("cluster"), workers.cluster_errors():
-                    self._connection = self._start()
-                self.progress.say(f"Dashboard: {self.client.dashboard_link}")
-            else:
-                self._connection = self._borrow(cluster.current_client())
-            self._running.enter_context(one_blas_thread())
-        return self._connection
-
-    def _start(self) -> tuple[Any, workers.Resources]:
-        if self._is_local:
-            return self._running.enter_context(cluster.start_local(self.resources)), self.resources
-        client = self._running.enter_context(cluster.connect(self.options))
-        return self._borrow(client)
-
-    def _borrow(self, client: Any) -> tuple[Any, workers.Resources]:
-        """Use workers that outlive the job, and have them release its cache when it ends."""
-        resources = workers.describe(client, self.options.min_workers or 1, self.progress.say)
-        self._job = f"{client.id if client else ''}/{self._job}"
-        self._running.enter_context(workers.caching(client, self._job))
-        return client, resources
+        self._connection.check_workers_see(folder, key)

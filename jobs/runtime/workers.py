@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import distributed
 from dask.system import CPU_COUNT
@@ -19,32 +19,13 @@ from distributed.comm import CommClosedError, get_address_host
 import dask_sk
 from dask_sk.errors import DaskSKError, InputError, InterruptedJobError
 from dask_sk.jobs.runtime import cache
+from dask_sk.jobs.runtime.resources import USABLE_SHARE, WORKER_BYTES, Resources
 from dask_sk.storage.faults import RESUME
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.temporary import partial_name
 
-# An idle worker with its libraries and compiled loops.
-WORKER_BYTES = 240_000_000
-# dask pauses a worker at 80% of its limit.
-USABLE_SHARE = 0.72
 # dask counts an unknown task as half a second, and adapts to five seconds of work a thread.
 _TASKS_A_THREAD = 10
-
-
-class Resources(NamedTuple):
-    """The workers, and the threads and bytes of memory of each."""
-
-    workers: int
-    threads: int
-    memory: int
-
-    @property
-    def slots(self) -> int:
-        return self.workers * self.threads
-
-    def spare(self, task_bytes: float = 0) -> int:
-        """The bytes that a worker has left while each thread runs such a task. May be negative."""
-        return int(USABLE_SHARE * self.memory) - WORKER_BYTES - int(self.threads * task_bytes)
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from corpora import texts_and_labels
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import Preparation
 from dask_sk.jobs.planning.plan import plan_job
+from dask_sk.jobs.runtime.resources import Resources
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.runtime.workers import Resources
 from dask_sk.learn.learner import Setting, solve_splits
 from dask_sk.learn.splits import Split, number_classes
 from dask_sk.options.groups import KernelOptions

@@ -10,7 +10,7 @@ from corpora import write_csv
 
 import dask_sk
 from dask_sk.jobs.runtime import cluster
-from dask_sk.jobs.runtime.workers import Resources
+from dask_sk.jobs.runtime.resources import Resources
 from dask_sk.storage.folder import Folder
 
 GRID = {
