@@ -3,6 +3,7 @@ from .api.functions import explain as explain
 from .api.functions import export as export
 from .api.functions import kernel as kernel
 from .api.functions import open_kernel as open_kernel
+from .api.functions import package as package
 from .api.functions import plan as plan
 from .api.functions import predict as predict
 from .api.functions import read_corpus as read_corpus

@@ -250,6 +250,13 @@ class ExportResult(TypedDict):
     labels: NotRequired[dict[str, int]]  # the number that LIBSVM has for each
 
 
+class PackageResult(TypedDict):
+    name: str  # to import
+    wheel: str  # where it was written
+    wheel_bytes: int  # its size
+    installed_bytes: int  # its size once installed
+
+
 class Estimate(TypedDict):
     tiles: int  # count tiles
     shards: int  # parts of the index

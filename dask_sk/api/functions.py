@@ -27,6 +27,7 @@ from dask_sk.results import (
     ExplainResult,
     ExportResult,
     KernelResult,
+    PackageResult,
     PlanResult,
     PredictResult,
     StudyResult,
@@ -463,6 +464,12 @@ def plan(
     Nothing is written. It gives the form that training would use, and every form under ``forms``.
     """
     return _run("plan", locals(), *inputs)
+
+
+@_with_options(commands.PackageCommand)
+def package(model: Place, *, name: str, output: Place = ".") -> PackageResult:
+    """Write a model as a wheel that needs only NumPy, as ``dask-sk package`` does."""
+    return _run("package", locals(), model)
 
 
 def status(store: Place) -> dict[str, Any]:

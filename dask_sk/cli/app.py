@@ -115,6 +115,7 @@ def _show_subsumption(result: Any) -> None:
 _add("demo", evaluation.show_demo)
 _add("train", results.show_training, _INPUTS)
 _add("predict", results.show_prediction, _MODEL, _INPUTS)
+_add("package", results.show_package, _MODEL)
 _add("evaluate", evaluation.show_evaluation, _INPUTS)
 _add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN)
 _add("study", results.show_study, _INPUTS)

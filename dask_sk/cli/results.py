@@ -105,6 +105,12 @@ def show_export(result: results.ExportResult) -> None:
         say(f"{line} to {result['output']}")
 
 
+def show_package(result: results.PackageResult) -> None:
+    packed, installed = show_bytes(result["wheel_bytes"]), show_bytes(result["installed_bytes"])
+    say(f"Wrote {result['wheel']} ({packed}; {installed} once installed)")
+    say(f"Install it with pip. Then {result['name']}.load() gives the model.")
+
+
 def show_plan(result: results.PlanResult) -> None:
     say(
         f"{counted(result['documents'], 'document')} in "

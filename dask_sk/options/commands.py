@@ -290,6 +290,13 @@ class ExportCommand(SessionOptions):
     cluster: ClusterOptions = group(ClusterOptions)
 
 
+class PackageCommand(SessionOptions):
+    """Write a model as a wheel that needs only NumPy."""
+
+    name: str = option(REQUIRED, "The name to import it by.", "NAME")
+    output: Place = option(".", "The folder for the wheel.", "FOLDER")
+
+
 class StatusCommand(SessionOptions):
     """Show what a model is, or how far a store has come, and their sizes."""
 

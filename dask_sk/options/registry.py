@@ -30,6 +30,7 @@ COMMANDS = Registry(
     demo="api.demo:demo",
     train="api.train:train",
     predict="api.predict:predict",
+    package="api.package:package",
     evaluate="api.evaluate:evaluate",
     explain="api.explain:explain",
     study="api.study:study",
