@@ -97,6 +97,11 @@ def _replace_remote(folder: Folder, document: dict[str, Any], parts: list[dict])
             folder.remove(f"weights/{name}")
 
 
+def source_time() -> datetime:
+    """Now, unless the usual variable asks for the same bytes on any day."""
+    return datetime.fromtimestamp(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()), UTC)
+
+
 def header_document(header: ModelHeader) -> dict[str, Any]:
     classes = [c.item() if isinstance(c, np.generic) else c for c in header.classes.tolist()]
     if not all(isinstance(each, str | int | float) for each in classes):
@@ -106,9 +111,7 @@ def header_document(header: ModelHeader) -> dict[str, Any]:
     plain = header.to_plain()
     rule = {name: np.asarray(value).tolist() for name, value in plain["rule"].items()}
     kind = {"format": MODEL_FORMAT, "format_version": MODEL_VERSION, "hash_version": HASH_VERSION}
-    # The variable is the usual way to ask for the same bytes on any day.
-    now = datetime.fromtimestamp(int(os.environ.get("SOURCE_DATE_EPOCH") or time.time()), UTC)
-    kind |= {"date": now.date().isoformat(), "version": dask_sk.__version__}
+    kind |= {"date": source_time().date().isoformat(), "version": dask_sk.__version__}
     return kind | plain | {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
 
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable
 
 from dask_sk.errors import InputError
+from dask_sk.inference.fasttext import FASTTEXT_PREFIX
 from dask_sk.options.registry import READERS
 from dask_sk.readers.cells import paired_label
 from dask_sk.readers.delimited import find_dialect
 from dask_sk.readers.header import HEAD_ROWS
 from dask_sk.readers.labels import spelling_key
-from dask_sk.readers.plain import FASTTEXT_PREFIX
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import STANDARD_INPUT, Source, content_suffix, open_bytes, read_head
 

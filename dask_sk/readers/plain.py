@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from dask_sk.errors import InputError
+from dask_sk.inference.fasttext import FASTTEXT_PREFIX
 from dask_sk.messages import listed, quoted
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.label_checks import AS_SPELLED
 from dask_sk.readers.records import Format, Request, Row
 from dask_sk.readers.sources import MAX_LINE, Source, open_lines, open_text, read_head, too_long
 
-FASTTEXT_PREFIX = "__label__"
 _FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S*)[ \t]?")
 _GLUED = re.compile(rf'[,;|"，].|{FASTTEXT_PREFIX}')
 
