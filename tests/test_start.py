@@ -8,7 +8,7 @@ from corpora import make_reviews, write_csv
 
 import dask_sk
 
-NEVER = {"aiohttp", "bokeh", "dask", "distributed", "matplotlib", "openpyxl", "zarr"}
+NEVER = {"aiohttp", "bokeh", "dask", "distributed", "matplotlib", "numba", "openpyxl", "zarr"}
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,13 @@ def loaded_by(code, folder):
 def test_a_loaded_model_answers_with_scikit_learn_alone(folder):
     code = "import dask_sk; dask_sk.load_model('model').predict(['a superb film', 'dull'])"
     assert loaded_by(code, folder) & {*NEVER, "sklearn"} == {"sklearn"}
+
+
+@pytest.mark.slow
+def test_a_stream_of_single_texts_comes_to_use_the_compiled_loops(folder):
+    code = "import dask_sk; model = dask_sk.load_model('model')\n"
+    code += "for _ in range(100): model.predict(['a superb film ' * 500])"
+    assert loaded_by(code, folder) & NEVER == {"numba"}
 
 
 @pytest.mark.slow

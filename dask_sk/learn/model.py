@@ -1,93 +1,50 @@
 """A model with what NumPy alone cannot give it: a compiled look-up, and its encoder."""
 
+import sys
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dask_sk.compute.jit import compiled
-from dask_sk.compute.lanes import prefetch
-from dask_sk.compute.lookup import Directory, directory, find
-from dask_sk.features.ngrams import (
-    Valuation,
-    counts_ngrams,
-    document_features,
-    make_buffers,
-    valuation,
-)
 from dask_sk.inference import Model
+from dask_sk.inference.kernels import ngram_keys
 from dask_sk.inference.text import CodePoints, unpack
-from dask_sk.inference.weights import SparseRows
 from dask_sk.learn.encoder import Encoder, load_encoder
 
-_FEW_COMPONENTS = 4
-_NO_ROWS = SparseRows.of(np.empty((0, 1), np.float32))
+if TYPE_CHECKING:
+    from dask_sk.learn.adding import Adder
+
+# NumPy gets through this many characters in the time that loading numba takes, and spends as long
+# on starting a document as on the second number.
+_LOADING_CHARACTERS, _DOCUMENT_CHARACTERS = 300_000, 300
 
 
 class CompiledModel(Model):
-    """A `Model` that gives the same answers many times faster, and can run an encoder."""
+    """A `Model` that gives the same answers many times faster, and can run an encoder.
+
+    It answers with NumPy until it has been given enough text to repay loading numba.
+    """
+
+    _characters = 0
 
     @cached_property
     def encoder(self) -> Encoder | None:
         return load_encoder(self.header.encoder) if self.header.encoder else None
 
     @cached_property
-    def _directories(self) -> dict[int, Directory]:
-        return {n: directory(self.table.keys[self.spans[n]]) for n in self.header.feature_map.ns}
+    def _adder(self) -> "Adder":
+        from dask_sk.learn.adding import Adder
+
+        return Adder(self)
 
     def embed(self, lines: bytes) -> np.ndarray:
         assert self.encoder
         return self.encoder.embed(unpack(lines))
 
     def add_features(self, documents: CodePoints, totals: tuple[np.ndarray, ...]) -> None:
-        if not counts_ngrams(self.header.feature_map):
+        self._characters += len(documents.codes) + _DOCUMENT_CHARACTERS * len(documents.lengths)
+        is_repaid = self._characters > _LOADING_CHARACTERS or "numba" in sys.modules
+        if is_repaid and self.header.feature_map.definition.substrings is ngram_keys:
+            self._adder.add_features(documents, totals)
+        else:
             super().add_features(documents, totals)
-            return
-        kernel = valuation(self.header.feature_map, documents)
-        for n, places in self._directories.items():
-            (keys, values, sparse), span = self.table, self.spans[n]
-            sparse = sparse._replace(starts=sparse.starts[span.start :]) if sparse else _NO_ROWS
-            weights = keys[span], values[span], sparse, places, self.header.unseen_scale
-            _add(documents, kernel, n, weights, totals)
-
-
-@compiled
-def _add(documents: CodePoints, kernel: Valuation, n: int, weights: Any, totals: Any) -> None:
-    (codes, starts), (keys, values, sparse, places, unseen_scale) = documents, weights
-    (sums, squares, tallies), buffers = totals, make_buffers(starts)
-    wanted, counts = buffers[:2]
-    which, where = np.empty(len(wanted), np.uint32), np.empty(len(wanted), np.uint32)
-    is_sparse = len(sparse.starts) > 1
-    components, width = 0 if is_sparse else sums.shape[1], values.shape[1]
-    for document in range(len(starts) - 1):
-        text = codes[starts[document] : starts[document + 1] - 1]
-        features, distinct = document_features(text, kernel, n, buffers)
-        found = find(wanted[:features], keys, places, which, where)
-        known = found
-        while known and which[known - 1] >= distinct:
-            known -= 1
-        tallies[0, document] += known
-        tallies[1, document] += distinct
-        unseen = seen = 0.0
-        for i in range(features):
-            unseen += np.float64(counts[i]) ** 2
-        for i in range(found if is_sparse else 0):
-            count, out = np.float64(counts[which[i]]), sums[document]
-            for entry in range(sparse.starts[where[i]], sparse.starts[where[i] + 1]):
-                out[sparse.components[entry]] += count * sparse.weights[entry]
-        for i in range(found if components > _FEW_COMPONENTS else 0):
-            prefetch(values, where[min(i + 8, found - 1)] * width)
-            count, row, out = np.float64(counts[which[i]]), values[where[i]], sums[document]
-            for component in range(components):
-                out[component] += count * row[component]
-        for component in range(components if components <= _FEW_COMPONENTS else 0):
-            total = 0.0
-            for i in range(found):
-                prefetch(values, where[min(i + 32, found - 1)] * width)
-                total += np.float64(counts[which[i]]) * values[where[i], component]
-            sums[document, component] += total
-        for i in range(found if width > components else 0):
-            square = np.float64(counts[which[i]]) ** 2
-            seen += square * np.float64(values[where[i], components]) ** 2
-            unseen -= square
-        squares[document] += seen + unseen * unseen_scale**2

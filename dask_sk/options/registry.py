@@ -18,6 +18,10 @@ class Registry(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         return _load(f"dask_sk.{self._places[name]}")
 
+    def __contains__(self, name: object) -> bool:
+        """Unlike a Mapping's own, it does not load the part."""
+        return name in self._places
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)
 
