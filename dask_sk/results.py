@@ -199,9 +199,18 @@ class EvaluateResult(JobResult, Work, Scored, total=False):
     paper: dict[str, Any]  # in `demo`, the same keys for `--preset paper`
 
 
+class Shards(TypedDict):
+    written: int  # in this run
+    reused: int  # those that were already done. Every other count includes them
+    failed: dict[str, str]  # what is wrong with each, by its name
+
+
 class PredictResult(JobResult):
     output: str | None  # where it was written
-    predicted: dict[str, int]  # rows, by label; empty for numbers
+    written: int  # rows, which `--only` may make fewer than the documents
+    shards: NotRequired[Shards]  # if the output is a folder
+    ok: bool  # whether no shard failed
+    predicted: dict[str, int]  # documents, by label, written or not; empty for numbers
     without_label: int  # rows that were given no label
     unseen: int  # the documents with no known n-gram
 

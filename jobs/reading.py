@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,7 +14,6 @@ from dask_sk.evaluation.folds import link_groups
 from dask_sk.inference.text import AS_TYPED, Preparation
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.worker_reading import Prepare, read_anywhere
 from dask_sk.learn.splits import (
     SIDES,
     Split,
@@ -214,8 +213,11 @@ def read_documents(
 
 
 def _prepared_batches(
-    session: Session, reading: Reading, how: ReadOptions, prepare: Prepare
+    session: Session, reading: Reading, how: ReadOptions, prepare: Callable[[Batch], Batch]
 ) -> Iterator[Batch]:
+    # It loads dask, which a command that only says what it has read can do without.
+    from dask_sk.jobs.worker_reading import read_anywhere
+
     if how.limit or how.sample:
         # Which rows these take from a file depends on the files before it.
         return map(prepare, reading.batches())

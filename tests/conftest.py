@@ -9,6 +9,7 @@ from corpora import make_ratings, make_reviews, make_tagged, write_csv
 from hypothesis import settings
 from typer.testing import CliRunner
 
+import dask_sk
 from dask_sk.cli.app import app
 
 # A model records its date, and tests compare models byte for byte.
@@ -31,6 +32,14 @@ class Ran(NamedTuple):
 @pytest.fixture
 def reviews(tmp_path):
     return write_csv(tmp_path / "reviews.csv", make_reviews(240))
+
+
+@pytest.fixture(scope="session")
+def two_classes(tmp_path_factory):
+    """A saved model of 'neg' and 'pos', with the defaults."""
+    folder = tmp_path_factory.mktemp("two-classes")
+    dask_sk.train(write_csv(folder / "in.csv", make_reviews(120)), model=folder / "model")
+    return folder / "model"
 
 
 @pytest.fixture

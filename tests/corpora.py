@@ -1,7 +1,11 @@
 """Small seeded corpora of model-written words."""
 
 import csv
+import json
 import random
+from pathlib import Path
+
+from xopen import xopen
 
 WORDS = {
     "neg": "awful boring broken dreadful flimsy tedious useless waste",
@@ -60,3 +64,16 @@ def write_csv(path, rows, header=("text", "label", "domain")):
 def read_csv(path):
     with open(path, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def write_lines(path, rows):
+    """Write JSON Lines, compressed as the name says."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with xopen(path, "w", threads=0) as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    return path
+
+
+def read_lines(path):
+    with xopen(path, threads=0) as file:
+        return list(map(json.loads, file))

@@ -30,6 +30,14 @@ def test_a_loaded_model_answers_with_scikit_learn_alone(folder):
     assert loaded_by(code, folder) & {*NEVER, "sklearn"} == {"sklearn"}
 
 
+@pytest.mark.parametrize("given", ["-", "reviews.csv"])
+def test_the_predict_command_answers_a_few_texts_with_numpy_alone(folder, given):
+    code = "import io, sys; sys.stdin = io.TextIOWrapper(io.BytesIO(b'a superb film\\n'))\n"
+    code += "from dask_sk.cli.app import app\n"
+    code += f"assert not app(['predict', 'model', '{given}'], standalone_mode=False)"
+    assert loaded_by(code, folder).isdisjoint({*NEVER, "pandas", "pyarrow", "scipy", "sklearn"})
+
+
 @pytest.mark.slow
 def test_a_stream_of_single_texts_comes_to_use_the_compiled_loops(folder):
     code = "import dask_sk; model = dask_sk.load_model('model')\n"

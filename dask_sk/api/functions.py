@@ -120,6 +120,9 @@ def predict(
     model: Place,
     *inputs: Inputs,
     output: Place | None = None,
+    output_format: str | None = None,
+    keep_columns: str | Sequence[str] | None = None,
+    only: str | int | Iterable[str | int] | None = None,
     top: int | None = None,
     details: bool = False,
     min_probability: float | None = None,
@@ -147,7 +150,8 @@ def predict(
 ) -> PredictResult:
     """Write a row of id, label and score for each document, as ``dask-sk predict`` does.
 
-    Without ``output`` the rows go to standard output.
+    Without ``output`` the rows go to standard output. Where it is a folder, a bad shard raises
+    nothing, so that the others finish: it gives a `CorpusWarning`, and ``ok`` is False.
     """
     return _run("predict", locals(), model, *inputs)
 

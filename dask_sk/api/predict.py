@@ -1,61 +1,126 @@
-"""Classifying a stream of documents with a saved model."""
+"""Classifying documents with a saved model: into one file, into a folder, or as they arrive."""
 
+import os
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
 from dask_sk.errors import without_secrets
 from dask_sk.evaluation import diagnostics
-from dask_sk.inference.model import BATCH_CHARACTERS
-from dask_sk.inference.text import batches
-from dask_sk.jobs.prediction.projecting import batch_documents, open_model, project
+from dask_sk.inference import Model
+from dask_sk.jobs.prediction.projecting import batches_for, open_model, project_texts
 from dask_sk.jobs.reading import job_result, say_what_was_read
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.messages import listed
 from dask_sk.options.commands import PredictCommand
-from dask_sk.options.paths import Inputs, Place, paths_of
-from dask_sk.readers import Reading, Record
-from dask_sk.reports.destinations import check_output
-from dask_sk.reports.files import table_file
+from dask_sk.options.paths import Input, Inputs, Place, is_place, paths_of
+from dask_sk.readers import Reading
+from dask_sk.readers.arrival import Arrival
+from dask_sk.readers.batches import Batch
+from dask_sk.readers.examples import RecordPass
+from dask_sk.readers.locations import is_stream
+from dask_sk.readers.records import Request
+from dask_sk.readers.sources import STANDARD_INPUT
+from dask_sk.reports.answers import AnswerFile
+from dask_sk.reports.destinations import check_output, is_folder
+from dask_sk.reports.output_formats import named_format
 from dask_sk.reports.predictions import Predictions
+from dask_sk.reports.tally import Tally
 from dask_sk.results import PredictResult
-
-# Up to this many batches, starting workers would cost more than it saves.
-_SMALL_BATCHES = 16
+from dask_sk.storage.models import SavedModel
 
 
 def predict(
     session: Session, options: PredictCommand, model: Place, *inputs: Inputs
 ) -> PredictResult:
-    saved, output = open_model(model, options.embed), options.output
-    header = saved.header
-    table, unseen, ids = Predictions(header, options), 0, deque[str]()
-    check_output(output, paths_of(inputs), model, header.encoder.name if header.encoder else None)
-    with table_file(output) as write_rows:
-        reading = Reading(paths_of(inputs), options.reading, "ignored", header.remembered)
-        stream = batches(_texts(reading, ids), batch_documents(header), BATCH_CHARACTERS)
-        first = list(islice(stream, _SMALL_BATCHES + 1))
-        is_small = len(first) <= _SMALL_BATCHES and not options.cluster.is_given
-        projected = project(session.here() if is_small else session, saved, chain(first, stream))
-        write_rows([["id", *table.names]])
-        with session.progress.stage("predict"):
-            for batch in projected:
-                labels, *numbers = table.columns(batch)
-                write_rows(zip([ids.popleft() for _ in labels], labels, *numbers, strict=True))
-                unseen += int((batch.known == 0).sum())
-                session.progress.advance(len(labels))
-        say_what_was_read(session.progress, reading.report)
-        documents, is_fused = reading.report.documents, bool(header.dimensions)
-        diagnostics.warn_of_unseen(unseen, documents, header.feature_map.ngrams, is_fused=is_fused)
-    return {
-        **job_result(session, reading.report),
+    saved, paths, output = open_model(model, options.embed), paths_of(inputs), options.output
+    header, more = saved.header, dict[str, Any]()
+    labels = Predictions(header, options).labels
+    models = [os.fspath(model), *([header.encoder.name] if header.encoder else [])]
+    if is_folder(output):
+        from dask_sk.api.filtering import filter_shards
+
+        tally, shards = filter_shards(session, options, saved, paths, *models)
+        more = {"shards": shards, "ok": not shards["failed"]}
+    else:
+        check_output(output, paths, *models)
+        tally = _write_file(session, options, saved, paths)
+    if tally.renamed:
+        tally.read.note(f"Beside the input's own columns, answers are {listed(tally.renamed, 5)}.")
+    say_what_was_read(session.progress, tally.read)
+    ngrams, is_fused = header.feature_map.ngrams, bool(header.dimensions)
+    diagnostics.warn_of_unseen(tally.unseen, tally.read.documents, ngrams, is_fused=is_fused)
+    result: Any = {
+        **job_result(session, tally.read),
         "output": None if output is None else without_secrets(output),
-        "predicted": table.counts,
-        "without_label": table.without_label,
-        "unseen": unseen,
+        "written": tally.written,
+        "predicted": {label: tally.predicted[label] for label in labels},
+        "without_label": tally.without_label,
+        "unseen": tally.unseen,
+        "ok": True,
     }
+    return result | more
 
 
-def _texts(records: Iterable[Record], ids: deque[str]) -> Iterator[str]:
-    for record in records:
-        ids.append(record.id)
-        yield record.text
+def _write_file(
+    session: Session, options: PredictCommand, saved: SavedModel, inputs: list[Input]
+) -> Tally:
+    how = named_format(options.output, options.output_format)
+    with AnswerFile(saved.header, options, options.output, how) as answers:
+        if not _is_conversation(options, inputs):
+            _answer_all(session, options, saved, inputs, answers)
+            return answers.tally
+        # A caller may wait for the header before it sends a line.
+        if not answers.keeper:
+            answers.start()
+        request = Request(
+            options.reading, "ignored", saved.header.remembered, keeper=answers.keeper
+        )
+        if (arrival := Arrival(request)).format:
+            _answer_each(saved.load(), arrival, answers)
+            answers.tally.read = request.report
+        else:
+            _answer_all(session, options, saved, [arrival.whole()], answers)
+    return answers.tally
+
+
+def _is_conversation(options: PredictCommand, inputs: list[Input]) -> bool:
+    """Whether standard input alone is to be answered, by this process, to a waiting reader."""
+    is_piped = [is_place(each) and os.fspath(each) for each in inputs] == [STANDARD_INPUT]
+    is_awaited = is_stream(os.fspath(options.output or STANDARD_INPUT))
+    return is_piped and is_awaited and not options.cluster.is_given and not options.reading.sample
+
+
+def _answer_each(model: Model, arrival: Arrival, answers: AnswerFile) -> None:
+    def answer(documents: list[tuple]) -> None:
+        for batch in batches_for(model.header, documents, answers.keeper):
+            answers.write(batch, model.project(batch.texts))
+
+    arrival.deliver(answer)
+
+
+def _answer_all(
+    session: Session, options: PredictCommand, saved: SavedModel, inputs: list, answers: AnswerFile
+) -> None:
+    header, keeper, unanswered = saved.header, answers.keeper, deque[Batch]()
+    reading = Reading(inputs, options.reading, "ignored", header.remembered)
+
+    def read(examples: RecordPass) -> Iterator[Batch]:
+        return batches_for(header, examples.documents(examples.sources), keeper)
+
+    def texts() -> Iterator[list[str]]:
+        batches = reading.batches(read, keeper)
+        if options.reading.sample:
+            # It has left a few documents in each.
+            batches = batches_for(header, chain.from_iterable(map(Batch.rows, batches)), keeper)
+        for batch in batches:
+            unanswered.append(batch)
+            yield batch.texts
+
+    projected = project_texts(session, saved, texts())
+    with session.progress.stage("predict"):
+        for each in projected:
+            answers.write(unanswered.popleft(), each)
+            session.progress.advance(len(each.known))
+    answers.tally.read = reading.report

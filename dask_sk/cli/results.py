@@ -92,7 +92,11 @@ def show_prediction(result: results.PredictResult) -> None:
         rows = [[name, f"{count:,}"] for name, count in given]
         print_table(Table("Commonest labels", ["label", "rows"], rows).cut(10, "label"))
         say()
-    say(f"Wrote {counted(result['documents'], 'prediction')}{by_label} to {result['output']}")
+    some = f"{result['written']:,} of " * (result["written"] < result["documents"])
+    say(f"Wrote {some}{counted(result['documents'], 'prediction')}{by_label} to {result['output']}")
+    if shards := result.get("shards"):
+        done = f"{shards['written']:,} written, {shards['reused']:,} reused"
+        say(f"Shards: {done}, {len(shards['failed']):,} failed.")
 
 
 def show_export(result: results.ExportResult) -> None:

@@ -159,17 +159,17 @@ def label_columns(name: str, value: Any) -> str | list[str]:
 def conditions(name: str, value: Any) -> tuple[str, ...]:
     """Texts such as ``COLUMN=VALUE``, or a mapping from columns to a value or a list of them."""
     if isinstance(value, Mapping):
-        value = [f"{column}={each}" for column, some in value.items() for each in _listed(some)]
-    for each in _listed(value):
+        value = [f"{column}={each}" for column, some in value.items() for each in listed(some)]
+    for each in listed(value):
         if not isinstance(each, str) or not re.match(r"[^=]*[^=!<>\s]\s*=(?!=)", each):
             raise InputError(f"{name} is {each!r}, but must be COLUMN=VALUE, such as split=train.")
-    return tuple(_listed(value))
+    return tuple(listed(value))
 
 
 def rows(name: str, value: Any) -> frozenset[int]:
     """Row numbers, from numbers or from text such as ``"2,3"`` or ``"2-5"``."""
     found = set[int]()
-    for part in (part for each in _listed(value) for part in str(each).split(",")):
+    for part in (part for each in listed(value) for part in str(each).split(",")):
         ends = re.fullmatch(r" *(\d{1,15}) *(?:[-–] *(\d{1,15}) *)?", part)
         first, last = (int(ends[1]), int(ends[2] or ends[1])) if ends else (0, 0)
         if not 1 <= first <= last or len(found) + last - first >= _MOST_SKIPPED_ROWS:
@@ -181,7 +181,7 @@ def rows(name: str, value: Any) -> frozenset[int]:
     return frozenset(found)
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 

@@ -24,6 +24,7 @@ from dask_sk.options.presets import Made
 from dask_sk.options.registry import FORMS
 
 DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
+OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 _FOLDS = "The cross-validation's folds. The default is {}."
 _STUDIED = ("presence", "intersection", "spectrum")
 _REPORT = "The folder for the report and the tables."
@@ -38,6 +39,20 @@ _ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
 def _inputs(help: str, metavar: str) -> Any:
     """An option whose value is kept as a list, since a data frame has no truth value."""
     return option(None, help, metavar, lambda _, given: paths_of(given), list[str])
+
+
+def _kept(name: str, given: Any) -> tuple[str, ...]:
+    """Columns' names, alone, in a list or between commas."""
+    named = checks.columns(name, given)
+    parts = (named if isinstance(named, str) else ",".join(named)).split(",") if named else []
+    names = tuple(dict.fromkeys(checks.column(name, part).strip() for part in parts))
+    return ("all",) if "all" in names else names
+
+
+def _labels(name: str, given: Any) -> tuple[str, ...]:
+    if not (labels := tuple(map(str, checks.listed(given)))):
+        raise InputError(f"{name} is empty, so no row would be written. Give a label.")
+    return labels
 
 
 class SessionOptions(Options):
@@ -179,13 +194,29 @@ class EvaluateCommand(_LearningCommand):
 
 
 class PredictCommand(JobOptions):
-    """Write an id, a label and a score for each document, in input order.
+    """Write an id, a label and a score for each document, in input order, or filter by label.
 
-    An INPUT of - reads standard input.
+    An INPUT of - reads standard input, and answers each line as it arrives. A folder as --output
+    gets a file for each input file, and a rerun skips those that are done.
     """
 
     store: None = None
-    output: Place | None = option(None, _OUTPUT.format("A .csv or .tsv"), "FILE", flag_default="-")
+    output: Place | None = option(
+        None, _OUTPUT.format("A .csv, .tsv, .jsonl or .parquet, a folder"), "PATH", flag_default="-"
+    )
+    output_format: str | None = one_of(
+        None, "The format, in place of the suffix's, each shard's, or CSV", OUTPUT_FORMATS
+    )
+    keep_columns: Any = option(
+        None, "Write these columns of the input too: a,b or all.", "NAMES", _kept, list[str]
+    )
+    only: Any = option(
+        None,
+        "Write only rows with this label. It may be repeated.",
+        "LABEL",
+        _labels,
+        list[str],
+    )
     top: int | None = whole(None, "Add the N best labels, with their scores and probabilities.")
     details: bool = switch(False, "Add the runner-up, its margin, and the share of known n-grams.")
     min_probability: float | None = option(None, "Give no label below this.", "NUMBER", _share)

@@ -13,6 +13,7 @@ from dask_sk.errors import DaskSKError, InputError
 from dask_sk.messages import first_line
 from dask_sk.readers.columns import choose_columns, name_key
 from dask_sk.readers.frames import batch_rows
+from dask_sk.readers.keeping import Keeper
 from dask_sk.readers.nested import flattened
 from dask_sk.readers.objects import object_rows
 from dask_sk.readers.records import Format, Request, Row
@@ -86,8 +87,10 @@ def _arrow_errors(source: Source, kind: str) -> Iterator[None]:
 def _rows(schema: Any, batches: Callable, source: Source, request: Request) -> Iterator[Row]:
     """The columns are the file's own, and the folders' ``name=value``."""
     own, classes = set(map(name_key, schema.names)), _class_names(schema)
-    folders = {k: v for k, v in _partition(source).items() if name_key(k) not in own}
+    folders = {k: v for k, v in partition_of(source.path).items() if name_key(k) not in own}
     names, options = [*schema.names, *folders], request.options
+    if request.keeper:
+        batches = _keeping(batches, schema, folders, request.keeper)
     if options.literal_labels or options.task == "regress" or options.rating_column:
         classes = {name: range(len(each)) for name, each in classes.items()}
 
@@ -104,6 +107,36 @@ def _rows(schema: Any, batches: Callable, source: Source, request: Request) -> I
     used = [names[at] for at in columns.used]
     stored = batches(columns=[name for name in used if name not in folders])
     return batch_rows(([values(b, n) for n in used] for b in stored), columns, source.name, request)
+
+
+def _keeping(batches: Callable, schema: Any, folders: dict[str, str], keeper: Keeper) -> Callable:
+    """The same ``batches``, which also read the kept columns and add them."""
+    import pyarrow
+
+    needed = (name for name, value in folders.items() if keeper.implied.get(name) != value)
+    fields = [*schema, *((name, "string") for name in needed)]
+    chosen = keeper.choose(pyarrow.schema(fields, schema.metadata)).values()
+
+    def column(batch: Any, name: str) -> Any:
+        return pyarrow.repeat(folders[name], len(batch)) if name in folders else batch[name]
+
+    def keeping(columns: list[str] | None) -> Iterator[Any]:
+        wanted = columns and [name for name in schema.names if name in {*columns, *chosen}]
+        for batch in batches(columns=wanted):
+            keeper.add_arrays([column(batch, name) for name in chosen])
+            yield batch
+
+    return keeping
+
+
+def parquet_codec(source: Source) -> str | None:
+    """How a file's first column is compressed, by the name that the writer knows."""
+    import pyarrow.parquet
+
+    with open_bytes(source) as stream, _arrow_errors(source, "Parquet"):
+        about = pyarrow.parquet.read_metadata(stream)
+        codec = about.row_group(0).column(0).compression if about.num_row_groups else None
+    return "none" if codec == "UNCOMPRESSED" else codec
 
 
 def _class_names(schema: Any) -> dict[str, Any]:
@@ -123,9 +156,9 @@ def _named(value: Any, names: Sequence) -> Any:
     return names[value] if value >= 0 else None
 
 
-def _partition(source: Source) -> dict[str, str]:
+def partition_of(path: str) -> dict[str, str]:
     """The columns that Hive and Spark write as the folders around a file, always as text."""
-    around = reversed(posixpath.dirname(source.path).split("/"))
+    around = reversed(posixpath.dirname(path).split("/"))
     folders = {name.partition("=")[0]: name for name in takewhile(lambda name: "=" in name, around)}
     if not folders:
         return {}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, repeat
 from typing import Any, NamedTuple
 
+from dask_sk.readers.keeping import Keeper
 from dask_sk.readers.records import Record, WeightedRecord
 
 # A batch ends after so many characters, and each row counts as so many more than it has.
@@ -11,7 +12,7 @@ _CHARACTERS, _ROW_CHARACTERS = 1 << 20, 512
 
 
 class Batch(NamedTuple):
-    """The columns of some records. They hold only built-in values."""
+    """The columns of some records. Unless a `Keeper` adds some, all values are built-in."""
 
     texts: Any  # which a job may replace with what it makes of them
     labels: Sequence[Any]
@@ -20,6 +21,7 @@ class Batch(NamedTuple):
     groups: Sequence[str | None]
     weights: Sequence[Any]
     numbers: Sequence[int]  # of the rows, in their pass
+    kept: Sequence[Any]  # each one's `KeptRow`
     rows_before: int = 0  # in the corpus, before that pass began
 
     @classmethod
@@ -33,6 +35,10 @@ class Batch(NamedTuple):
     def ids(self) -> list[str]:
         pairs, before = zip(self.given_ids, self.numbers, strict=True), self.rows_before
         return [str(before + number) if id_ is None else id_ for id_, number in pairs]
+
+    def rows(self) -> Iterator[tuple]:
+        """The inverse of `of`."""
+        return zip(*self[:-1], strict=True)
 
     def where(self, taken: list[bool]) -> "Batch":
         columns: list = [list(compress(column, taken)) for column in self[:-1]]
@@ -58,5 +64,20 @@ def batched(documents: Iterable[tuple]) -> Iterator[Batch]:
         if (size := size + len(document[0]) + _ROW_CHARACTERS) >= most:
             yield Batch.of(values)
             values, size, most = [], 0, min(2 * most, _CHARACTERS)
+    if values:
+        yield Batch.of(values)
+
+
+def full_batches(
+    documents: Iterable[tuple], rows: int, characters: int, keeper: Keeper
+) -> Iterator[Batch]:
+    """Batches that end at so many rows, or characters of text and of kept columns."""
+    values, count, size = list[Any](), 0, -keeper.taken
+    for document in documents:
+        values += document
+        count, size = count + 1, size + len(document[0])
+        if count == rows or size + keeper.taken >= characters:
+            yield Batch.of(values)
+            values, count, size = [], 0, -keeper.taken
     if values:
         yield Batch.of(values)

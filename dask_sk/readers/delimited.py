@@ -20,9 +20,9 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 def read_delimited(source: Source, request: Request) -> Iterator[Row]:
     head = read_head(source, encoding := request.options.encoding)
-    dialect, _ = find_dialect(head, request, "\t" if source.format == "tsv" else ",")
+    dialect = dialect_of(source, head, request)
     declared, request.position.unit = int(bool(_SEPARATOR_LINE.match(head))), "line"
-    with open_lines(source, encoding) as lines:
+    with open_lines(source.arrived, encoding) as lines:
         first = _first_rows(lines, dialect, request, declared)
     if not any(map(filled, first)):
         return
@@ -95,6 +95,10 @@ class _Table:
     def _refusal(self, problem: str) -> InputError:
         position = self._request.position
         return InputError(f"{self._name}, {position}, has {problem} {position.remedy}")
+
+
+def dialect_of(source: Source, head: str, request: Request) -> dict:
+    return find_dialect(head, request, "\t" if source.format == "tsv" else ",")[0]
 
 
 def find_dialect(head: str, request: Request, expected: str) -> tuple[dict, bool]:

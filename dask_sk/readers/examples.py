@@ -20,6 +20,7 @@ from dask_sk.readers.sources import Source
 _NO_LABEL = "rows without a label"
 _NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
 _ANSWERS = ("accept", "reject", "ignore")
+_NOTHING: dict = {}
 
 
 class RecordPass:
@@ -37,8 +38,12 @@ class RecordPass:
         return self.read(self.sources)
 
     def read(self, sources: list[Source]) -> Iterator[Batch]:
+        return batched(self.documents(sources))
+
+    def documents(self, sources: list[Source]) -> Iterator[tuple]:
+        """Each one's value for every column of a `Batch`."""
         limit = min(self.request.options.limit or maxsize, maxsize)
-        return batched(islice(chain.from_iterable(map(self._of, sources)), limit))
+        return islice(chain.from_iterable(map(self._of, sources)), limit)
 
     def join(self, part: "RecordPass") -> None:
         """Go on as if this pass had read the files that ``part`` did."""
@@ -52,7 +57,8 @@ class RecordPass:
     def _of(self, source: Source) -> Iterator[tuple]:
         request, options, position = self.request, self.request.options, self.request.position
         needs_label, skip = request.labels == "required", request.report.skip
-        request.start_file()
+        keeper = request.keeper or None  # which is quicker to test, for every row
+        request.start_file(source)
         labels, kept, targets = SourceLabels(source, self.targets, request), 0, array("d")
         if needs_label and source.format == "documents" and labels[None] is None:
             self.rows += 1
@@ -64,6 +70,7 @@ class RecordPass:
         for number, row in enumerate(rows_of(source, request), self.rows):
             text, cell, id_, domain, group = row[:5]
             answer = row[6] if len(row) > 6 else None
+            own = keeper.take() if keeper else _NOTHING
             if wanted and not all(map(contains, wanted, map(_value_key, row[7:]))):
                 skip("rows that --where leaves out")
                 continue
@@ -84,7 +91,7 @@ class RecordPass:
                 kept, last = kept + 1, position.row
                 if kept <= 2 and last:
                     self.edges.append((label, source.name, last))
-                yield (document := (text or "", label, id_, domain, group, weight, number))
+                yield (document := (text or "", label, id_, domain, group, weight, number, own))
         self.rows = number + 1
         if not kept:
             self._report_empty(source)

@@ -11,6 +11,7 @@ from dask_sk.errors import InputError
 from dask_sk.messages import quoted
 from dask_sk.options.registry import READERS
 from dask_sk.readers.columns import Columns, choose_columns
+from dask_sk.readers.keeping import Keeper
 from dask_sk.readers.records import Request, Row
 from dask_sk.readers.sources import Source
 
@@ -104,8 +105,17 @@ def rows_of(source: Source, request: Request) -> Iterator[Row]:
         return READERS[str(source.format)].read(source, request)
     names = column_names(source.frame) or []
     columns = choose_columns(list(map(str, names)), source.name, request)
-    batches = pieces(source.frame, [names[at] for at in columns.used])
+    if request.keeper:
+        batches = _keeping(pieces(source.frame, names), columns, request.keeper)
+    else:
+        batches = pieces(source.frame, [names[at] for at in columns.used])
     return batch_rows(batches, columns, source.name, request)
+
+
+def _keeping(batches: Iterable[list], columns: Columns, keeper: Keeper) -> Iterator[list]:
+    for batch in batches:
+        keeper.add_columns(columns.names, batch)
+        yield [batch[at] for at in columns.used]
 
 
 def batch_rows(batches: Iterable, columns: Columns, name: str, request: Request) -> Iterator[Row]:

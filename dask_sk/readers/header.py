@@ -81,6 +81,7 @@ def documents(rows: Iterable, columns: Columns, head: list, request: Request) ->
     name = columns.names[at].lower()
     longest = len(name) + 4 if keys[1:] and "width" not in request.chosen else -1
     pick, starts_total = columns.pick, re.compile(rf"\s*($|{_TOTAL})", re.I).match
+    pick = request.keeper.adding_cells(columns.names, pick) if request.keeper else pick
     for cells in rows:
         if total:
             yield pick(total)

@@ -9,11 +9,20 @@ from typing import IO, Any
 from dask_sk.errors import InputError
 from dask_sk.messages import first_line, quoted
 from dask_sk.readers import label_studio
+from dask_sk.readers.cells import filled
 from dask_sk.readers.json_layouts import documents
 from dask_sk.readers.nested import flattened
-from dask_sk.readers.objects import Numbered, object_rows
+from dask_sk.readers.objects import HEAD_OBJECTS, Numbered, object_rows
 from dask_sk.readers.records import Format, Request, Row
-from dask_sk.readers.sources import MAX_LINE, Source, characters, open_lines, open_text, too_long
+from dask_sk.readers.sources import (
+    MAX_LINE,
+    Source,
+    characters,
+    open_lines,
+    open_text,
+    read_head,
+    too_long,
+)
 
 MAX_NESTING = 200
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
@@ -23,7 +32,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def read_json_lines(source: Source, request: Request) -> Iterator[Row]:
-    return object_rows(_line_objects(source, request), source.name, "line", request)
+    first = _arrived(source, request) if source.arrival else HEAD_OBJECTS
+    return object_rows(_line_objects(source, request), source.name, "line", request, first)
+
+
+def _arrived(source: Source, request: Request) -> int:
+    """How many objects a stream gives before it must be waited for."""
+    lines = read_head(source, request.options.encoding).split("\n")
+    return max(len(filled(lines)) - len(request.options.skip_rows or ()), 1)
 
 
 def read_json(source: Source, request: Request) -> Iterator[Row]:
@@ -51,6 +67,8 @@ def _line_objects(source: Source, request: Request) -> Iterator[Numbered]:
             if line.count("{") + line.count("[") > MAX_NESTING and _depth(value) > MAX_NESTING:
                 raise _too_deep(f"{source.name}, line {number},")
             fields = _fields(value, f"{source.name}, line {number},", controls, request)
+            if request.keeper:
+                request.keeper.add(value if type(value) is dict else fields, len(line))
             yield number, _whole_characters(fields) if "\\ud" in line.lower() else fields
 
 
@@ -98,7 +116,10 @@ def _file_objects(source: Source, request: Request) -> Iterator[Numbered]:
     try:
         values = documents(partial(_events, source, request), source.name, request)
         for number, value in request.unskipped(enumerate(values, 1)):
-            yield number, _fields(value, f"{source.name}, item {number},", controls, request)
+            fields = _fields(value, f"{source.name}, item {number},", controls, request)
+            if request.keeper:
+                request.keeper.add(value if type(value) is dict else fields, len(repr(value)))
+            yield number, fields
     except ijson.JSONError as error:
         raise InputError(
             f"{source.name} is not valid JSON ({_reason(error)}). Mend it or, if it has an "

@@ -55,7 +55,7 @@ def _loose_files(files: list[Source], request: Request) -> list[Source]:
 
 
 def _folder(folder: Source, several_folders: bool, request: Request) -> list[Source]:
-    files = _data_files(folder, request)
+    files = data_files(folder, request)
     in_label_folders = _depth(files[0]) > 0 or is_usual_label(files[0].folder_name)
     if not _are_documents(files, in_label_folders or _are_single(files, request), request):
         described = _described(files, request)
@@ -131,7 +131,7 @@ def _depth(file: Source) -> int:
     return str(file.id).count("/")
 
 
-def _data_files(folder: Source, request: Request) -> list[Source]:
+def data_files(folder: Source, request: Request) -> list[Source]:
     """The files of a folder that hold the corpus, each with its relative path as its id."""
     with reading_errors(folder.name):
         names, join = in_order(_walk(folder, folder.path)), posixpath.join

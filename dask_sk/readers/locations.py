@@ -2,11 +2,12 @@
 
 import glob
 import os
-import shutil
 import sys
 import tempfile
 import weakref
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 from dask_sk.errors import InputError, MissingFileError, without_secrets
@@ -15,6 +16,8 @@ from dask_sk.readers.formats import in_order
 from dask_sk.readers.sources import STANDARD_INPUT, Source, is_hidden, outage, reading_errors
 from dask_sk.storage.remote import is_outage, is_s3, is_web, open_filesystem, web_filesystem
 from dask_sk.storage.temporary import temporary_prefix
+
+_BLOCK_BYTES = 1 << 18
 
 
 def locate(given: str) -> list[Source]:
@@ -88,14 +91,24 @@ def is_stream(given: str) -> bool:
     return given == STANDARD_INPUT or is_special
 
 
-def spooled(given: str) -> Source:
+def blocks_of(given: str) -> Iterator[bytes]:
+    """A stream's bytes, as they come."""
+    with reading_errors(_stream_name(given)), ExitStack() as stack:
+        is_input = given == STANDARD_INPUT
+        stream: Any = sys.stdin.buffer if is_input else stack.enter_context(open(given, "rb"))
+        yield from iter(partial(stream.read1, _BLOCK_BYTES), b"")
+
+
+def spooled(given: str, blocks: Iterable[bytes]) -> Source:
     """A stream kept in a temporary file, because finding its format needs a second look."""
     file = tempfile.NamedTemporaryFile(prefix=temporary_prefix(), suffix=".txt")  # noqa: SIM115
-    is_input = given == STANDARD_INPUT
-    with reading_errors(name := "standard input" if is_input else given), ExitStack() as stack:
-        stream = sys.stdin.buffer if is_input else stack.enter_context(open(given, "rb"))
-        shutil.copyfileobj(stream, file)
+    with reading_errors(name := _stream_name(given)):
+        file.writelines(blocks)
         file.flush()
     location = _location(*filesystem_of(file.name), name, given)
     weakref.finalize(location, file.close)
     return location
+
+
+def _stream_name(given: str) -> str:
+    return "standard input" if given == STANDARD_INPUT else given

@@ -10,7 +10,7 @@ from dask_sk.readers.columns import choose_columns, name_key
 from dask_sk.readers.nested import ABSENT, leads_somewhere, reach
 from dask_sk.readers.records import Request, Row
 
-_HEAD_OBJECTS = 1000
+HEAD_OBJECTS = 1000
 _HEAD_CHARACTERS = 1 << 23
 
 # An object's number, which counts lines or items, and its fields.
@@ -18,11 +18,11 @@ Numbered = tuple[int, dict[str, Any]]
 
 
 def object_rows(
-    objects: Iterable[Numbered], name: str, unit: str, request: Request
+    objects: Iterable[Numbered], name: str, unit: str, request: Request, first: int = HEAD_OBJECTS
 ) -> Iterator[Row]:
-    """Read objects as a table whose columns are the fields of the first of them."""
+    """Read objects as a table whose columns are the fields of the ``first`` of them."""
     objects = iter(objects)
-    if not (head := _head(objects)):
+    if not (head := _head(objects, first)):
         return
     samples = [fields for _, fields in head]
     paths = [path for path in request.named_columns if leads_somewhere(path, samples)]
@@ -58,11 +58,11 @@ def _has(fields: dict[str, Any], names: list[str]) -> bool:
     return any(reach(fields, name) is not ABSENT for name in names)
 
 
-def _head(objects: Iterator[Numbered]) -> list[Numbered]:
+def _head(objects: Iterator[Numbered], most: int) -> list[Numbered]:
     head, characters = [], 0
     for number, fields in objects:
         head.append((number, fields))
         characters += sum(len(value) for value in fields.values() if isinstance(value, str))
-        if len(head) == _HEAD_OBJECTS or characters > _HEAD_CHARACTERS:
+        if len(head) == most or characters > _HEAD_CHARACTERS:
             break
     return head

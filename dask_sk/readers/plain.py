@@ -23,12 +23,14 @@ def read_document(source: Source, request: Request) -> Iterator[Row]:
         text = stream.read(MAX_LINE + 1)
     if len(text) > MAX_LINE:
         raise too_long(source, "a text")
+    _keep(request, text=text)
     yield text, None, *others
 
 
 def read_lines(source: Source, request: Request) -> Iterator[Row]:
     others = _other_cells(source, request)
     for _, line in _lines(source, request):
+        _keep(request, text=line)
         yield line, None, *others
 
 
@@ -43,14 +45,21 @@ def read_fasttext(source: Source, request: Request) -> Iterator[Row]:
                 f"{source.name}, line {number}, has the label {quoted(labels[0])}, which seems to "
                 f"run into the text. A label ends at a space, so put one after each. {AS_SPELLED}"
             )
+        _keep(request, text=text, label=list(labels))
         yield text, labels or None, *others
+
+
+def _keep(request: Request, **fields: object) -> None:
+    if request.keeper:
+        request.keeper.add(fields, 0)
 
 
 def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
     encoding = request.options.encoding
     # A stray carriage return inside a document must not split it, unless it is how lines end.
     head = read_head(source, encoding)
-    newline = "" if "\r" in head.rstrip() and "\n" not in head.rstrip() else "\n"
+    ends_by_return = "\r" in head.rstrip() and "\n" not in head.rstrip() and not source.arrival
+    newline = "" if ends_by_return else "\n"
     request.position.unit = "line"
     with open_lines(source, encoding, newline) as lines:
         for number, line in request.unskipped(enumerate(lines, 1)):

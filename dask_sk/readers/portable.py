@@ -25,7 +25,7 @@ class PortableFile(NamedTuple):
         source = replace(self.source, filesystem=filesystem_of(self.root)[0])
         source.filesystem.invalidate_cache()
         if _version(source, self.root) != self.version:
-            raise FileNotFoundError(f"{source.name} is another file here.")
+            raise FileNotFoundError("it has changed, or is another file on a worker")
         return source
 
 

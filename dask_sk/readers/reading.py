@@ -16,10 +16,11 @@ from dask_sk.readers.batches import Batch
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.examples import RecordPass, no_documents
 from dask_sk.readers.frames import column_names
+from dask_sk.readers.keeping import Keeper
 from dask_sk.readers.label_checks import check_classes, check_separator
 from dask_sk.readers.labels import Spellings, count_labels
 from dask_sk.readers.layout import plan_sources
-from dask_sk.readers.locations import is_stream, locate, spooled
+from dask_sk.readers.locations import blocks_of, is_stream, locate, spooled
 from dask_sk.readers.records import LabelMode, ReadReport, Record, Request
 from dask_sk.readers.sampling import sampled, strata
 from dask_sk.readers.sources import Source
@@ -65,9 +66,11 @@ class Reading:
         for batch in self.batches():
             yield from batch.records()
 
-    def batches(self, read: Callable[[RecordPass], Iterable[Batch]] = iter) -> Iterator[Batch]:
+    def batches(
+        self, read: Callable[[RecordPass], Iterable[Batch]] = iter, keeper: Keeper | None = None
+    ) -> Iterator[Batch]:
         """One iteration. ``read`` runs the pass, and may have the files read elsewhere."""
-        request, labels, empty = self._request.anew(), Counter[str](), 0
+        request, labels, empty = self._request.anew(keeper), Counter[str](), 0
         report = self.report = request.report
         self._chosen = request.chosen
         examples = RecordPass(plan_sources(self._given(), request), request)
@@ -114,7 +117,7 @@ class Reading:
 
     def _given(self) -> list[Source]:
         for path in (each for each in self._inputs if isinstance(each, str)):
-            self._found[path] = self._found.get(path) or [spooled(path)]
+            self._found[path] = self._found.get(path) or [spooled(path, blocks_of(path))]
         found = (self._found[each] if isinstance(each, str) else [each] for each in self._inputs)
         return [source for some in found for source in some]
 
@@ -124,6 +127,8 @@ def _named(batches: Iterable[Batch], spellings: Spellings) -> Iterator[Batch]:
 
 
 def _checked(given: Any) -> str | Source:
+    if isinstance(given, Source):
+        return given
     if is_place(given) and os.fspath(given):
         return os.fspath(given)
     if column_names(given) is None:

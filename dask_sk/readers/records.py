@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from dask_sk.options.groups import ReadOptions
 from dask_sk.readers.sources import Source
+
+if TYPE_CHECKING:
+    from dask_sk.readers.keeping import Keeper
 
 LabelMode = Literal["required", "optional", "ignored"]
 
@@ -83,19 +86,22 @@ class Request:
     report: ReadReport = field(default_factory=ReadReport)
     position: Position = field(default_factory=Position)
     chosen: dict[str, Any] = field(default_factory=dict)  # the columns' names, by their roles
+    keeper: "Keeper | None" = None  # if the input's own columns are wanted
 
     @property
     def named_columns(self) -> list[str]:
         remembered = (self.remembered.get(role, ()) for role in ("text", "label", "rating"))
         return [*self.options.named_columns, *(name for some in remembered for name in some)]
 
-    def anew(self) -> "Request":
+    def anew(self, keeper: "Keeper | None" = None) -> "Request":
         """The same request, for another pass."""
-        return replace(self, report=ReadReport(), position=Position(), chosen={})
+        return replace(self, report=ReadReport(), position=Position(), chosen={}, keeper=keeper)
 
-    def start_file(self) -> None:
+    def start_file(self, source: Source) -> None:
         self.position.unit, self.position.number, self.position.row = "row", 0, 0
         self.chosen.clear()
+        if self.keeper:
+            self.keeper.start_file(source.name, self.options.skip_rows or ())
 
     def blanked(self, number: int, cells: list[str]) -> list[str]:
         return [] if number in (self.options.skip_rows or ()) else cells

@@ -20,7 +20,16 @@ def read_reviews(source: Source, request: Request) -> Iterator[Row]:
     # The file's name gives the label, so no tag has to.
     labels = "optional" if request.labels == "required" else request.labels
     reviews = request.unskipped(_reviews(source, request.options.encoding))
-    return object_rows(reviews, source.name, "line", replace(request, labels=labels))
+    return object_rows(
+        _kept(reviews, request), source.name, "line", replace(request, labels=labels)
+    )
+
+
+def _kept(reviews: Iterator[Numbered], request: Request) -> Iterator[Numbered]:
+    for number, fields in reviews:
+        if request.keeper:
+            request.keeper.add(fields, len(repr(fields)))
+        yield number, fields
 
 
 def _reviews(source: Source, encoding: str | None) -> Iterator[Numbered]:

@@ -6,8 +6,8 @@ import json
 import posixpath
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -42,19 +42,26 @@ class Source:
     is_folder: bool = False
     frame: Any = None
     given: str = ""  # the folder or the pattern that it was found by
+    # A stream that is read once, as it arrives. The path then leads to a copy of its first lines.
+    arrival: Any = None
 
     @property
-    def _base_name(self) -> str:
+    def arrived(self) -> "Source":
+        """As much of it as can be read again, and without waiting."""
+        return replace(self, arrival=None) if self.arrival else self
+
+    @property
+    def base_name(self) -> str:
         return posixpath.basename(urlsplit(self.path).path if is_web(self.path) else self.path)
 
     @property
     def is_zip(self) -> bool:
-        return self._base_name.lower().endswith(".zip")
+        return self.base_name.lower().endswith(".zip")
 
     @property
     def file_name(self) -> str:
         """The last part of the path, without a compression suffix."""
-        stem, suffix = posixpath.splitext(self._base_name)
+        stem, suffix = posixpath.splitext(self.base_name)
         return stem if suffix.lower() in _COMPRESSION_SUFFIXES else stem + suffix
 
     @property
@@ -164,7 +171,7 @@ def content_suffix(source: Source) -> str:
 def open_text(source: Source, encoding: str | None, newline: str = "") -> Iterator[IO[str]]:
     """Open a file as text. Line ends are kept, and U+0085 and its like do not end a line."""
     is_unicode = encoding is None or codecs.lookup(encoding).name == "utf-8"
-    with open_bytes(source) as stream:
+    with nullcontext(source.arrival) if source.arrival else open_bytes(source) as stream:
         codec = json.detect_encoding(stream.peek(4)[:4]) if is_unicode else encoding
         try:
             yield io.TextIOWrapper(stream, codec, newline=newline)
@@ -183,7 +190,7 @@ def open_lines(source: Source, encoding: str | None, newline: str = "") -> Itera
 
     def whole_lines() -> str:
         """A block, and the rest of its last line. Reading line by line would be slower."""
-        pieces, size = [stream.read(_BLOCK_CHARACTERS)], 0
+        pieces, size = [stream.read(0 if source.arrival else _BLOCK_CHARACTERS)], 0
         while size <= MAX_LINE:
             pieces.append(piece := stream.readline(_BLOCK_CHARACTERS))
             if len(piece) < _BLOCK_CHARACTERS or piece[-1] == "\n":
@@ -209,7 +216,7 @@ def too_long(source: Source, what: str) -> InputError:
 
 def read_head(source: Source, encoding: str | None) -> str:
     """The start of a file, cut at a line's end if it has one."""
-    with open_text(source, encoding) as stream:
+    with open_text(source.arrived, encoding) as stream:
         head = stream.read(HEAD_CHARACTERS)
     if head.count("\0") > len(head) // 3:
         raise InputError(

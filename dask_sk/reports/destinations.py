@@ -20,6 +20,34 @@ def is_standard_output(output: Place | None) -> bool:
     return output is None or os.fspath(output) == "-"
 
 
+def is_folder(output: Place | None) -> bool:
+    """Whether an output is a folder, ends as one does, or is new and has no suffix."""
+    if output is None or is_standard_output(output):
+        return False
+    place = Folder.at(output)
+    if os.fspath(output).endswith("/"):
+        return True
+    if place.is_local and os.path.exists(place.url):
+        return os.path.isdir(place.url)
+    return not Path(place.url).suffix
+
+
+def check_output_folder(
+    output: Folder, names: Sequence[str], inputs: Sequence[Input], *folders: Place | None
+) -> None:
+    """Refuse a folder whose files, of these ``names``, would replace or join the inputs."""
+    _check_outside(output, *folders, flag="--output")
+    read = [url for each in inputs if is_place(each) for url in _resolved(os.fspath(each))]
+    for each in (each for each in read if is_inside(output, each) or is_inside(each, output)):
+        raise InputError(
+            f"--output overlaps {each}, which is an input. Give a folder apart from it."
+        )
+    models = [Folder.at(each) for each in folders if each is not None]
+    theirs = {status[1:3] for status in _statuses([*read, *models], ())}
+    for file in (file for file in map(output.child, names) if identity_of(file.url) in theirs):
+        raise InputError(f"--output would replace {file}, which is an input. Give another.")
+
+
 def check_output(
     output: Place | None, inputs: Sequence[Input], *folders: Place | None, flag: str = "--output"
 ) -> None:
@@ -28,8 +56,8 @@ def check_output(
         return
     place = Folder.at(output)
     url, _, name = place.url.rpartition("/")
-    is_folder = os.path.isdir(place.url) if place.is_local else "://" not in url
-    if is_folder or os.path.basename(os.fspath(output)) in ("", ".", ".."):
+    is_one = os.path.isdir(place.url) if place.is_local else "://" not in url
+    if is_one or os.path.basename(os.fspath(output)) in ("", ".", ".."):
         raise InputError(f"{flag} is the folder {output}. Give the name of a file.")
     if exists := os.path.exists(place.url) if place.is_local else Folder(url).has(name):
         check_is_unread(place, inputs, *folders, flag=flag)

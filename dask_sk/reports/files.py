@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NOT_DELIMITED = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".gz", ".zip", ".zst")
 
+WriteRows = Callable[[Iterable[Iterable[Any]]], None]
+
 
 @contextmanager
 def output_file(output: Place | None) -> Iterator[IO[bytes]]:
@@ -55,20 +57,23 @@ def check_table_name(output: Place | None, flag: str = "--output") -> None:
 
 
 @contextmanager
-def table_file(output: Place | None) -> Iterator[Callable[[Iterable[Iterable[Any]]], None]]:
+def table_file(output: Place | None) -> Iterator[WriteRows]:
     """A function that adds rows to a CSV file, or to a TSV file if it is named so."""
     check_table_name(output)
     suffix = "" if output is None else Path(output).suffix.lower()
     with output_file(output) as file:
-        shown = _for_people if file.isatty() else as_text
+        yield row_writer(file, "\t" if suffix == ".tsv" else ",")
 
-        def write_rows(rows: Iterable[Iterable[Any]]) -> None:
-            text = io.StringIO()
-            writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writerows(map(shown, row) for row in rows)
-            write_to(file, text.getvalue())
 
-        yield write_rows
+def row_writer(file: IO[bytes], delimiter: str) -> WriteRows:
+    shown = _for_people if file.isatty() else as_text
+
+    def write_rows(rows: Iterable[Iterable[Any]]) -> None:
+        text = io.StringIO()
+        csv.writer(text, delimiter=delimiter).writerows(map(shown, row) for row in rows)
+        write_to(file, text.getvalue())
+
+    return write_rows
 
 
 def write_csv(folder: Folder, name: str, header: Sequence[str], rows: Iterable[Any]) -> None:

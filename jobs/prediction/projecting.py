@@ -3,49 +3,76 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
-from typing import Any
-
-from distributed.system import MEMORY_LIMIT
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 from dask_sk.errors import DamagedError, PlanError
 from dask_sk.inference import ModelHeader, Projected
 from dask_sk.inference.files import HEADER
 from dask_sk.inference.model import BATCH_CHARACTERS, BATCH_DOCUMENTS
 from dask_sk.inference.text import bounds, unpack
-from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.encoder import with_moved_encoder
 from dask_sk.learn.model import CompiledModel
 from dask_sk.messages import show_bytes
 from dask_sk.options.paths import Place
+from dask_sk.readers.batches import Batch, full_batches
+from dask_sk.readers.keeping import Keeper
 from dask_sk.storage.corpus import Corpus
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.models import SavedModel
 
-# Raw texts, or prepared ones that are packed.
-Batch = list[str] | bytes
+if TYPE_CHECKING:
+    from dask_sk.jobs.runtime.cache import Cache
+
 _TASK_BYTES, _ENCODED_DOCUMENTS = 60_000_000, 512
+# A batch has at most so many scores, each of which may become a Python float and then text.
+_BATCH_SCORES = 1 << 18
+# Up to this many batches, starting workers would cost more than it saves.
+_SMALL_BATCHES = 16
+# Any machine holds such a model, and asking dask for the limit would take longer than reading it.
+_SMALL_MODEL_BYTES = 200_000_000
 
 
-def open_model(
-    place: Place, encoder: str | None = None, most: float = MEMORY_LIMIT // 5
-) -> SavedModel:
+def open_model(place: Place, encoder: str | None = None, most: float | None = None) -> SavedModel:
     """Open a model whose ``encoder`` may have moved, and hold up to ``most`` bytes of weights.
 
     By default that is the memory that local workers leave.
     """
-    saved = SavedModel.held(Folder.at(place), most)
+    saved = SavedModel.held(Folder.at(place), most or _SMALL_MODEL_BYTES)
+    if not most and not saved.is_held:
+        from distributed.system import MEMORY_LIMIT
+
+        saved = SavedModel.held(saved.folder, MEMORY_LIMIT // 5)
     saved.header = with_moved_encoder(saved.header, encoder)
     return saved
 
 
 def batch_documents(header: ModelHeader) -> int:
-    return _ENCODED_DOCUMENTS if header.encoder else BATCH_DOCUMENTS
+    most = _ENCODED_DOCUMENTS if header.encoder else BATCH_DOCUMENTS
+    return min(most, _BATCH_SCORES // len(header.classes))
 
 
-def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> Iterator[Projected]:
-    """Each batch's projections, in order. Each worker loads the model once."""
+def batches_for(header: ModelHeader, documents: Iterable[tuple], keeper: Keeper) -> Iterator[Batch]:
+    return full_batches(documents, batch_documents(header), BATCH_CHARACTERS, keeper)
+
+
+def project_texts(
+    session: Session, model: SavedModel, batches: Iterator[list[str]]
+) -> Iterator[Projected]:
+    """Each batch's projections, in order, by as little machinery as their number calls for."""
+    first = list(islice(batches, _SMALL_BATCHES + 1))
+    if len(first) <= _SMALL_BATCHES and not session.options.is_given:
+        if len(first) == 1 and model.is_held:
+            return map(model.load().project, first)
+        session = session.here()
+    return with_model(session, model, _project, chain(first, batches))
+
+
+def with_model(
+    session: Session, model: SavedModel, task: Callable, items: Iterable, ahead: int = 4
+) -> Iterator:
+    """``task(loaded model, item)`` for each item, in order. Each worker loads the model once."""
     if session.client and model.memory > session.resources.spare(_TASK_BYTES):
         session.progress.say("The model is too large for the workers, so this process predicts.")
         session = session.here()
@@ -56,30 +83,31 @@ def project(session: Session, model: SavedModel, batches: Iterable[Batch]) -> It
         )
     session.check_workers_see(model.folder, HEADER)
     graph = session.graph(spare)
-    run = partial(graph.map, "predict", partial(_project, graph.cache, model), ahead=4)
-    if session.client and model.is_held:
-        return _or_else_here(run, session, model, iter(batches))
-    return run(batches)
+    run = partial(graph.map, "predict", partial(_run, graph.cache, model, task), ahead=ahead)
+    if not session.client or not model.is_held:
+        return run(items)
+
+    def run_here(rest: Iterable) -> Iterator:
+        session.progress.say("The model has been replaced, so this process predicts with its copy.")
+        return with_model(session.here(), model, task, rest, ahead)
+
+    return _unless_replaced(run, run_here, iter(items))
 
 
-def _or_else_here(
-    run: Callable, session: Session, model: SavedModel, batches: Iterator[Batch]
-) -> Iterator[Projected]:
-    """Project on the workers or, if the model is replaced under them, with this process's copy."""
-    unanswered = deque[Batch]()
+def _unless_replaced(run: Callable, run_instead: Callable, items: Iterator) -> Iterator:
+    unanswered = deque[Any]()
 
-    def noted() -> Iterator[Batch]:
-        for batch in batches:
-            unanswered.append(batch)
-            yield batch
+    def noted() -> Iterator:
+        for item in items:
+            unanswered.append(item)
+            yield item
 
     try:
-        for projections in run(noted()):
+        for result in run(noted()):
             unanswered.popleft()
-            yield projections
+            yield result
     except DamagedError:
-        session.progress.say("The model has been replaced, so this process predicts with its copy.")
-        yield from project(session.here(), model, chain(unanswered, batches))
+        yield from run_instead(chain(unanswered, items))
 
 
 def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> Projected:
@@ -90,19 +118,26 @@ def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> Proje
     if corpus.preparation != header.feature_map.preparation:
         batches = map(unpack, batches)
     with session.progress.stage("predict", len(corpus)):
-        for part in project(session, model, batches):
+        for part in with_model(session, model, _project, batches):
             parts.append(part)
             session.progress.advance(len(part.known))
     return Projected.joined(parts)
 
 
 def _load(saved: SavedModel) -> CompiledModel:
+    # With it loaded, a model never starts with NumPy, so no last digit depends on the tasks' order.
+    import numba  # noqa: F401
+
     model = saved.load()
     # Here, so that the threads share one encoder.
     _ = model.encoder
     return model
 
 
-def _project(cache: Cache, saved: SavedModel, batch: Batch) -> Projected:
-    model = cache.once("model", partial(_load, saved), saved.memory)
-    return model.project_packed(batch) if isinstance(batch, bytes) else model.project(batch)
+def _run(cache: "Cache", saved: SavedModel, task: Callable, item: Any) -> Any:
+    return task(cache.once("model", partial(_load, saved), saved.memory), item)
+
+
+def _project(model: CompiledModel, texts: list[str] | bytes) -> Projected:
+    """Project raw texts, or prepared ones that are packed."""
+    return model.project_packed(texts) if isinstance(texts, bytes) else model.project(texts)

@@ -214,7 +214,7 @@ def test_plan_status_and_verify(cli, tmp_path, reviews):
         ("evaluate reviews.csv --max-features 9", "needs --test"),
         ("predict nothing reviews.csv", "no model"),
         ("predict MODEL reviews.csv --output reviews.csv", "is an input"),
-        ("predict MODEL reviews.csv --output o.xlsx", ".csv or .tsv"),
+        ("predict MODEL reviews.csv --output o.xlsx", ".tsv or .jsonl"),
         ("predict MODEL reviews.csv --json", "Give --output"),
         ("study reviews.csv --output reviews.csv", "not a folder"),
         ("status .", "no store"),

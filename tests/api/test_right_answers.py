@@ -197,7 +197,7 @@ def test_an_output_never_spoils_a_model_or_another_output(cli, reviews, tmp_path
     for words, cause in [
         (["predict", model, reviews, "--output", model / "p.csv"], "is inside"),
         (["explain", model, "--output", model / "weights/p.html"], "is inside"),
-        (["predict", model, reviews, "--output", f"{tmp_path}/out/"], "is the folder"),
+        (["explain", model, reviews, "--output", f"{tmp_path}/out/"], "is the folder"),
         ([*evaluate, tmp_path / "store/p.csv", "--store", tmp_path / "store"], "is inside"),
         ([*evaluate, tmp_path / "rows.csv", "--report", tmp_path / "link.csv"], "of its own"),
     ]:
