@@ -4,7 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
+from itertools import pairwise, starmap
 from pathlib import Path
+from unittest import mock
 
 import google_crc32c
 import numpy as np
@@ -15,8 +18,10 @@ from hypothesis import strategies as st
 
 import dask_sk
 from dask_sk import inference
+from dask_sk.inference.lookup import Lookup
 from dask_sk.inference.sealed import numpy_crc32c
 from dask_sk.inference.text import Preparation
+from dask_sk.inference.weights import SparseRows
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TEXTS, LABELS = texts_and_labels(45, 3)
@@ -47,6 +52,47 @@ def test_numpy_projects_any_text_as_the_compiled_loops_do(saved, texts):
     )
     for ours, compiled in pairs:
         np.testing.assert_allclose(ours, compiled, atol=1e-6)
+
+
+@given(texts=some_texts, size=st.integers(1, 40))
+def test_a_long_text_is_the_sum_of_its_pieces(saved, texts, size):
+    model, text = inference.read_model(saved[1]), " ".join([*texts, "a" * 20, TEXTS[2]])
+    whole = model.project([text])
+    with mock.patch.object(inference.model, "_PIECE_FEATURES", size):
+        for ours, expected in zip(model.project([text]), whole, strict=True):
+            np.testing.assert_allclose(ours, expected, atol=1e-12)
+        np.testing.assert_allclose(model.project_one(text), whole.projections[0], atol=1e-12)
+
+
+def test_a_long_text_takes_little_more_memory_than_the_keys_of_one_n(saved):
+    model = inference.read_model(saved[1])
+    text = "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x5E00, 400_000)))
+    tracemalloc.start()
+    model.project_one(text)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 36 * len(text)
+
+
+@given(st.lists(st.integers(0, 300), min_size=1, max_size=4), st.sampled_from([0, 40]))
+def test_a_lookup_finds_just_the_keys_that_are_there(sizes, common_bits):
+    """Keys may crowd, as those of a substring's occurrences do."""
+    drawn = np.random.default_rng(sizes).integers(2**64, size=(len(sizes), 320), dtype=np.uint64)
+    drawn >>= common_bits
+    keys = np.concatenate([np.sort(each[:size]) for each, size in zip(drawn, sizes, strict=True)])
+    spans = dict(enumerate(starmap(slice, pairwise(np.cumsum([0, *sizes]))), 2))
+    is_known, rows = Lookup(keys, spans).find(np.repeat(list(spans), 320), drawn.ravel())
+    np.testing.assert_array_equal(is_known, np.isin(drawn.ravel(), keys))
+    np.testing.assert_array_equal(keys[rows], drawn.ravel()[is_known])
+
+
+@pytest.mark.parametrize(("rows", "width"), [(0, 3), (1, 9), (40, 1), (40, 3)])
+def test_sparse_rows_add_up_whether_empty_partial_or_full(rows, width):
+    chance = np.random.default_rng(0)
+    dense = chance.normal(size=(rows, width)).astype("f4") * (chance.random((rows, width)) < 0.6)
+    chosen, factors = chance.permutation(rows), chance.random(rows)
+    total = SparseRows.of(dense).total(chosen, factors, width)
+    np.testing.assert_allclose(total, factors @ dense[chosen])
 
 
 def test_a_copy_of_it_predicts_with_numpy_alone(saved, tmp_path):

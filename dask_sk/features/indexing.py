@@ -45,7 +45,7 @@ def _collect(part: CodePoints, features: FeatureMap, n: int) -> tuple[_Buckets, 
 
 
 def _extract_any(part: CodePoints, features: FeatureMap, n: int) -> _Found:
-    keys, values, _ = zip(*(features.extract(codes, n) for codes in part.each()), strict=True)
+    keys, values, *_ = zip(*(features.extract(codes, n) for codes in part.each()), strict=True)
     totals = np.array([[each.sum(), each @ each] for each in values], uint64).T.copy()
     documents = np.repeat(np.arange(len(keys), dtype=np.uint32), totals[0].astype(int))
     return np.repeat(np.hstack(keys), np.hstack(values)), documents, totals

@@ -1,8 +1,8 @@
 """How a text becomes features. Every kernel is the inner product of two texts' features."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray, uint64
@@ -13,6 +13,8 @@ from .text import Preparation
 
 Ngrams = tuple[int, int]
 WEIGHTINGS = ("none", "idf", "nb", "nb-idf")
+# It puts an edge at each end of a run of keys. A key is 0 no more often than two collide.
+_NO_KEY = np.zeros(1, uint64)
 
 
 def each_n(ngrams: Ngrams) -> range:
@@ -21,6 +23,15 @@ def each_n(ngrams: Ngrams) -> range:
 
 def show_ngrams(ngrams: Ngrams) -> str:
     return f"{ngrams[0]}-{ngrams[1]}"
+
+
+class Features(NamedTuple):
+    """Some or all of one document's features."""
+
+    keys: ndarray
+    values: ndarray
+    ns: ndarray
+    firsts: ndarray | slice  # those that stand for a substring's first occurrence
 
 
 @dataclass(frozen=True)
@@ -81,14 +92,38 @@ class FeatureMap:
         """
         return f"{self.kernel}/{n or show_ngrams(self.ngrams)}"
 
-    def extract(self, codes: ndarray, n: int) -> tuple[ndarray, ndarray, ndarray]:
-        """A document's features of length ``n``: keys, values, and which are first occurrences."""
-        keys, counts = np.unique(self.definition.substrings(codes, n), return_counts=True)
-        values = self.definition.value(counts)
+    def extract(self, codes: ndarray, n: int) -> Features:
+        """A document's features of length ``n``."""
+        return self._counted([self.definition.substrings(codes, n).ravel()], range(n, n + 1))
+
+    def pieces(self, codes: ndarray, size: int) -> Iterator[Features]:
+        """All of a document's features, about ``size`` at a time.
+
+        Only the keys of one n are ever held whole, since a count needs them all.
+        """
+        if len(codes) * len(self.ns) <= size:
+            yield self._counted(self.definition.keys(codes, self.ns), self.ns)
+            return
+        for n in self.ns:
+            runs = (codes[at : at + size + n - 1] for at in range(0, len(codes), size))
+            keys = np.concatenate([self.definition.substrings(run, n).ravel() for run in runs])
+            keys.sort()
+            for piece in np.split(keys, keys.searchsorted(keys[size::size])):
+                yield self._counted([piece], range(n, n + 1))
+
+    def _counted(self, of_each_n: list[ndarray], ns: range) -> Features:
+        """The features of the substrings that have these keys, for each n. It sorts them."""
+        for each in of_each_n:
+            each.sort()
+        keys = np.concatenate([_NO_KEY, *of_each_n, _NO_KEY])
+        (edges,) = (keys[1:] != keys[:-1]).nonzero()
+        keys, values = keys[edges[1:]], self.definition.value(edges[1:] - edges[:-1])
+        lengths = np.arange(ns.start, ns.stop).repeat(list(map(len, of_each_n)))[edges[:-1]]
         if not self.definition.by_minimum:
-            return keys, values, np.ones(len(keys), bool)
+            return Features(keys, values, lengths, slice(None))
         earlier = np.arange(values.sum()) - np.repeat(values.cumsum() - values, values)
-        return _numbered(np.repeat(keys, values), earlier), np.ones_like(earlier), earlier == 0
+        keys = _numbered(keys.repeat(values), earlier)
+        return Features(keys, np.ones_like(earlier), lengths.repeat(values), earlier == 0)
 
     def occurrences(self, codes: ndarray, n: int) -> tuple[ndarray, ndarray]:
         """For each substring in turn, its feature's key and what it adds to that feature."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,11 +11,14 @@ from numpy import ndarray
 
 from .errors import InputError
 from .header import EMBEDDING, ModelHeader
-from .text import CodePoints, batches, decode, pack
+from .lookup import Lookup
+from .text import CodePoints, batches, code_points, decode, pack
 from .weights import WeightTable
 
 BATCH_DOCUMENTS = 1 << 14
 BATCH_CHARACTERS = 1 << 21
+# A long document is added up in pieces of at most so many features, and so many weights.
+_PIECE_FEATURES, _PIECE_WEIGHTS = 1 << 14, 1 << 22
 
 
 class Projected(NamedTuple):
@@ -77,13 +80,9 @@ class Model:
         # Up to state 6, each n has a table of its own.
         return cls.of(header, ((n, WeightTable(*plain["tables"][n])) for n in header.ns))
 
-    def find(self, n: int, wanted: ndarray) -> tuple[ndarray, ndarray]:
-        """The mask of the wanted keys of one n that it has, and the rows of those."""
-        keys = self.table.keys[self.spans[n]]
-        places = keys.searchsorted(wanted)
-        is_known = places < len(keys)
-        is_known[is_known] = keys[places[is_known]] == wanted[is_known]
-        return is_known, places[is_known] + self.spans[n].start
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup(self.table.keys, {n: self.spans[n] for n in self.header.feature_map.ns})
 
     def embed(self, lines: bytes) -> np.ndarray:
         """The vectors that its encoder gives packed documents."""
@@ -98,6 +97,11 @@ class Model:
             ours, done = slice(done, done + len(batch)), done + len(batch)
             parts.append(self.project_packed(lines, None if vectors is None else vectors[ours]))
         return Projected.joined(parts)
+
+    def project_one(self, text: str) -> ndarray:
+        """A raw text's projection under a model without embeddings, with no batch to pay for."""
+        sums, square, _ = self._totals(code_points(self.header.feature_map.preparation(text)))
+        return sums / (square**0.5 or 1.0)
 
     def project_packed(self, lines: bytes, vectors: np.ndarray | None = None) -> Projected:
         sums, norms, known = self.measure(decode(lines))
@@ -128,13 +132,22 @@ class Model:
 
     def add_features(self, documents: CodePoints, totals: tuple[np.ndarray, ...]) -> None:
         """Add up each document's weights, its squared values, and its known and all n-grams."""
-        header, (sums, squares, tallies) = self.header, totals
-        for (document, codes), n in product(enumerate(documents.each()), header.feature_map.ns):
-            keys, values, is_first = header.feature_map.extract(codes, n)
-            is_known, rows = self.find(n, keys)
-            scales = np.full(len(keys), header.unseen_scale)
-            if header.feature_map.is_weighted:
-                scales[is_known] = self.table.values[rows, -1]
-            sums[document] += self.table.total(rows, values[is_known] * 1.0, sums.shape[1])
-            squares[document] += np.sum((values * scales) ** 2)
-            tallies[:, document] += np.sum(is_first & is_known), is_first.sum()
+        sums, squares, tallies = totals
+        for at, codes in enumerate(documents.each()):
+            sums[at], squares[at], tallies[:, at] = self._totals(codes)
+
+    def _totals(self, codes: ndarray) -> tuple[ndarray, float, tuple[int, int]]:
+        """One document's part of `add_features`. A sentence costs what its calls to NumPy do."""
+        feature_map, components = self.header.feature_map, self.header.rule.components
+        size = min(_PIECE_FEATURES, _PIECE_WEIGHTS // components)
+        sums, square, known, ngrams = np.zeros(components), 0.0, 0, 0
+        for keys, values, ns, firsts in feature_map.pieces(codes, size):
+            is_known, rows = self.lookup.find(ns, keys)
+            values = values.astype(float)
+            seen, distinct = values[is_known], is_known[firsts]
+            scaled = seen * self.table.values[:, -1][rows] if feature_map.is_weighted else seen
+            unseen = values.dot(values) - seen.dot(seen)
+            sums += self.table.total(rows, seen, components)
+            square += scaled.dot(scaled) + unseen * self.header.unseen_scale**2
+            known, ngrams = known + int(np.count_nonzero(distinct)), ngrams + len(distinct)
+        return sums, square, (known, ngrams)

@@ -1,17 +1,17 @@
 """A model's answers under its labels' names: what a packaged model's `load` gives."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from .errors import InputError
-from .model import BATCH_CHARACTERS, Model
-from .text import batches
+from .model import Model
 
 # A rule makes several arrays with a score for each text and label, so a batch has few of those.
-_BATCH_SCORES = 1 << 16
+_BATCH_SCORES = 1 << 14
 
 
 class Predictor:
@@ -52,8 +52,9 @@ class Predictor:
             raise InputError(f"top takes one text, not a {type(text).__name__}. Call it for each.")
         if k < 1:
             raise InputError(f"k is {k}, and the least is 1.")
-        (odds,) = self.predict_proba([text])
-        return [(self.labels[at], odds.item(at)) for at in highest(odds, k)]
+        self.check_probabilities()
+        odds = self._rule.probabilities(self._model.project_one(text)[None])[0]
+        return [(self.labels[at], odds.item(at)) for at in highest(odds, k).tolist()]
 
     def check_probabilities(self) -> None:
         """Refuse a model that cannot give probabilities."""
@@ -66,10 +67,11 @@ class Predictor:
             raise InputError("The model predicts numbers, so it has no labels. Use predict.")
 
     def _apply(self, read: Callable[[ndarray], ndarray], texts: Iterable[str]) -> ndarray:
-        documents = max(_BATCH_SCORES // len(self._rule.offsets), 1)
-        stream = batches(_checked(texts), documents, BATCH_CHARACTERS)
-        answers = [read(self._model.project(batch).projections) for batch in stream]
-        return np.concatenate(answers) if answers else read(self._model.project([]).projections)
+        projections = map(self._model.project_one, _checked(texts))
+        size, answers = max(_BATCH_SCORES // len(self._rule.offsets), 1), []
+        while batch := list(islice(projections, size)):
+            answers.append(read(np.array(batch)))
+        return np.concatenate(answers or [read(np.empty((0, self._rule.components)))])
 
 
 def highest(values: ndarray, k: int | None) -> ndarray:

@@ -95,10 +95,13 @@ def unpack(lines: bytes) -> list[str]:
     return str(lines, "utf-8", "surrogatepass").split("\n")[:-1]
 
 
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
 def decode(lines: bytes) -> CodePoints:
     """The code points of packed texts."""
-    wide = str(lines, "utf-8", "surrogatepass").encode("utf-32-le", "surrogatepass")
-    codes = np.frombuffer(wide, np.uint32)
+    codes = code_points(str(lines, "utf-8", "surrogatepass"))
     return CodePoints(codes, np.append(0, np.flatnonzero(codes == ord("\n")) + 1))
 
 

@@ -33,7 +33,8 @@ class SparseRows(NamedTuple):
             starts = self.starts[rows.start : rows.stop + 1]
             entries = slice(starts[0], starts[-1])
             return SparseRows(starts - starts[0], self.components[entries], self.weights[entries])
-        counts, places = self._entries(rows)
+        stops = self.starts[rows + 1]
+        places = _places(stops, counts := stops - self.starts[rows])
         return self.counted(counts, self.components[places], self.weights[places])
 
     def dense(self, width: int) -> ndarray:
@@ -43,15 +44,29 @@ class SparseRows(NamedTuple):
 
     def total(self, rows: ndarray, factors: ndarray, width: int) -> ndarray:
         """The sum of these rows, each times its factor."""
-        counts, places = self._entries(rows)
-        terms = self.weights[places] * factors.repeat(counts)
-        return np.bincount(self.components[places], terms, width)
+        starts, stops = self.starts[rows], self.starts[1:][rows]
+        counts = stops - starts
+        # Most of the weights that a text meets are in full rows, which need no scattering.
+        is_full = counts == width
+        counts[is_full] = 0
+        places = _places(stops, counts)
+        terms = self.weights[places].astype(float) * factors.repeat(counts)
+        total = np.bincount(self.components[places], terms, width)
+        full = _runs(self.weights, starts[is_full], width)
+        return total + factors[is_full].dot(full.astype(float))
 
-    def _entries(self, rows: ndarray) -> tuple[ndarray, ndarray]:
-        """How many entries each of these rows has, and the places of them all."""
-        stops = self.starts[rows + 1]
-        counts = stops - self.starts[rows]
-        return counts, np.arange(counts.sum()) + (stops - counts.cumsum()).repeat(counts)
+
+def _places(stops: ndarray, counts: ndarray) -> ndarray:
+    """The places of all entries of the rows that end at ``stops``."""
+    offsets = (stops - counts.cumsum()).repeat(counts)
+    return offsets + np.arange(len(offsets))
+
+
+def _runs(values: ndarray, starts: ndarray, width: int) -> ndarray:
+    """``width`` values from each start. As one item, a run is copied five times as fast."""
+    count, size = max(len(values) - width + 1, 0), values.itemsize
+    runs = ndarray(count, f"V{width * size}", values, strides=size)
+    return runs[starts].view(values.dtype).reshape(-1, width)
 
 
 def component_type(components: int) -> np.dtype:
@@ -105,7 +120,7 @@ class WeightTable(NamedTuple):
         """The sum of these rows' weights, each times its factor."""
         if self.sparse:
             return self.sparse.total(rows, factors, components)
-        return factors @ self.values[rows, :components]
+        return factors.dot(self.values.take(rows, axis=0).astype(float))[:components]
 
     def along(self, rows: ndarray, direction: ndarray) -> ndarray:
         """The inner product of each of these rows' weights with a vector."""

@@ -56,7 +56,7 @@ class Explainer:
         contributions = np.zeros(len(prepared))
         for n in (n for n in features.ns if n <= len(prepared)):
             keys, parts = features.occurrences(self._documents.codes[:-1], n)
-            is_known, rows = self._model.find(n, keys)
+            is_known, rows = self._model.lookup.find(n, keys)
             parts = parts * is_known / (n * self._norms[0])
             parts[is_known] *= self._model.table.along(rows, direction)
             by_window = parts.reshape(-1, len(prepared) - n + 1).sum(axis=0)
