@@ -37,10 +37,10 @@ def seconds(text):
 start = time.perf_counter()
 np.save(sys.argv[3], model.predict_proba(texts()))
 batch = time.perf_counter() - start
-sentence = [seconds(text[: int(sys.argv[4])]) for text in texts()]
-whole = [seconds(text) for text in texts()]
 with open("/proc/self/status") as status:
     peak = next(1024 * int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+sentence = [seconds(text[: int(sys.argv[4])]) for text in texts()]
+whole = [seconds(text) for text in texts()]
 print(json.dumps([peak, np.median(sentence), np.median(whole), batch / len(whole)]))
 """
 

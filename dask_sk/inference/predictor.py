@@ -11,7 +11,7 @@ from .errors import InputError
 from .model import Model
 
 # A rule makes several arrays with a score for each text and label, so a batch has few of those.
-_BATCH_SCORES = 1 << 14
+_BATCH_SCORES = 1 << 11
 
 
 class Predictor:
@@ -25,9 +25,6 @@ class Predictor:
         self._model, self._rule = model, model.header.rule
         self.task, self.is_calibrated = self._rule.task, self._rule.is_calibrated
         self.labels: list[Any] = [] if self.task == "regress" else model.header.classes.tolist()
-
-    def __repr__(self) -> str:
-        return f"<dask-sk model: {self.task}, {len(self.labels)} labels>"
 
     def predict(self, texts: Iterable[str]) -> list[Any]:
         """Each text's label, its list of labels, or its number."""
