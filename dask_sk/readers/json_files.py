@@ -28,7 +28,7 @@ MAX_NESTING = 200
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 # The parser starts a string again for each piece of it, so the pieces are large.
 _PIECE = 1 << 19
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE, _ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def read_json_lines(source: Source, request: Request) -> Iterator[Row]:
@@ -69,7 +69,7 @@ def _line_objects(source: Source, request: Request) -> Iterator[Numbered]:
             fields = _fields(value, f"{source.name}, line {number},", controls, request)
             if request.keeper:
                 request.keeper.add(value if type(value) is dict else fields, len(line))
-            yield number, _whole_characters(fields) if "\\ud" in line.lower() else fields
+            yield number, _whole_characters(fields) if _ESCAPED_SURROGATE.search(line) else fields
 
 
 def _depth(value: Any) -> int:

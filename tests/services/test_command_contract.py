@@ -79,6 +79,24 @@ def test_a_model_predicts_without_its_store_and_neither_holds_a_secret(cli, fold
     np.testing.assert_allclose(scores, expected.decision_function(TEXTS), atol=1e-4)
 
 
+def test_shards_are_filtered_into_a_folder_once(cli, folder, two_classes):
+    words = ["predict", two_classes, f"{folder}/in", "--only", "pos", "--keep-columns", "all"]
+
+    def written():
+        return cli(*words, "--output", f"{folder}/out", "--json").json["shards"]["written"]
+
+    assert [written(), written()] == [2, 0]
+    answers = zip(TEXTS, load_model(two_classes).predict(TEXTS), strict=True)
+    liked = [text for text, answer in answers if answer == "pos"]
+    assert [record.text for record in read_corpus(f"{folder}/out")] == liked
+    folder.write("in/a.csv", folder.read("in/a.csv").tobytes().replace(b"books", b"cooks"))
+    assert written() == 1
+    folder.remove("out/b.csv")
+    assert written() == 1
+    for output in (f"{folder}/in", f"{folder}/in/out", folder.url):
+        assert "which is an input" in cli(*words, "--output", output).err
+
+
 def test_missing_and_damaged_chunks_are_found_and_recomputed(cli, folder):
     store = folder.child("store")
     command = ["kernel", f"{folder}/in/a.csv", "--store", store, *SMALL]
