@@ -124,6 +124,7 @@ def predict(
     keep_columns: str | Sequence[str] | None = None,
     only: str | int | Iterable[str | int] | None = None,
     top: int | None = None,
+    class_columns: bool = True,
     details: bool = False,
     min_probability: float | None = None,
     embed: Place | None = None,

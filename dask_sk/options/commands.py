@@ -218,6 +218,7 @@ class PredictCommand(JobOptions):
         list[str],
     )
     top: int | None = whole(None, "Add the N best labels, with their scores and probabilities.")
+    class_columns: bool = switch(True, "Write each class's probability or score in a column.")
     details: bool = switch(False, "Add the runner-up, its margin, and the share of known n-grams.")
     min_probability: float | None = option(None, "Give no label below this.", "NUMBER", _share)
     embed: str | None = option(None, _ENCODER, "MODEL", checks.place)

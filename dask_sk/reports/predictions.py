@@ -65,7 +65,7 @@ class Predictions:
         self.labels = list(map(str, self._classes.tolist()))
         self._only = [_position(label, self.labels) for label in options.only or ()]
         self._top, self._joins = min(top or 0, len(self._classes)), joins_labels
-        self.tally = Tally()
+        self._by_class, self.tally = options.class_columns, Tally()
 
     @property
     def kinds(self) -> dict[str, Any]:
@@ -74,11 +74,12 @@ class Predictions:
         if isinstance(rule, NumberRule):
             one = float if rule.grades is None else int
         top = {"": one, "_score": float} | ({"_probability": float} if rule.is_calibrated else {})
+        labels = self.labels if self._by_class else []
         return {
             "label": [one] if rule.task == "multilabel" else one,
             "score": float,
-            **{f"p_{name}": float for name in self.labels if rule.is_calibrated},
-            **{f"score_{name}": float for name in self.labels if rule.task == "multilabel"},
+            **{f"p_{name}": float for name in labels if rule.is_calibrated},
+            **{f"score_{name}": float for name in labels if rule.task == "multilabel"},
             **{f"top_{at + 1}{end}": kind for at in range(self._top) for end, kind in top.items()},
             **({"runner_up": one, "margin": float, "known": float} if self._details else {}),
         }
@@ -110,7 +111,9 @@ class Predictions:
         self.tally.predicted.update(self.labels[at] for at in given.nonzero()[1].tolist())
         self.tally.without_label += int(np.count_nonzero(~given.any(axis=1)))
         labels = given if decided.ndim > 1 else np.where(given.any(axis=1), decided, -1)
-        columns = [labels, reported, *odds.T, *(scores.T if decided.ndim > 1 else ())]
+        columns = [labels, reported]
+        if self._by_class:
+            columns += [*odds.T, *(scores.T if decided.ndim > 1 else ())]
         # Each of several labels has a slope of its own, so their scores do not compare.
         ranked = odds if odds.size and decided.ndim > 1 else scores
         for best in np.argsort(-ranked, kind="stable").T[: self._top] if self._top else ():

@@ -229,6 +229,14 @@ def test_only_keeps_the_sure_rows_of_a_label(cli, two_classes, expected):
     assert "'nag', but the model's labels are 'neg', 'pos'" in ran.err
 
 
+def test_the_columns_of_the_classes_may_be_left_out(cli, two_classes, expected):
+    ran = cli("predict", two_classes, plain(), "--no-class-columns", "--top", 1)
+    rows = list(csv.DictReader(io.StringIO(ran.out)))
+    assert list(rows[0])[1:] == ["label", "score", "top_1", "top_1_score", "top_1_probability"]
+    best = np.maximum(expected[1], 1 - expected[1])
+    np.testing.assert_allclose([float(row["top_1_probability"]) for row in rows], best)
+
+
 def test_no_row_still_gives_the_columns_and_their_types(two_classes):
     pyarrow.parquet.write_table(pyarrow.table({"text": ["awful waste"], "n": [1]}), "in.parquet")
     for name in ("o.csv", "o.parquet"):
