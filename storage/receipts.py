@@ -10,22 +10,24 @@ from dask_sk.storage.folder import Folder
 from dask_sk.storage.remote import open_filesystem
 
 # Hidden, and with no table's suffix, so that whoever reads the folder passes over them.
-_FOLDER, _SUFFIX, _MARK = ".dask-sk", ".done", "outputs"
+_KEY, _MARK = ".dask-sk/{}.done", ".dask-sk/outputs"
 
 
-def claim(folder: Folder, names: list[str]) -> None:
-    """Mark a folder as one of outputs, unless these would replace files that are not such."""
-    present = folder.names()
+def claim(folder: Folder, names: list[str]) -> list[str]:
+    """Mark a folder as one of outputs, and give those that it holds beside these.
+
+    It is refused if these would replace files that are no outputs.
+    """
+    present = set(folder.sizes() if folder.names() else ())
     folder.check_writable(deletes=False)
-    if not folder.has(f"{_FOLDER}/{_MARK}"):
-        likely = (name for name in names if name.partition("/")[0] in present)
-        if others := list(filter(folder.has, likely)):
-            raise InputError(
-                f"{folder} holds {listed(others, 3)}, which dask-sk did not write and would "
-                "replace. Give another folder."
-            )
-        folder.write(f"{_FOLDER}/{_MARK}", b"")
+    if not folder.has(_MARK) and (others := sorted(present.intersection(names))):
+        raise InputError(
+            f"{folder} holds {listed(others, 3)}, which dask-sk did not write and would replace. "
+            "Give another folder."
+        )
+    folder.write(_MARK, b"")
     folder.remove_abandoned()
+    return sorted(name for name in present.difference(names) if _KEY.format(name) in present)
 
 
 def version_of(filesystem: Any, path: str) -> str:
@@ -42,16 +44,12 @@ class Receipt(NamedTuple):
     origin: Any  # whatever the output depends on
 
     def read(self) -> dict[str, Any] | None:
-        data = self.folder.read(self._key)
+        data = self.folder.read(_KEY.format(self.name))
         found = None if data is None else unseal(data.tobytes())
         return found["result"] if found and found["of"] == self._digest() else None
 
     def write(self, result: dict[str, Any]) -> None:
-        self.folder.write(self._key, seal({"of": self._digest(), "result": result}))
-
-    @property
-    def _key(self) -> str:
-        return f"{_FOLDER}/{self.name}{_SUFFIX}"
+        self.folder.write(_KEY.format(self.name), seal({"of": self._digest(), "result": result}))
 
     def _digest(self) -> str | None:
         with storage_errors(self.folder), if_present():

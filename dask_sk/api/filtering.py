@@ -16,7 +16,7 @@ from dask_sk.inference import Model
 from dask_sk.inference.sealed import checksum
 from dask_sk.jobs.prediction.projecting import batches_for, with_model
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.messages import quoted
+from dask_sk.messages import listed, quoted
 from dask_sk.options.commands import OUTPUT_FORMATS, PredictCommand
 from dask_sk.options.paths import Input
 from dask_sk.readers.examples import RecordPass
@@ -38,6 +38,8 @@ from dask_sk.storage.remote import is_web
 
 # Threads take turns to parse and to write, but up to this size that costs less than workers' start.
 _THREAD_BYTES = 100_000_000
+# A thread cannot be stopped, so Ctrl-C waits for its shard.
+_THREAD_SHARD_BYTES = 10_000_000
 
 
 class _Job(NamedTuple):
@@ -63,12 +65,13 @@ def filter_shards(
 ) -> tuple[Tally, Shards]:
     if options.reading.limit or options.reading.sample:
         raise InputError("--limit and --sample choose among all shards, so give --output a file.")
-    job = _Job(options, Folder.at(str(options.output)), _key(options, saved))
+    job = _Job(options, Folder.at(options.output or ""), _key(options, saved))
     request = Request(options.reading, "ignored", saved.header.remembered)
     shards = _shards(options, inputs, request)
     names = [shard.output for shard in shards]
     check_output_folder(job.folder, names, inputs, *models)
-    claim(job.folder, names)
+    if earlier := claim(job.folder, names):
+        request.report.note(f"Earlier runs' other outputs are still there: {listed(earlier, 3)}.")
     outcomes = _outcomes(session, job, saved, shards)
     return _gather(session, outcomes, len(shards), Tally(request.report))
 
@@ -97,8 +100,9 @@ def _shards(options: PredictCommand, inputs: list[Input], request: Request) -> l
 def _outcomes(
     session: Session, job: _Job, saved: SavedModel, shards: list[_Shard]
 ) -> Iterator[_Outcome]:
-    sizes = (shard.file.size for shard in shards if isinstance(shard.file, PortableFile))
-    if not session.options.is_given and (len(shards) == 1 or sum(sizes) <= _THREAD_BYTES):
+    sizes = [shard.file.size for shard in shards if isinstance(shard.file, PortableFile)]
+    are_small = sum(sizes) <= _THREAD_BYTES and max(sizes, default=0) <= _THREAD_SHARD_BYTES
+    if are_small and not session.options.is_given:
         session = session.here()
     session.check_workers_see(job.folder)
     # A task carries no credentials, so the client takes the files that need its own.

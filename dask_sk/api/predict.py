@@ -8,7 +8,6 @@ from typing import Any
 
 from dask_sk.errors import without_secrets
 from dask_sk.evaluation import diagnostics
-from dask_sk.inference import Model
 from dask_sk.jobs.prediction.projecting import batches_for, open_model, project_texts
 from dask_sk.jobs.reading import job_result, say_what_was_read
 from dask_sk.jobs.runtime.session import Session
@@ -29,6 +28,11 @@ from dask_sk.reports.predictions import Predictions
 from dask_sk.reports.tally import Tally
 from dask_sk.results import PredictResult
 from dask_sk.storage.models import SavedModel
+
+_WAITING = (
+    "Standard input is answered once it ends, since it is packed or does not start like rows. "
+    "If each line is one, give --input-format lines or jsonl."
+)
 
 
 def predict(
@@ -68,20 +72,10 @@ def _write_file(
 ) -> Tally:
     how = named_format(options.output, options.output_format)
     with AnswerFile(saved.header, options, options.output, how) as answers:
-        if not _is_conversation(options, inputs):
-            _answer_all(session, options, saved, inputs, answers)
-            return answers.tally
-        # A caller may wait for the header before it sends a line.
-        if not answers.keeper:
-            answers.start()
-        request = Request(
-            options.reading, "ignored", saved.header.remembered, keeper=answers.keeper
-        )
-        if (arrival := Arrival(request)).format:
-            _answer_each(saved.load(), arrival, answers)
-            answers.tally.read = request.report
+        if _is_conversation(options, inputs):
+            _converse(session, options, saved, answers)
         else:
-            _answer_all(session, options, saved, [arrival.whole()], answers)
+            _answer_all(session, options, saved, inputs, answers)
     return answers.tally
 
 
@@ -92,12 +86,25 @@ def _is_conversation(options: PredictCommand, inputs: list[Input]) -> bool:
     return is_piped and is_awaited and not options.cluster.is_given and not options.reading.sample
 
 
-def _answer_each(model: Model, arrival: Arrival, answers: AnswerFile) -> None:
+def _converse(
+    session: Session, options: PredictCommand, saved: SavedModel, answers: AnswerFile
+) -> None:
+    header, keeper = saved.header, answers.keeper
+    # A caller may wait for the header before it sends a line.
+    if not keeper:
+        answers.start()
+    request = Request(options.reading, "ignored", header.remembered, keeper=keeper)
+    if not (arrival := Arrival(request)).format:
+        if arrival.has_line:
+            session.progress.say(_WAITING)
+        return _answer_all(session, options, saved, [arrival.whole()], answers)
+    model, answers.tally.read = saved.load(), request.report
+
     def answer(documents: list[tuple]) -> None:
-        for batch in batches_for(model.header, documents, answers.keeper):
+        for batch in batches_for(header, documents, keeper):
             answers.write(batch, model.project(batch.texts))
 
-    arrival.deliver(answer)
+    return arrival.deliver(answer)
 
 
 def _answer_all(

@@ -15,7 +15,9 @@ import typer
 from dask_sk.errors import CorpusWarning, DaskSKError, InputError, without_secrets
 from dask_sk.messages import printable
 
-_RESUME = "Stopped. With --store, the same command continues from here."
+_RESUME = (
+    "Stopped. With --store, or predicting into a folder, the same command continues from here."
+)
 
 
 def run(job: Callable, show: Callable[[Any], None], as_json: bool, output: str | None) -> None:

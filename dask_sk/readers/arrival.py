@@ -1,7 +1,6 @@
 """Reading standard input as it arrives, where its first lines show a format that allows it."""
 
 import io
-import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,16 +8,14 @@ from dataclasses import replace
 from itertools import chain
 
 from dask_sk.errors import InputError
-from dask_sk.readers.columns import names_text
 from dask_sk.readers.examples import RecordPass
 from dask_sk.readers.formats import find_format
 from dask_sk.readers.layout import plan_sources
 from dask_sk.readers.locations import blocks_of, spooled
-from dask_sk.readers.nested import flattened
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import MAX_LINE, STANDARD_INPUT, Source, open_bytes, read_head
 
-_STREAMED = ("lines", "fasttext", "jsonl", "json", "csv", "tsv")
+_STREAMED = ("lines", "fasttext", "jsonl", "csv", "tsv")
 _OPENING = re.compile(r"\[\s*\{?|\{")
 
 
@@ -33,6 +30,7 @@ class Arrival:
                 break
         lines = self._first[: self._first.rfind(b"\n") + 1]
         self._head = spooled(STANDARD_INPUT, [lines])
+        self.has_line = bool(lines)
         self.format = _format(self._head, request) if _is_plain(self._head, lines) else None
 
     def whole(self) -> Source:
@@ -84,16 +82,6 @@ def _format(head: Source, request: Request) -> str | None:
     if (found := find_format(head, request)) not in _STREAMED:
         return None
     start, given = read_head(head, request.options.encoding).strip(), request.options.input_format
-    if found == "json":
-        return "jsonl" if not given and _is_row(start, request) else None
     may_be_json = not given and _OPENING.fullmatch(start)
     lacks_header = found in ("csv", "tsv") and not start
     return None if may_be_json or lacks_header else found
-
-
-def _is_row(line: str, request: Request) -> bool:
-    """Whether a lone object with others inside it is a document, and not a wrapper of them."""
-    with suppress(ValueError, RecursionError):
-        fields = flattened(value) if isinstance(value := json.loads(line), dict) else {}
-        return names_text((key for key, each in fields.items() if type(each) is str), request)
-    return False

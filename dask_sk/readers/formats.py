@@ -8,9 +8,11 @@ from dask_sk.errors import InputError
 from dask_sk.inference.fasttext import FASTTEXT_PREFIX
 from dask_sk.options.registry import READERS
 from dask_sk.readers.cells import paired_label
+from dask_sk.readers.columns import names_text
 from dask_sk.readers.delimited import find_dialect
 from dask_sk.readers.header import HEAD_ROWS
 from dask_sk.readers.labels import spelling_key
+from dask_sk.readers.nested import flattened
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import STANDARD_INPUT, Source, content_suffix, open_bytes, read_head
 
@@ -49,7 +51,7 @@ def find_format(source: Source, request: Request) -> str:
             f"{source.name} is in Weka's ARFF format, which is not read. Save it as CSV."
         )
     if named or _JSON_START.match(head):
-        return _json_format(head, named or "json")
+        return _json_format(head, named or "json", request)
     return _text_format(head, source, request)
 
 
@@ -64,17 +66,28 @@ def _binary_format(source: Source) -> str | None:
     return next((name for sign, name in _SIGNATURES.items() if start.startswith(sign)), None)
 
 
-def _json_format(head: str, named: str) -> str:
+def _json_format(head: str, named: str, request: Request) -> str:
     """Tell JSON from JSON Lines by content, since people save both under both suffixes."""
     first, _, rest = head.strip().partition("\n")
     if first.startswith("[") or first.strip() == "{":
         return "json"
     try:
-        value = json.loads(first)
+        value = json.loads(first or "{}")
     except (ValueError, RecursionError):
         return named
-    wraps_rows = isinstance(value, dict) and any(isinstance(v, list | dict) for v in value.values())
-    return named if wraps_rows and not rest else "jsonl"
+    return named if not rest and isinstance(value, dict) and _may_wrap(value, request) else "jsonl"
+
+
+def _may_wrap(whole: dict, request: Request) -> bool:
+    """Whether a lone object may hold the documents, rather than be one."""
+    fields = flattened(whole)
+    lists = {key: each for key, each in fields.items() if isinstance(each, list)}
+    if names_text(lists, request) or any(dict in map(type, each) for each in lists.values()):
+        return True
+    strings = [key for key, each in fields.items() if type(each) is str]
+    # Beside a list, which may be of texts, a `comment` or a `message` may only describe it.
+    has_text = "text" in strings or (not lists and names_text(strings, request))
+    return not has_text and any(isinstance(each, list | dict) for each in whole.values())
 
 
 def _text_format(head: str, source: Source, request: Request) -> str:

@@ -43,10 +43,9 @@ class Keeper:
         self._chosen(dict.fromkeys(names := _distinct(names)))
 
         def add(cells: list[str]) -> Any:
-            unnamed = (
-                (str(at + 1), cells[at]) for at in range(len(names), len(cells)) if cells[at]
-            )
-            self.add(dict(chain(zip(names, cells, strict=False), unnamed)), sum(map(len, cells)))
+            beyond = enumerate(cells[len(names) :], len(names) + 1)
+            unnamed = {str(number): cell for number, cell in beyond if cell}
+            self.add(dict(zip(names, cells, strict=False)) | unnamed, sum(map(len, cells)))
             return pick(cells)
 
         return add

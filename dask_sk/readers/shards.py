@@ -17,11 +17,11 @@ from dask_sk.readers.sources import Source
 
 def list_shards(inputs: Sequence[Input], request: Request) -> Iterator[tuple[str, Source]]:
     """Each file, unopened, and its path from its folder or from its pattern's first wildcard."""
-    for given in inputs:
-        if not is_place(given) or is_stream(fspath(given)):
+    for given in inputs or [""]:
+        if not is_place(given) or not fspath(given) or is_stream(fspath(given)):
             raise InputError(
-                "A folder as --output gets a file for each input file, and a pipe or a data frame "
-                "is none. Give --output a file's name, such as predictions.csv."
+                "A folder as --output gets a file for each input file, so give files or folders. "
+                "For a pipe or a data frame, give --output a file, such as predictions.csv."
             )
         path = filesystem_of(fspath(given))[1].rstrip("/")
         fixed = "/".join(takewhile(lambda part: not glob.has_magic(part), path.split("/")))

@@ -96,6 +96,16 @@ def test_a_format_that_is_not_written_must_be_changed(two_classes):
     assert [record.text for record in dask_sk.read_corpus("out/a.tsv")] == ["superb"]
 
 
+def test_outputs_of_one_row_or_none_can_be_filtered_again(two_classes):
+    write_lines("few/0.json.gz", [{"text": "awful waste"}])
+    write_lines("few/1.json.gz", [{"text": each, "of": {"a": [1]}} for each in ("superb", "awful")])
+    dask_sk.predict(two_classes, "few", output="out", **FILTER)
+    assert dask_sk.predict(two_classes, "out", output="again", **FILTER)["ok"]
+    assert [record.text for record in dask_sk.read_corpus("again")] == ["superb"]
+    notes = dask_sk.predict(two_classes, "few/1.json.gz", output="out")["read"]["notes"]
+    assert "Earlier runs' other outputs are still there: '0.json.gz'." in notes
+
+
 def test_a_rerun_does_only_what_has_changed(two_classes, liked, tmp_path):
     def run(model=two_classes, **more):
         result = dask_sk.predict(model, "in", output="out", **FILTER | more)
@@ -149,7 +159,7 @@ def test_a_bad_shard_is_named_and_the_others_finish(cli, two_classes, liked):
         (["in"], "linked", {}, "which is an input"),
         (["in"], "{}/out", {}, "which is an input"),
         (["in"], "others", {}, "which dask-sk did not write"),
-        (["-"], "out", {}, "a pipe or a data frame"),
+        (["-"], "out", {}, "For a pipe or a data frame"),
         (["in"], "out", {"limit": 3}, "give --output a file"),
     ],
 )

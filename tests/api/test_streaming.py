@@ -114,9 +114,21 @@ def parquet_bytes():
             ("\n" * 9 + "n,text\n" + "".join(f"1,{each}\n" for each in TEXTS)).encode(),
             {"input_format": "csv"},
         ),
+        (json.dumps({"message": "ok", "data": [{"text": t} for t in TEXTS]}).encode() + b"\n", {}),
+        (json.dumps({"comment": "mine", "all": TEXTS}).encode() + b"\n", {}),
         (parquet_bytes(), {}),
     ],
-    ids=["gzip", "utf-16", "returns", "array", "pandas", "late header", "parquet"],
+    ids=[
+        "gzip",
+        "utf-16",
+        "returns",
+        "array",
+        "pandas",
+        "late header",
+        "wrapped",
+        "list",
+        "parquet",
+    ],
 )
 def test_what_cannot_be_streamed_is_read_whole(converse, two_classes, data, options):
     for pieces in ([data], [data[:8], data[8:]]):
