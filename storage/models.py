@@ -22,7 +22,7 @@ from dask_sk.inference.header import EMBEDDING
 from dask_sk.inference.kernels import HASH_VERSION
 from dask_sk.inference.sealed import check_known, seal, unseal
 from dask_sk.learn.encoder import ENCODER_BYTES
-from dask_sk.learn.model import CompiledModel
+from dask_sk.learn.model import LOOK_UP_BYTES, CompiledModel
 from dask_sk.options.registry import LEARNERS
 from dask_sk.storage.arrays import read_array, write_array
 from dask_sk.storage.faults import storage_errors
@@ -168,8 +168,9 @@ class SavedModel(ModelFiles):
 
     @property
     def memory(self) -> int:
-        """The bytes of the keys, the directory, the values and a small encoder once loaded."""
-        weights = self.features * (8 + 4 + 4 * self.header.width + 8 * self.header.is_sparse)
+        """The bytes of the keys, their look-up, the values and a small encoder once loaded."""
+        each = 8 + LOOK_UP_BYTES + 4 * self.header.width + 8 * self.header.is_sparse
+        weights = self.features * each
         weights += 6 * sum(part.get("entries", 0) for part in self.parts)
         return weights + ENCODER_BYTES * bool(self.header.encoder)
 

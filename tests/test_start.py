@@ -41,7 +41,7 @@ def test_the_predict_command_answers_a_few_texts_with_numpy_alone(folder, given)
 @pytest.mark.slow
 def test_a_stream_of_single_texts_comes_to_use_the_compiled_loops(folder):
     code = "import dask_sk; model = dask_sk.load_model('model')\n"
-    code += "for _ in range(100): model.predict(['a superb film ' * 500])"
+    code += "for _ in range(150): model.predict(['a superb film ' * 500])"
     assert loaded_by(code, folder) & NEVER == {"numba"}
 
 

@@ -124,7 +124,7 @@ def zeros_like(_: Any, array: Any) -> Any:
 
 
 @intrinsic
-def _in_every_lane(_: Any, value: Any) -> Any:
+def in_every_lane(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _repeat(builder, args[0], LANES)
 
@@ -162,7 +162,7 @@ overload(as_row, inline="always")(
     lambda array, value: (
         (lambda array, value: value)
         if array.ndim == 1 or isinstance(value, Lanes)
-        else (lambda array, value: _in_every_lane(value))
+        else (lambda array, value: in_every_lane(value))
     )
 )
 
@@ -198,6 +198,21 @@ def count_below(_: Any, array: Any, offset: Any, key: Any) -> Any:
         values = builder.load(_pointer(context, builder, signature, args), align=1)
         below = builder.icmp_unsigned("<", values, _repeat(builder, args[2], LANES))
         return builder.zext(builder.ctpop(builder.bitcast(below, _I8)), _I64)
+
+    return types.uint64(array, offset, key), build
+
+
+@intrinsic
+def paired_with(_: Any, array: Any, offset: Any, key: Any) -> Any:
+    """Of four uint64 keys and then four words at ``array[offset]``, the word of ``key``, or 0."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _pointer(context, builder, signature, args, LANES // 2)
+        keys, words = (builder.load(builder.gep(first, [_I64(k)]), align=1) for k in range(2))
+        is_key = builder.icmp_unsigned("==", keys, _repeat(builder, args[2], LANES // 2))
+        kind = ir.FunctionType(_I64, [words.type])
+        union = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.or.v4i64")
+        return builder.call(union, [builder.select(is_key, words, ir.Constant(words.type, None))])
 
     return types.uint64(array, offset, key), build
 

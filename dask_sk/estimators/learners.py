@@ -1,5 +1,6 @@
 """The estimators that are fitted on strings, one for each learner, and loading one."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,11 @@ from dask_sk.estimators.inputs import Aligned, checked_classes, checked_numbers
 from dask_sk.estimators.parameters import ClassifierParameters, KDAParameters, TextParameters
 from dask_sk.estimators.texts import TextEstimator
 from dask_sk.inference.sealed import check_known
-from dask_sk.learn.encoder import with_moved_encoder
+from dask_sk.jobs.prediction.projecting import open_model
 from dask_sk.learn.splits import Split
 from dask_sk.options import checks
 from dask_sk.options.commands import KDAOptions, LinearOptions, RegressorOptions
 from dask_sk.options.paths import Place, Texts
-from dask_sk.storage.folder import Folder
-from dask_sk.storage.models import SavedModel
 
 
 class _TextClassifier(ClassifierMixin, TextEstimator):
@@ -145,9 +144,8 @@ def load_model(path: Place, embed: Place | None = None) -> TextEstimator:
 
     ``embed`` says where its encoder is, if that has moved.
     """
-    encoder = checks.optional(checks.place)("embed", embed)
-    saved = SavedModel.held(Folder.at(path))
-    header = saved.header = with_moved_encoder(saved.header, encoder)
+    saved = open_model(path, checks.optional(checks.place)("embed", embed), math.inf)
+    header = saved.header
     classifiers = [StringKernelKDA, StringKernelRidgeClassifier, StringKernelSVC]
     able: list[Any] = [StringKernelRidge] if header.rule.task == "regress" else classifiers
     kinds = {each._learner: each for each in able}

@@ -69,13 +69,16 @@ def _table_size(count: int) -> int:
 
 
 @compiled
-def make_buffers(starts: ndarray) -> Buffers:
-    """The keys, values and table that `document_features` needs for any of these documents."""
+def make_buffers(starts: ndarray, spare: int = 0) -> Buffers:
+    """The keys, values and table that `document_features` needs for any of these documents.
+
+    The first two have room for ``spare`` more features.
+    """
     longest = 1
     for document in range(len(starts) - 1):
         longest = max(longest, starts[document + 1] - starts[document])
     table = np.empty(_table_size(longest), np.uint32)
-    return np.empty(longest, uint64), np.empty(longest, np.uint32), table
+    return np.empty(longest + spare, uint64), np.empty(longest + spare, np.uint32), table
 
 
 @compiled
@@ -117,6 +120,32 @@ def document_features(
                 count += 1
         values[:count] = 1
     return count, distinct
+
+
+@compiled
+def distinct_ngrams(
+    codes: ndarray, n: int, keys: ndarray, left: ndarray, table: ndarray
+) -> np.int64:
+    """Write the keys of a document's n-grams once each, and return how many they are.
+
+    It is twice as fast as counting them, since no branch depends on a key. In each round the last
+    key to claim a slot is kept, its repeats are dropped, and the others are ``left`` for the next.
+    """
+    count, distinct, shift = uint64(hash_ngrams(codes, n, left)), uint64(0), uint64(0)
+    mask = uint64(_table_size(np.int64(count)) - 1)
+    while count:
+        for i in range(count):
+            table[left[i] >> shift & mask] = i
+        losers = uint64(0)
+        for i in range(count):
+            key = left[i]
+            winner = uint64(table[key >> shift & mask])
+            is_lost = uint64(left[winner] != key)
+            keys[distinct] = left[losers] = key
+            distinct += uint64(winner == i)
+            losers += is_lost
+        count, shift = losers, (shift + uint64(13)) % uint64(39)
+    return np.int64(distinct)
 
 
 def position_keys(codes: ndarray, features: FeatureMap, n: int) -> ndarray:

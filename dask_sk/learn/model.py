@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dask_sk.inference import Model
-from dask_sk.inference.kernels import ngram_keys
 from dask_sk.inference.text import CodePoints, unpack
 from dask_sk.learn.encoder import Encoder, load_encoder
 
 if TYPE_CHECKING:
     from dask_sk.learn.adding import Adder
 
+# What the compiled look-up takes for each feature: 16 bytes, in a table that is 60% full.
+LOOK_UP_BYTES = 27
 # NumPy gets through this many characters in the time that loading numba takes, and spends as long
 # on starting a document as on the second number.
-_LOADING_CHARACTERS, _DOCUMENT_CHARACTERS = 300_000, 300
+_LOADING_CHARACTERS, _DOCUMENT_CHARACTERS = 700_000, 200
 
 
 class CompiledModel(Model):
@@ -32,10 +33,12 @@ class CompiledModel(Model):
         return load_encoder(self.header.encoder) if self.header.encoder else None
 
     @cached_property
-    def _adder(self) -> "Adder":
+    def adder(self) -> "Adder | None":
+        """The compiled look-up, which serves only the kernels that count n-grams."""
+        from dask_sk.features.ngrams import counts_ngrams
         from dask_sk.learn.adding import Adder
 
-        return Adder(self)
+        return Adder(self, LOOK_UP_BYTES) if counts_ngrams(self.header.feature_map) else None
 
     def embed(self, lines: bytes) -> np.ndarray:
         assert self.encoder
@@ -44,7 +47,7 @@ class CompiledModel(Model):
     def add_features(self, documents: CodePoints, totals: tuple[np.ndarray, ...]) -> None:
         self._characters += len(documents.codes) + _DOCUMENT_CHARACTERS * len(documents.lengths)
         is_repaid = self._characters > _LOADING_CHARACTERS or "numba" in sys.modules
-        if is_repaid and self.header.feature_map.definition.substrings is ngram_keys:
-            self._adder.add_features(documents, totals)
+        if is_repaid and self.adder:
+            self.adder.add_features(documents, totals)
         else:
             super().add_features(documents, totals)
