@@ -26,6 +26,10 @@ def write_bundle(store: Store, key: str, values: np.ndarray, edges: np.ndarray) 
     store.write_all(bundle_keys(key), [data, np.array([offsets, sums], np.int64)])
 
 
+def bundle_bytes(store: Store, key: str) -> int:
+    return int(store.read(f"{key}/edges")[0, -1])
+
+
 def read_pieces(
     store: Store, keys: Sequence[str], pieces: range, kind: Any
 ) -> tuple[np.ndarray, np.ndarray]:

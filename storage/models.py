@@ -21,6 +21,7 @@ from dask_sk.inference.files import HEADER, MODEL_FORMAT, MODEL_VERSION, ModelFi
 from dask_sk.inference.header import EMBEDDING
 from dask_sk.inference.kernels import HASH_VERSION
 from dask_sk.inference.sealed import check_known, seal, unseal
+from dask_sk.inference.weights import component_type
 from dask_sk.learn.encoder import ENCODER_BYTES
 from dask_sk.learn.model import LOOK_UP_BYTES, CompiledModel
 from dask_sk.options.registry import LEARNERS
@@ -30,8 +31,8 @@ from dask_sk.storage.folder import Folder
 from dask_sk.storage.replacing import replacing_folder
 
 _PART_FEATURES = 1 << 22
-# A part's metadata, checksums and entry in the header take less than this.
-_PART_BYTES = 3700
+# A part's metadata, checksums and entry in the header take less than this: dense, or sparse.
+_PART_BYTES = 3700, 4700
 _ATTEMPTS = 3
 Tables = Iterable[tuple[int, WeightTable]]
 _PART_NAME = re.compile(r"\d+-[0-9a-f]{16}")
@@ -115,14 +116,19 @@ def header_document(header: ModelHeader) -> dict[str, Any]:
     return kind | plain | {"classes": classes, "class_type": header.classes.dtype.str, "rule": rule}
 
 
-def features_within(size: int, header: ModelHeader) -> int:
-    """How many n-grams fit a folder of this many bytes, with a table for each n."""
-    weighted = header.feature_map.is_weighted
-    each = 8 + (header.width + weighted + 1 if header.is_quantised else 4 * header.width)
-    parts = len(header.ns) + size // (each * _PART_FEATURES)
-    return (
-        size - len(seal(header_document(header))) - parts * _PART_BYTES
-    ) // each - header.dimensions
+def room_within(size: int, header: ModelHeader) -> int:
+    """The bytes that weights may take in a folder of this size, with a table for each n."""
+    parts = len(header.ns) + size // (feature_bytes(header) * _PART_FEATURES)
+    room = size - len(seal(header_document(header))) - parts * _PART_BYTES[header.is_sparse]
+    return room - header.dimensions * feature_bytes(header, header.rule.components)
+
+
+def feature_bytes(header: ModelHeader, entries: Any = 0) -> Any:
+    """What a feature takes in a folder. In a sparse model, that follows its ``entries``."""
+    if header.is_quantised:
+        return 8 + header.width + header.feature_map.is_weighted + 1
+    number = component_type(header.rule.components + 1).itemsize
+    return 8 + 4 * header.width + header.is_sparse * (number + (number + 4) * entries)
 
 
 class SavedModel(ModelFiles):

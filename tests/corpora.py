@@ -41,6 +41,16 @@ def texts_and_labels(count, classes=2, seed=0, noise=0.2):
     return list(texts), list(labels)
 
 
+def make_intents(count, classes, seed=0):
+    """Texts of made-up words, and labels of uneven sizes, each with keywords of its own."""
+    chance = random.Random(seed)
+    words = ["".join(chance.choices("aeioknst", k=5)) for _ in range(3 * classes)]
+    labels = [*range(classes), *chance.choices(range(classes), range(classes), k=count - classes)]
+    keywords = (chance.choices(words[3 * label : 3 * label + 4], k=2) for label in labels)
+    texts = [" ".join([*some, chance.choice(words)]) for some in keywords]
+    return texts, [f"intent {label:04}" for label in labels]
+
+
 def make_ratings(count, seed=0):
     """Texts, and stars from 1 to 5 that rise with their positive words."""
     texts, _ = texts_and_labels(count, seed=seed, noise=0.7)

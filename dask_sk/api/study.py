@@ -128,7 +128,7 @@ def _solve(trainer: Trainer, splits: list[Split], tested: list[np.ndarray]) -> _
     method = _Method()
 
     def classify(split: int, fit: Fit) -> np.ndarray:
-        return fit.rule.decide(fit.projections[tested[split]]).astype(np.int16)
+        return fit.rule.decide(fit.projections_of(tested[split])).astype(np.int16)
 
     def at_each_alpha(split: int, fit: Fit) -> None:
         method.by_alpha[fit.setting.alpha][split] = classify(split, fit)
@@ -136,7 +136,7 @@ def _solve(trainer: Trainer, splits: list[Split], tested: list[np.ndarray]) -> _
     for split, fit in trainer.fit_each(splits, at_each_alpha):
         method.predicted[split] = classify(split, fit)
         method.used[split] = fit.setting.ngrams, fit.setting.alpha
-        method.unseen[split] = find_unseen(fit.projections[tested[split]])
+        method.unseen[split] = find_unseen(fit.projections_of(tested[split]))
     return method
 
 

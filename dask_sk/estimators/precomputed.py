@@ -63,7 +63,8 @@ class KernelDiscriminantAnalysis(Projector, ClassifierMixin, Scorer):
         solvers = {KDA.loss: LanczosSolver()}
         operator, classes = MatrixOperator(kernel), self.classes_.tolist()
         fit = Trainer(lambda *_: operator, solvers, linked, options, classes=classes).fit(split)
-        self._rule, self.alpha_, self.dual_coef_ = fit.rule, fit.setting.alpha, fit.coefficients
+        self._rule, self.alpha_ = fit.rule, fit.setting.alpha
+        self.dual_coef_ = np.asarray(fit.coefficients).T
         return self
 
     def transform(self, X: Any) -> np.ndarray:

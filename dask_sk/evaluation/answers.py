@@ -66,7 +66,8 @@ def cross_validate(
     for fold, fit in trainer.fit_each(splits):
         held, chosen[fold] = folds == fold, fit._replace(coefficients=_NONE, projections=_NONE)
         projected = Projected(fit.projections, ~find_unseen(fit.projections))
-        see(held, fit, ours := answer(fit.rule, projected, splits[fold].truth, held))
+        rows = slice(None) if fit.projected is None else fit.projected
+        see(held, fit, ours := answer(fit.rule, projected, splits[fold].truth[rows], held[rows]))
         columns = columns or [np.empty((len(folds), *c.shape[1:]), c.dtype) for c in ours]
         for column, part in zip(columns, ours, strict=True):
             column[held] = part

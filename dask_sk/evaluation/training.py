@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dask_sk.evaluation.folds import held_out_count, held_out_folds
-from dask_sk.evaluation.tuning import ALPHAS, Fits, Tuner, alike
+from dask_sk.evaluation.tuning import ALPHAS, Tuner, alike
 from dask_sk.inference import Rule
 from dask_sk.learn.calibration import Adjusted, rescaled_scores
-from dask_sk.learn.learner import Fit, Rehearsal, Setting, default_tolerance, held_out_tolerance
+from dask_sk.learn.learner import Fit, Rehearsal, Setting
 from dask_sk.learn.softmax import HeldOut
+from dask_sk.learn.solving import Fits, default_tolerance, held_out_tolerance
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import LearningOptions
 from dask_sk.options.registry import TASKS
@@ -74,7 +75,7 @@ class Trainer(Tuner):
                     yield numbers[at], fit
 
     def _fits(self, setting: Setting, splits: list[Split], alphas: list[float]) -> Fits:
-        tolerance = self.options.tolerance or default_tolerance(len(splits[0].labels))
+        tolerance = self.options.tolerance or default_tolerance(splits[0])
         if inner_solves(splits[0], self.options, self.rehearses):
             return self._adjusted_fits(setting, splits, alphas, tolerance)
         return self.solve(setting, splits, alphas, tolerance)
@@ -85,7 +86,7 @@ class Trainer(Tuner):
         """Solve each split after its inner folds, whose held-out scores then adjust its rule."""
         class_weights = list(map(self.class_weights, splits))
         parts = [part for pair in enumerate(splits) for part in self._parts(*pair)]
-        rough = held_out_tolerance(len(splits[0].labels), tolerance)
+        rough = held_out_tolerance(splits[0], tolerance)
         tolerances = [rough if len(part.held) else tolerance for part in parts]
         pending: dict[tuple[int, Setting], list[_Fold]] = defaultdict(list)
         for at, fit in self.solve(setting, [part.split for part in parts], alphas, tolerances):
@@ -104,7 +105,7 @@ class Trainer(Tuner):
         yield _Part(number, split, _NO_DOCUMENTS)
 
     def _fold(self, part: _Part, fit: Fit) -> _Fold:
-        whole = fit.projections[part.held]
+        whole = fit.projections_of(part.held)
         if not self.pruned:
             return _Fold(part.held, fit.rule, whole, whole)
         mask = np.isin(np.arange(len(part.split.labels)), part.held)

@@ -18,7 +18,8 @@ from dask_sk.evaluation.search import Move, Search, along, nominal_seconds, to, 
 from dask_sk.inference import each_n
 from dask_sk.learn.calibration import spread
 from dask_sk.learn.class_weights import class_weights
-from dask_sk.learn.learner import ROUGH_TOLERANCE, Fit, Operators, Setting, Tolerance, solve_splits
+from dask_sk.learn.learner import Setting
+from dask_sk.learn.solving import ROUGH_TOLERANCE, Fits, Operators, Tolerance, solve_splits
 from dask_sk.learn.splits import Split
 from dask_sk.options import presets
 from dask_sk.options.groups import DEFAULT, TUNED_NGRAMS, KernelOptions, LearningOptions
@@ -36,7 +37,6 @@ TRIAL_TOLERANCE = 4e-2
 # A search holds out further folds until it has so many documents, while their columns are few.
 _ENOUGH_DOCUMENTS, _FEW_COLUMNS = 4000, 16
 _FEW_TRIALS = 5
-Fits = Iterator[tuple[int, Fit]]
 
 
 class _Test(NamedTuple):
@@ -146,7 +146,7 @@ class Tuner:
         inner = [test.split.without(test.held) for test in tests]
         for at, fit in self.solve(setting, inner, alphas, tolerance):
             split, held, criterion = tests[at]
-            scores = fit.rule.scores(fit.projections[held]) / spread(fit.rule)
+            scores = fit.rule.scores(fit.projections_of(held)) / spread(fit.rule)
             terms = criterion(scores, split.truth[held], split.shares[held] * 1.0)
             yield at, fit.setting, np.atleast_1d(terms)
 

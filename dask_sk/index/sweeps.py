@@ -48,6 +48,11 @@ def from_lanes(lanes: ndarray, group: slice) -> ndarray:
     return lanes.reshape(len(lanes), -1).T[: group.stop - group.start]
 
 
+def any_lane(mask: ndarray) -> ndarray:
+    """Whether each row of a mask in lanes has any that is set."""
+    return mask.view(f"u{LANES}")[:, 0] != 0
+
+
 def swept(
     sweep: Callable[[ndarray], ndarray], vectors: Iterable[ndarray], count: int
 ) -> Iterator[ndarray]:

@@ -5,6 +5,7 @@ column. Each position of a text gives its document a chain of columns: from that
 n-gram, its tip, up to before its stop, which is the first that the document already has.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,17 @@ class Trie(NamedTuple):
         _pass_up(self.parents, totals)
         return totals
 
+    def sparse_totals(
+        self, vectors: Iterable[tuple[ndarray, ndarray]]
+    ) -> Iterator[tuple[ndarray, ndarray]]:
+        """`totals` of each few documents and their values: the columns that they hold, and sums."""
+        totals = np.full(len(self.parents), np.nan)
+        held = np.empty(len(totals) + 1, uint32)
+        for documents, values in vectors:
+            columns = held[: _add_chains(self, documents.astype(uint32), values, totals, held)]
+            yield columns.copy(), totals[columns]
+            totals[columns] = np.nan
+
     def rows(self, is_kept: ndarray, groups: list[ndarray]) -> list[Rows]:
         """The rows of each group of documents, with only the kept columns, numbered anew."""
         paths, depths = self._paths(is_kept)
@@ -69,6 +81,26 @@ class Entries(NamedTuple):
     keys: ndarray
     levels: ndarray  # each one's n
     columns: ndarray
+
+
+@compiled
+def _add_chains(
+    trie: Trie, documents: ndarray, values: ndarray, totals: ndarray, held: ndarray
+) -> int:
+    """Add to totals that start as NaN, list their columns in ``held``, and give how many."""
+    (parents, starts, tips, stops), count = trie, 0
+    for at, document in enumerate(documents):
+        for each in (tips, stops):
+            prefetch(each, starts[documents[min(at + 4, len(documents) - 1)]])
+        for i in range(starts[document], starts[document + 1]):
+            column = tips[uint64(i)]
+            while column != stops[uint64(i)]:
+                total = totals[column]
+                is_new = total != total
+                held[uint64(count)], count = column, count + is_new
+                totals[column] = values[at] + (0.0 if is_new else total)
+                column = parents[column]
+    return count
 
 
 @compiled

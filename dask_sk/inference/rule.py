@@ -105,7 +105,8 @@ class Rule:
 
 
 def _where_blank(projections: ndarray, row: ndarray | None, answers: ndarray) -> ndarray:
-    if row is not None:
+    # Counting is far quicker than the mask, which few batches need.
+    if row is not None and np.count_nonzero(projections) < projections.size:
         answers[~projections.any(axis=1)] = row
     return answers
 

@@ -28,6 +28,11 @@ class SparseRows(NamedTuple):
     def counts(self) -> ndarray:
         return np.diff(self.starts)
 
+    @property
+    def owners(self) -> ndarray:
+        """Each entry's row."""
+        return np.arange(len(self.starts) - 1).repeat(self.counts)
+
     def take(self, rows: ndarray | slice) -> "SparseRows":
         if isinstance(rows, slice):
             starts = self.starts[rows.start : rows.stop + 1]
@@ -39,7 +44,7 @@ class SparseRows(NamedTuple):
 
     def dense(self, width: int) -> ndarray:
         dense = np.zeros((len(self.starts) - 1, width), np.float32)
-        dense[np.arange(len(dense)).repeat(self.counts), self.components] = self.weights
+        dense[self.owners, self.components] = self.weights
         return dense
 
     def total(self, rows: ndarray, factors: ndarray, width: int) -> ndarray:
@@ -127,8 +132,7 @@ class WeightTable(NamedTuple):
         if not self.sparse:
             return self.values[rows, : len(direction)] @ direction
         some = self.sparse.take(rows)
-        owners = np.arange(len(rows)).repeat(some.counts)
-        return np.bincount(owners, some.weights * direction[some.components], len(rows))
+        return np.bincount(some.owners, some.weights * direction[some.components], len(rows))
 
 
 def _emptied_into_one(parts: list[ndarray]) -> ndarray:

@@ -1,30 +1,19 @@
-"""What a learner says, and the solving that all of them share.
-
-Splits are solved side by side, as columns of the same passes.
-"""
+"""What a learner says, and the fit that it gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.compute.lanes import LANES
 from dask_sk.inference import FeatureMap, Ngrams, Rule
+from dask_sk.learn.sparse import SparseVector, Vectors, each_dense
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import DEFAULT_ALPHA, DEFAULT_NGRAMS
-from dask_sk.options.registry import LEARNERS
-from dask_sk.solvers.contract import Solutions, Solver
-from dask_sk.solvers.iteration import Column
-from dask_sk.solvers.operator import Operator
 
-# Documents times columns in one block of vectors, unless that would leave lanes empty.
-BLOCK_VALUES = 1 << 21
-TOLERANCE, ROUGH_TOLERANCE = 1e-4, 1e-2
-# By default, so few documents are solved further, which costs next to nothing.
-_FEW_DOCUMENTS, _FEW_TOLERANCE = 2000, 4e-7
+_PROJECTED_DOCUMENTS = 2000
 
 
 class Setting(NamedTuple):
@@ -39,12 +28,6 @@ class Setting(NamedTuple):
 
     def applied_to(self, features: FeatureMap) -> FeatureMap:
         return replace(features, ngrams=self.ngrams, weighting=self.weighting)
-
-
-# A corpus's kernel under a setting, with the weighting that each split learns.
-Operators = Callable[[Setting, Sequence[Split]], Operator]
-# One for all splits, or one for each, or else the default.
-Tolerance = float | Sequence[float] | None
 
 
 class Found(NamedTuple):
@@ -66,6 +49,14 @@ class Learner(ABC):
 
     def penalty(self, alpha: float) -> complex:
         return alpha
+
+    def is_sparse(self, split: Split) -> bool:
+        """Whether it is solved in `parts`, and most of its coefficients and weights are zero."""
+        return False
+
+    def parts(self, split: Split) -> Sequence["Learner"]:
+        """Learners of some components each, whose fits lie side by side in its own."""
+        return [self]
 
     @abstractmethod
     def components(self, split: Split) -> int:
@@ -94,82 +85,36 @@ class Fit(NamedTuple):
 
     setting: Setting
     residual: float
-    coefficients: ndarray  # U: (documents, components), zero outside training
-    projections: ndarray  # K U, for every document
+    coefficients: Vectors  # U, for each component; zero outside training
+    projections: ndarray  # K U: (documents, components)
     rule: Rule
+    projected: ndarray | None = None  # the mask of those documents, unless they are all there
     unpruned_rule: Rule | None = None  # `rule` may be adjusted to the model as it will be pruned
     rehearsal: Rehearsal | None = None
 
+    def projections_of(self, documents: ndarray) -> ndarray:
+        """The projections of documents outside training, by their places or their mask."""
+        if self.projected is None:
+            return self.projections[documents]
+        return self.projections[(self.projected.cumsum() - 1)[documents]]
 
-def default_tolerance(documents: int) -> float:
-    return _FEW_TOLERANCE if documents <= _FEW_DOCUMENTS else TOLERANCE
+    def thinned(self, split: Split) -> "Fit":
+        """With sparse coefficients, and the projections of only a few training documents."""
+        projected = ~split.training
+        projected[:: -(-len(projected) // _PROJECTED_DOCUMENTS)] = True
+        return self._replace(
+            coefficients=list(map(SparseVector.of, each_dense(self.coefficients))),
+            projections=self.projections[projected],
+            projected=projected,
+        )
 
-
-def held_out_tolerance(documents: int, tolerance: float | None) -> float:
-    """The tolerance of a model that only scores held-out documents, given that of the real one."""
-    tolerance = tolerance or default_tolerance(documents)
-    return tolerance if documents <= _FEW_DOCUMENTS else max(tolerance, ROUGH_TOLERANCE)
-
-
-def widest_block(documents: int) -> int:
-    return max(BLOCK_VALUES // documents // LANES, 1) * LANES
-
-
-def solve_splits(
-    operators: Operators,
-    solvers: Mapping[str, Solver],
-    setting: Setting,
-    splits: Sequence[Split],
-    alphas: Sequence[float],
-    tolerance: Tolerance = None,
-) -> Iterator[tuple[int, Fit]]:
-    """Each split's number and fit for each α; at one α, in the order of the splits.
-
-    ``solvers`` has the one for each loss. Scores are right to ``tolerance`` times their range.
-    """
-    learner, size = LEARNERS[setting.learner](), len(splits[0].labels)
-    solver, penalties = solvers[learner.loss], list(map(learner.penalty, alphas))
-    tolerances = np.broadcast_to(tolerance or default_tolerance(size), len(splits))
-    goals = (tolerances / solver.error_per_residual).tolist()
-    widest = widest_block(size)
-    at_once = max(widest // learner.components(splits[0]), 1)
-    for first in range(0, len(splits), at_once):
-        batch = splits[first : first + at_once]
-        operator, targets = operators(setting, batch), [learner.targets(split) for split in batch]
-        columns, operator.depth = [], -float(np.log(tolerances[first : first + at_once]).mean())
-        for at, (split, some) in enumerate(zip(batch, targets, strict=True)):
-            goal, weights = goals[first + at], split.known_weights
-            columns += [Column(at, split.training, y, goal, weights) for y in some]
-        solutions = solver.solve(operator, columns, penalties, widest)
-        intercepts, residuals = solutions.intercepts, solutions.residuals
-        owners = np.array([column.split for column in columns], int)
-        for number, both in enumerate(_with_products(operator, solutions, owners)):
-            for at, split in enumerate(batch):
-                ours = slice(*np.searchsorted(owners, [at, at + 1]))
-                solved, products = (each[ours].T for each in both)
-                known = slice(None) if split.training.all() else split.training
-                found = Found(targets[at], solved[known], products[known], intercepts[number, ours])
-                mixing, rule = learner.rule(split, found, setting.rule)
-                residual = float(residuals[ours].max(initial=0)) * goals[first + at]
-                used = setting._replace(alpha=alphas[number])
-                if mixing is not None:
-                    solved, products = solved @ mixing, products @ mixing
-                yield first + at, Fit(used, residual, solved, products, rule)
-
-
-def _with_products(
-    operator: Operator, solutions: Solutions, owners: ndarray
-) -> Iterator[tuple[ndarray, ndarray]]:
-    """For each α, the (columns, documents) ``Z`` and ``K Z``. Few columns share passes among α."""
-    values, width = solutions.values, solutions.width
-    if solutions.products is not None:
-        yield from zip(values, solutions.products, strict=True)
-        return
-    together = max(LANES // max(len(owners), 1), 1)
-    for first in range(0, len(values), together):
-        solved = values[first : first + together]
-        flat, splits = solved.reshape(-1, operator.size), np.tile(owners, len(solved))
-        blocks = (slice(at, at + width * together) for at in range(0, len(flat), width * together))
-        parts = [operator.product(flat[block], splits[block]) for block in blocks]
-        products = parts[0] if len(parts) == 1 else np.vstack([flat[:0], *parts])
-        yield from zip(solved, products.reshape(solved.shape), strict=True)
+    @staticmethod
+    def joined(parts: Sequence["Fit"]) -> "Fit":
+        """One fit from the `thinned` fits of a learner's parts."""
+        offsets = np.concatenate([part.rule.offsets for part in parts])
+        return parts[0]._replace(
+            residual=max(part.residual for part in parts),
+            coefficients=[each for part in parts for each in part.coefficients],
+            projections=np.hstack([part.projections for part in parts]),
+            rule=replace(parts[0].rule, offsets=offsets),
+        )

@@ -5,7 +5,11 @@ from numpy import ndarray
 
 from dask_sk.inference import LabelRule, NumberRule, Rule
 from dask_sk.learn.learner import Found, Learner
+from dask_sk.learn.sparse import MANY_CLASSES
 from dask_sk.learn.splits import Split
+
+# Documents times components, in one part of a sparse fit.
+_PART_VALUES = 1 << 25
 
 
 def _components(split: Split) -> int:
@@ -13,12 +17,13 @@ def _components(split: Split) -> int:
     return 1 if split.classes == 2 and split.task != "multilabel" else split.classes
 
 
-def _goals(split: Split) -> ndarray:
+def _goals(split: Split, span: slice = slice(None)) -> ndarray:
     """What each score should be for each training document: the target, or else 1 or -1."""
     if split.task == "regress":
         return split.known[None]
-    members = [each[split.training] for each in split.members()]
-    return np.where(members[-_components(split) :], 1.0, -1.0)
+    classes = np.arange(split.classes)[-_components(split) :][span]
+    has = split.known == classes[:, None] if split.task == "classify" else split.known.T[span]
+    return np.where(has, 1.0, -1.0)
 
 
 def _unit(split: Split) -> float:
@@ -27,7 +32,7 @@ def _unit(split: Split) -> float:
     return 2.0 ** round(np.log2(spread)) if spread and not 1e-9 < spread < 1e9 else 1.0
 
 
-def _rule(split: Split, intercepts: ndarray) -> Rule:
+def _rule(split: Split, intercepts: ndarray, span: slice = slice(None)) -> Rule:
     if split.task == "regress":
         known = split.known
         is_whole = (known == known.round()).all() and np.abs(known).max() < 2**53
@@ -36,7 +41,7 @@ def _rule(split: Split, intercepts: ndarray) -> Rule:
     if split.task == "multilabel":
         return LabelRule(None, intercepts)
     if split.classes > 2:
-        return Rule(None, np.where(split.sizes, intercepts, -np.inf))
+        return Rule(None, np.where(split.sizes[span], intercepts, -np.inf))
     prototypes = np.array([[-0.5], [0.5]])
     return Rule(prototypes, np.where(split.sizes, prototypes @ intercepts, -np.inf))
 
@@ -65,11 +70,21 @@ class SVM(Learner):
     tasks = ("classify", "multilabel")
     loss = "squared_hinge"
 
+    def __init__(self, span: slice = slice(None)) -> None:
+        self._span = span  # of the components
+
+    def is_sparse(self, split: Split) -> bool:
+        return split.classes > MANY_CLASSES
+
+    def parts(self, split: Split) -> list["SVM"]:
+        width = max(_PART_VALUES // len(split.labels) // MANY_CLASSES, 1) * MANY_CLASSES
+        return [SVM(slice(first, first + width)) for first in range(0, split.classes, width)]
+
     def components(self, split: Split) -> int:
         return _components(split)
 
     def targets(self, split: Split) -> ndarray:
-        return _goals(split)
+        return _goals(split, self._span)
 
     def rule(self, split: Split, solved: Found, name: str) -> tuple[None, Rule]:
-        return None, _rule(split, solved.intercepts)
+        return None, _rule(split, solved.intercepts, self._span)

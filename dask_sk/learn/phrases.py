@@ -25,8 +25,9 @@ def rank_ngrams(candidates: dict[int, ndarray], classes: int) -> list[list[Ngram
     """Each class's n-grams, the strongest first, from the `strongest` features of each n."""
     found = np.vstack(list(candidates.values()))
     lengths = np.repeat(list(candidates), [len(rows) for rows in candidates.values()])
-    ranked = np.lexsort((found[:, 2], -found[:, 1].copy().view(np.float64)))
-    tried = (ranked[found[ranked, 0] == label][: _TRIED * PHRASES] for label in range(classes))
+    ranked = np.lexsort((found[:, 2], -found[:, 1].copy().view(np.float64), found[:, 0]))
+    edges = found[ranked, 0].searchsorted(np.arange(1, classes, dtype=uint64))
+    tried = (each[: _TRIED * PHRASES] for each in np.split(ranked, edges))
     return [list(zip(lengths[at].tolist(), found[at, 2].tolist(), strict=True)) for at in tried]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dask_sk.errors import InputError
 
-MAX_CLASSES = 1000
+MAX_CLASSES = 5000
 MAX_WEIGHT = 1e9
 # A regression's phrases and `nb` weights are of the documents below and above the mean.
 SIDES = ("low", "high")
@@ -102,6 +102,13 @@ class Split(NamedTuple):
             return iter(self.values.T)
         is_high = self.values > np.average(self.known, weights=self.known_weights)
         return iter([~is_high, is_high])
+
+    def training_rows(self) -> list[np.ndarray]:
+        """For each class, the places of its training documents."""
+        if self.values is not None:
+            return [np.flatnonzero(each & self.training) for each in self.members()]
+        rows = np.flatnonzero(self.training)[self.known.argsort(kind="stable")]
+        return np.split(rows, np.bincount(self.known, minlength=self.classes).cumsum()[:-1])
 
     @property
     def sizes(self) -> np.ndarray:

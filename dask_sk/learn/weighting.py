@@ -10,10 +10,12 @@ from numpy import ndarray
 from dask_sk.index.forest import Forest
 from dask_sk.index.sweeps import collect, spread, swept
 from dask_sk.inference import FeatureMap, Ngrams
+from dask_sk.learn.sparse import SparseVector
 from dask_sk.learn.splits import Split
 
 # Sums of sample weights are rounded, and one that should equal `min_df` must not fall short.
 _ROUNDING = 1e-9
+ByClass = Iterable[ndarray] | list[SparseVector]
 
 
 def within(levels: ndarray, ngrams: Ngrams) -> ndarray:
@@ -97,7 +99,7 @@ class Weighting:
         """The scale of a feature that no training document has."""
         return float(self.scales_from(np.zeros(1), np.zeros((self.split.classes, 1)))[0])
 
-    def scales_from(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+    def scales_from(self, holders: ndarray, by_class: ByClass) -> ndarray:
         """The float32 scales of features with so many training documents, in all and by class."""
         scales, floor = self._unfloored(holders, by_class), self.features.min_weight
         kept = is_frequent(holders, self.features.min_df)
@@ -106,7 +108,7 @@ class Weighting:
             kept &= (scales**2 > floor) & (holders > _ROUNDING)
         return (scales * kept).astype(np.float32)
 
-    def _unfloored(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+    def _unfloored(self, holders: ndarray, by_class: ByClass) -> ndarray:
         match self.features.weighting:
             case "idf":
                 return self._idf(holders)
@@ -119,14 +121,34 @@ class Weighting:
     def _idf(self, holders: ndarray) -> ndarray:
         return np.log((self.split.shares.sum() + 1) / (holders + 1))
 
-    def _ratios(self, holders: ndarray, by_class: Iterable[ndarray]) -> ndarray:
+    def _ratios(self, holders: ndarray, by_class: ByClass) -> ndarray:
         """The largest ``|ln(p / q)|`` of any class."""
+        if isinstance(by_class, list):
+            return np.log(self._sparse_ratios(holders, by_class))
         largest = np.ones(len(holders))
         for balance, counts in zip(self.balance, by_class, strict=True):
             if balance:
-                p, q = (1 + counts) * balance, 1 + holders - counts
-                np.maximum(largest, np.maximum(p, q) / np.minimum(p, q), out=largest)
+                np.maximum(largest, _ratio(holders, counts, balance), out=largest)
         return np.log(largest)
+
+    def _sparse_ratios(self, holders: ndarray, by_class: list[SparseVector]) -> ndarray:
+        """Of the classes that lack a feature, only the extremes of `balance` can matter."""
+        order = self.balance.argsort()[np.count_nonzero(self.balance == 0) :]
+        # A count only raises p / q, so this is right even if that class has the feature.
+        largest = np.maximum(self.balance.max() / (1.0 + holders), 1)
+        first_without = np.zeros(len(holders), np.int16)
+        for rank, k in enumerate(order.tolist()):
+            places, counts, _ = by_class[k]
+            ratios = _ratio(holders[places], counts, self.balance[k])
+            largest[places] = np.maximum(largest[places], ratios)
+            first_without[places] += first_without[places] == rank
+        least = np.append(self.balance[order], np.inf)[first_without]
+        return np.maximum(largest, (1 + holders) / least)
+
+
+def _ratio(holders: ndarray, counts: ndarray, balance: float) -> ndarray:
+    p, q = (1 + counts) * balance, 1 + holders - counts
+    return np.maximum(p, q) / np.minimum(p, q)
 
 
 def scales_of(forest: Forest, ngrams: Ngrams, weighting: Weighting | None) -> ndarray:

@@ -249,7 +249,8 @@ class LearningOptions(Options):
     )
     tolerance: float | None = option(
         None,
-        "The error in a score, as a share of the scores' range. The default is 1e-4.",
+        "The error in a score, as a share of the scores' range. The default is 1e-4, or 1e-2 for "
+        "over 1,000 classes.",
         "NUMBER",
         checks.tolerance,
     )

@@ -20,6 +20,7 @@ from dask_sk.solvers.operator import Operator
 _SINGLE_PRECISION = 2e-4
 # Below it, exactness is what is wanted, and so much more of it takes only a few epochs.
 _STRICTER = 0.02
+_FEW = 0.03  # as a share of the documents
 
 
 class RowOperator(Operator):
@@ -59,7 +60,11 @@ class RidgeDescent(Solver):
         penalties[first.rows] = alpha / (1 if first.weights is None else first.weights)
         is_hinge, is_double = "squared_hinge" in self.losses, first.goal < _SINGLE_PRECISION
         goal = first.goal * (_STRICTER if is_double else 1) * (2 * np.abs(targets).max() or 1.0)
-        return Problem(first.split, in_lanes(targets), penalties, goal, is_hinge, is_double)
+        is_lopsided = (
+            is_hinge and len(columns) > 1 and bool((targets > 0).any(axis=0).mean() < _FEW)
+        )
+        kind = is_hinge, is_double, is_lopsided
+        return Problem(first.split, in_lanes(targets), penalties, goal, *kind)
 
 
 class HingeDescent(RidgeDescent):

@@ -15,7 +15,7 @@ from numpy import ndarray, uint64
 from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import as_row, prefetch, row_of, set_row
 from dask_sk.index.rows import fetch_entries, row_sum
-from dask_sk.index.sweeps import empty_lanes
+from dask_sk.index.sweeps import any_lane, empty_lanes
 from dask_sk.index.visits import BLOCK, DOCUMENT, MOST_BLOCKS, START, STOP, Visits
 from dask_sk.solvers.descent_state import Features, Problem, Scaling, State
 
@@ -29,15 +29,21 @@ _DRIFT = 0.3
 _HARDEST_SHARE, _MORE_VISITS = 1 / 30, 3
 # An epoch leaves violations several times smaller than those that it meets.
 _NEARLY = 3
+# Where few documents are positive, nearly all the others lie far outside the margin. The first
+# epochs draw a few of those for each positive one, the next visits all, and the rest keep to the
+# documents that are nearest the margin: so many for each one that is inside it.
+_DRAWN_EPOCHS, _DRAWN_FOR_EACH, _NEAR_FOR_EACH = 4, 5, 2
 
 
-def advance(problem: Problem, features: Features, before: State | None, seconds: float) -> State:
+def advance(
+    problem: Problem, features: Features, likeness: float, before: State | None, seconds: float
+) -> State:
     """The state after one epoch or more. Where a descent is paused does not change its course."""
     end, scaling = monotonic() + seconds, features.scaling
-    before = before or State.start(problem, len(scaling.squares))
+    before = before or State.start(problem)
     # Without a penalty of its own, the intercept must also keep up with however large an α.
     slowness = 0 if problem.is_hinge else 1 / np.sum(1 / problem.penalties)
-    square = max(_LEAST_SQUARE, features.likeness() + slowness)
+    square = max(_LEAST_SQUARE, likeness + slowness)
     # Copies, since a task that may run again must not change its arguments.
     table, squares = _laid_out(before.table, scaling.squares, problem.is_double)
     state = State(table=table, **{k: v.copy() for k, v in vars(before).items() if k != "table"})
@@ -46,7 +52,7 @@ def advance(problem: Problem, features: Features, before: State | None, seconds:
     while True:
         excess, is_last = epoch().run(), len(state.excess) + 1 == MAX_EPOCHS
         # Scores were stale, and documents resting, so only a look at all of them can end it.
-        if not excess > _NEARLY or is_last:
+        if not excess > (1 if problem.is_lopsided else _NEARLY) or is_last:
             excess = epoch().check()
             is_last |= not excess > 1
         state.excess = np.append(state.excess, excess)
@@ -60,10 +66,13 @@ def _laid_out(table: ndarray, squares: ndarray, is_double: bool) -> tuple[ndarra
     """A copy of a table, and the squares, so that a column takes the fewest lines of the cache."""
     kind = np.float64 if is_double else np.float32
     if table.ndim > 1:
-        laid = empty_lanes(len(table), True, kind)
+        laid = empty_lanes(len(squares), True, kind)
     else:
-        laid, squares = np.column_stack([squares, squares]).astype(kind, copy=False).T
-    laid[...] = table
+        laid, squares = (
+            np.column_stack([np.zeros_like(squares), squares]).astype(kind, copy=False).T
+        )
+    if table.size:
+        laid[...] = table
     return laid, squares
 
 
@@ -73,15 +82,15 @@ class _Epoch:
     def __init__(self, problem: Problem, features: Features, state: State, square: float) -> None:
         self._problem, self._features, self._state, self._square = problem, features, state, square
         self._chance = np.random.default_rng(len(state.excess))
-        self._drift = _DRIFT * problem.goal * state.excess.sum()
+        self._drift = 0.0 if problem.is_lopsided else _DRIFT * problem.goal * state.excess.sum()
         self._intercept_sums, self._visits = np.zeros(state.intercepts.size), 0
 
     def run(self) -> float:
         """Visit the documents that are not resting, in random order."""
         state, shuffled, worst, hardest = self._state, self._chance.permutation, 0.0, []
+        is_due = self._due()
         for visits in self._groups():
-            is_due = state.rests[visits.documents] <= self._drift
-            visits = visits.among(shuffled(np.flatnonzero(is_due)))
+            visits = visits.among(shuffled(np.flatnonzero(is_due[visits.documents])))
             violations = self._sweep(visits, moves=True)
             least = np.quantile(np.append(violations, 0), 1 - _HARDEST_SHARE, method="lower")
             hardest.append(visits.among(np.flatnonzero(violations > least)).copied())
@@ -94,6 +103,20 @@ class _Epoch:
         correction = usual + self._pull(usual) - state.intercepts
         state.intercepts += correction
         return np.abs(correction).max(initial=worst) / self._problem.goal
+
+    def _due(self) -> ndarray:
+        state, epoch = self._state, len(self._state.excess)
+        if not self._problem.is_lopsided:
+            return state.rests <= self._drift
+        if epoch > _DRAWN_EPOCHS:
+            rests = state.rests[state.rests < np.inf]
+            count = min(int(_NEAR_FOR_EACH * np.count_nonzero(rests <= 0)), len(rests) - 1)
+            return state.rests <= np.partition(rests, count)[count]
+        if epoch == _DRAWN_EPOCHS:
+            return state.rests < np.inf
+        is_positive = any_lane(self._problem.targets > 0)
+        is_drawn = self._chance.random(len(is_positive)) < _DRAWN_FOR_EACH * is_positive.mean()
+        return is_positive | is_drawn | any_lane(state.coefficients != 0)
 
     def check(self) -> float:
         """Score every document, and move none."""

@@ -43,11 +43,11 @@ class Features(NamedTuple):
             gather(rows, table, sums)
         return (sums.T * factors).T + vectors @ table[dense]
 
-    def likeness(self) -> float:
+    def likeness(self) -> np.float64:
         """The kernel's mean entry, among the documents of the first block."""
         documents, mean = self.block(0).documents, np.zeros(len(self.scaling.factors))
         mean[documents] = 1 / max(len(documents), 1)
-        return float(np.sum(mean * self._replace(blocks=1).multiply(mean)))
+        return np.sum(mean * self._replace(blocks=1).multiply(mean))
 
 
 class Problem(NamedTuple):
@@ -57,6 +57,7 @@ class Problem(NamedTuple):
     goal: float  # the largest violation of the optimum's conditions that may be left
     is_hinge: bool
     is_double: bool  # the precision of the table
+    is_lopsided: bool = False  # a hinge in lanes, in which few documents are ever positive
 
 
 @dataclass
@@ -69,12 +70,12 @@ class State:
     scores: ndarray  # each document's ``w · x`` at its last visit
     # A document that is outside the margin rests until the scores may have drifted this far.
     rests: ndarray
-    table: ndarray  # ``w``, times each column's scale
+    table: ndarray  # ``w``, times each column's scale; empty at the start
 
     @classmethod
-    def start(cls, problem: Problem, columns: int) -> "State":
+    def start(cls, problem: Problem) -> "State":
         size, lanes = len(problem.targets), problem.targets.shape[1:]
-        b, z, scores, table = (np.zeros((rows, *lanes)) for rows in (1, size, size, columns))
+        b, z, scores, table = (np.zeros((rows, *lanes)) for rows in (1, size, size, 0))
         return cls(
             np.empty(0), b, z, scores, np.where(problem.penalties < np.inf, 0, np.inf), table
         )

@@ -25,6 +25,7 @@ from dask_sk.jobs.runtime.resources import USABLE_SHARE, WORKER_BYTES
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.splits import Split
 from dask_sk.learn.weighting import Weighting
+from dask_sk.learn.weights import Scaled, Weighed
 from dask_sk.messages import show_bytes
 from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
 from dask_sk.results import Work
@@ -51,9 +52,8 @@ class Weighable(NamedTuple):
     name: str
     ns: range
     features: int  # at most
-    # From coefficients over the norms, the weighting and any sorted keys to keep to, it gives an
-    # array of `feature_type`, and each one's n.
-    weigh: Callable[[np.ndarray, Weighting | None, np.ndarray | None], tuple]
+    # From a fit and any sorted keys to keep to, it gives the features and each one's n.
+    weigh: Callable[[Scaled, np.ndarray | None], tuple[Weighed, np.ndarray]]
 
 
 @dataclass

@@ -112,9 +112,7 @@ class BlockWriter:
         if weightings:
             counts = cache.get(number, lambda: count_holders(trie, [w.split for w in weightings]))
             pairs = zip(weightings, counts, strict=True)
-            squares = squares * np.square(
-                [w.scales_from(c[0], c[1:]) for w, c in pairs], dtype=float
-            )
+            squares = squares * np.square([w.scales_from(*c) for w, c in pairs], dtype=float)
         squares = np.atleast_2d(squares).astype(np.float32)
         is_kept = squares.max(axis=0) > 0
         pieces = trie.rows(is_kept, self.deal.groups(cache))

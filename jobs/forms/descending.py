@@ -183,4 +183,6 @@ def _multiply(cache: Cache, wanted: tuple[_Source, ndarray]) -> ndarray:
 
 def _advance(cache: Cache, seconds: float, wanted: tuple[_Source, Problem, State | None]) -> State:
     source, problem, state = wanted
-    return advance(problem, source.features(cache), state, seconds)
+    features = source.features(cache)
+    likeness = cache.get(("likeness", source.split), features.likeness)
+    return advance(problem, features, likeness, state, seconds)

@@ -18,8 +18,7 @@ from dask_sk.inference.text import decode
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Band, Costs, Sample
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.learn.weighting import Weighting
-from dask_sk.learn.weights import feature_weights
+from dask_sk.learn.weights import Scaled, Weighed, feature_weights
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
 from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
@@ -173,13 +172,9 @@ def _merge(store: Store, wanted: tuple[Shard, list[str], np.ndarray]) -> tuple[b
 
 
 def weigh_forest(
-    store: Store,
-    shard: Shard,
-    coefficients: np.ndarray,
-    weighting: Weighting | None,
-    keys: np.ndarray | None,
-) -> tuple[np.ndarray, np.ndarray]:
+    store: Store, shard: Shard, fit: Scaled, keys: np.ndarray | None
+) -> tuple[Weighed, np.ndarray]:
     found = shard.vocabulary(store)
     among = None if keys is None else join(found.keys, keys, directory(keys))[0]
-    features = feature_weights(shard.forest(store), found, coefficients, weighting, among)
+    features = feature_weights(shard.forest(store), found, fit, among)
     return features, found.levels if among is None else found.levels[among]

@@ -21,9 +21,9 @@ from dask_sk.jobs.forms.descending import StoredRows
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.resources import WORKER_BYTES
 from dask_sk.learn.columns import trie_weights
-from dask_sk.learn.learner import TOLERANCE
+from dask_sk.learn.solving import TOLERANCE
 from dask_sk.learn.splits import Split
-from dask_sk.learn.weighting import Weighting
+from dask_sk.learn.weights import Scaled, Weighed
 from dask_sk.options.groups import KernelOptions
 from dask_sk.results import Work
 from dask_sk.storage.shards import segments_of
@@ -136,7 +136,7 @@ class RowForm(KernelForm):
         features = ngrams * (_REPEATED if stored.features.min_df > 1 else 1)
         postings = characters * len(feature_map.ns) * _POSTED[bool(feature_map.min_weight)]
         # The commonest pairs of characters make some shards twice as large as the others.
-        share, each = min(2 / (1 << stored.shard_bits), 1), 112 + 12 * self.workload.components
+        share, each = min(2 / (1 << stored.shard_bits), 1), 112 + 12 * self.workload.width
         task = share * (40 * characters + 20 * ngrams + each * features)
         costs = Costs(
             task_bytes=int(task) + 100 * documents,
@@ -188,14 +188,10 @@ def _texts(cache: Cache, store: Store, segments: list[Partitions]) -> Iterator[C
 
 
 def _weigh(
-    store: Store,
-    shard: TrieShard,
-    coefficients: ndarray,
-    weighting: Weighting | None,
-    keys: ndarray | None,
-) -> tuple[ndarray, ndarray]:
+    store: Store, shard: TrieShard, fit: Scaled, keys: ndarray | None
+) -> tuple[Weighed, ndarray]:
     entries = shard.entries(store)
     if keys is not None:
         among = join(entries.keys, keys, directory(keys))[0]
         entries = Entries(*(each[among] for each in entries))
-    return trie_weights(shard.trie(store), entries, coefficients, weighting), entries.levels
+    return trie_weights(shard.trie(store), entries, fit), entries.levels

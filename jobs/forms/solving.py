@@ -10,7 +10,7 @@ from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.vectors import is_checkpoint
 from dask_sk.jobs.runtime.resources import WORKER_BYTES, Resources
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.learn.learner import TOLERANCE, widest_block
+from dask_sk.learn.solving import TOLERANCE, widest_block
 from dask_sk.options.registry import SOLVERS
 from dask_sk.solvers.contract import Solver
 from dask_sk.solvers.lanczos_rows import row_bytes
@@ -21,6 +21,7 @@ _PER_SCHEDULED_PASS = 0.06  # seconds that dask takes to run a pass on workers
 _ALWAYS_FITS = 16 << 20
 # Before this share of the work, its pace says little.
 _LEAST_SHARE = 0.02
+_SPARSE_WIDTH = 4
 
 
 class Solves(NamedTuple):
@@ -40,12 +41,19 @@ class Workload(NamedTuple):
     loss: str = ""
     alpha: float = math.inf  # the least that is solved for in full
     heaviest: float = 1.0  # of the documents' weights
+    is_sparse: bool = False
     explains: bool = False  # some documents, from the index, without a whole model
 
     @property
+    def width(self) -> int:
+        """The room that a feature's weights take, in 32-bit numbers."""
+        sparse = round(_SPARSE_WIDTH * self.components**0.5)
+        return min(sparse, self.components) if self.is_sparse else self.components
+
+    @property
     def weights(self) -> int:
-        """How many weights each feature has in the job's model, if it makes one."""
-        return self.components * self.makes_model
+        """The `width` of the job's model, if it makes one."""
+        return self.width * self.makes_model
 
 
 NO_SOLVES = Workload()

@@ -9,7 +9,7 @@ from dask_sk.evaluation.training import inner_solves
 from dask_sk.evaluation.tuning import ALPHAS, SHARES, TRIAL_TOLERANCE
 from dask_sk.inference import each_n
 from dask_sk.jobs.forms.solving import Solves, Workload, solvers_for
-from dask_sk.learn.learner import default_tolerance, held_out_tolerance
+from dask_sk.learn.solving import default_tolerance, held_out_tolerance
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import TUNED_NGRAMS, KernelOptions, LearningOptions
 from dask_sk.options.registry import LEARNERS
@@ -46,8 +46,8 @@ def workload_of(
         return Solves(solver, count * components * alphas // shifts, shifts, -math.log(tolerance))
 
     inner = inner_solves(split, learning, rehearses=not folds)
-    tolerance = learning.tolerance or default_tolerance(len(split.labels))
-    mean = geometric_mean([tolerance, *[held_out_tolerance(len(split.labels), tolerance)] * inner])
+    tolerance = learning.tolerance or default_tolerance(split)
+    mean = geometric_mean([tolerance, *[held_out_tolerance(split, tolerance)] * inner])
     all_solves = [solves(splits * (1 + inner), len(ALPHAS) if each_alpha else 1, mean)]
     if not learning.auto:
         ns = len(each_n(TUNED_NGRAMS)) * (kernel.ngrams == "auto")
@@ -57,4 +57,11 @@ def workload_of(
     search = learning.auto_seconds * learning.auto
     alpha = min(ALPHAS) if learning.alpha == "auto" else learning.alpha
     problem = learner.loss, alpha, 1.0 if split.weights is None else float(split.weights.max())
-    return Workload(all_solves * len(kernel.kernels), components, not folds, search, *problem)
+    return Workload(
+        all_solves * len(kernel.kernels),
+        components,
+        not folds,
+        search,
+        *problem,
+        learner.is_sparse(split),
+    )

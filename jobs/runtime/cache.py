@@ -63,12 +63,12 @@ class Cache:
                 _return_freed_memory()
 
     def get(self, key: Hashable, load: Callable[[], T]) -> T:
-        """The array, or tuple of arrays, kept under ``key``; otherwise what ``load`` gives."""
+        """The array, or any nest of arrays, kept under ``key``; otherwise what ``load`` gives."""
         shelf = self._shelf()
         if shelf and (piece := shelf.pieces.get(key)):
             return piece[0]
         value: Any = load()
-        size = sum(part.nbytes for part in (value if isinstance(value, tuple) else [value]))
+        size = _bytes_of(value)
         with _lock:
             if shelf and _held() + size <= self.budget:
                 shelf.keep(key, value, size)
@@ -88,6 +88,10 @@ class Cache:
     def _shelf(self) -> _Shelf | None:
         shelf = _shelves.get(self.job)
         return shelf if shelf and shelf.graph == self.graph else None
+
+
+def _bytes_of(value: Any) -> int:
+    return value.nbytes if hasattr(value, "nbytes") else sum(map(_bytes_of, value))
 
 
 def _held() -> int:

@@ -22,7 +22,7 @@ def class_phrases(
 ) -> tuple[list[list[str]], list[list[int]]]:
     """Each class's phrases, and how many of its training documents contain each."""
     corpus, split = data.corpus, data.split
-    members = [np.flatnonzero(each & split.training).astype(np.int32) for each in split.members()]
+    members = [rows.astype(np.int32) for rows in split.training_rows()]
     room = np.maximum(_SAMPLE // split.classes, _LEAST_SAMPLE)
     pairs = zip(rank_ngrams(candidates, split.classes), members, strict=True)
     phrases = [name_phrases(features, keys, _sample(corpus, rows, *room)) for keys, rows in pairs]

@@ -138,7 +138,7 @@ class Training:
                 # At once, so that the store never holds the weights of every fold.
                 stack.callback(weights.session.store.folder.remove, weights.key)
                 if small.is_whole:
-                    return fit.projections[held]
+                    return fit.projections_of(held)
                 if vectors is not None:
                     return small.load().project(texts, vectors[held]).projections
                 tested = stack.enter_context(Corpus(texts, corpus.preparation))
@@ -241,7 +241,7 @@ def cost_of_shrinking(training: Training, setting: Setting) -> Shrinking:
     held = inner_folds(data.split, data.groups, training.options.seed) == 0
     fit = (training := training.on(data.split.without(held))).fit(setting)
     small = fit.rule.decide(training.project_pruned(training.data.split, fit, held))
-    whole = (fit.unpruned_rule or fit.rule).decide(fit.projections[held])
+    whole = (fit.unpruned_rule or fit.rule).decide(fit.projections_of(held))
     truth, classes = data.split.truth[held], data.classes.tolist()
     before, after = (task.summarise(truth, each, classes)[task.headline] for each in (whole, small))
     return Shrinking(measure=task.headline, documents=int(held.sum()), before=before, after=after)

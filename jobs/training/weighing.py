@@ -1,8 +1,7 @@
 """From a fit to a model: workers weigh the features, and the client collects."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
@@ -14,34 +13,23 @@ from dask_sk.inference import (
     FeatureMap,
     Model,
     ModelHeader,
-    Ngrams,
-    Rule,
     WeightTable,
-    each_n,
 )
 from dask_sk.inference.header import EMBEDDING
-from dask_sk.inference.sealed import checksum
 from dask_sk.inference.text import decode, pack
 from dask_sk.jobs.forms.base import KernelForm, Weighable
 from dask_sk.jobs.forms.fusion import Fusion
 from dask_sk.jobs.reading import TrainingSet
 from dask_sk.jobs.training.describing import class_phrases, training_facts
+from dask_sk.jobs.training.sorting import Sorter, part_bits
 from dask_sk.jobs.training.weights import Part, StoredWeights
 from dask_sk.learn.learner import Fit, Setting
 from dask_sk.learn.model import CompiledModel
-from dask_sk.learn.weighting import Weighting, within
-from dask_sk.learn.weights import (
-    feature_type,
-    importance_of,
-    in_key_order,
-    rearranged,
-    strongest,
-)
+from dask_sk.learn.solving import default_tolerance
+from dask_sk.learn.sparse import digest_of, each_dense, scaled
+from dask_sk.learn.weights import Scaled, needed
 from dask_sk.options.groups import LearningOptions
-from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
-from dask_sk.storage.store import Store, identity
-
-_PART_BYTES = 12 << 20
+from dask_sk.storage.store import identity
 
 
 @dataclass(frozen=True)
@@ -60,67 +48,70 @@ class Weigher:
         return self.fit.setting.applied_to(self.form.options.feature_maps[0])
 
     @cached_property
-    def _scaled(self) -> tuple[np.ndarray, Weighting | None]:
-        """The coefficients over the documents' norms, and the weighting that was learnt."""
+    def _scaled(self) -> Scaled:
         norms, weighting = self.form.scaling(self._features, self.data.split)
-        factors = norms * (1 - self.fit.setting.share)
-        return np.ascontiguousarray(self.fit.coefficients.T) * factors, weighting
-
-    @property
-    def _kind(self) -> np.dtype:
-        return feature_type(len(self._scaled[0]) + bool(self._scaled[1]))
+        coefficients = scaled(self.fit.coefficients, norms * (1 - self.fit.setting.share))
+        tolerance = self.options.tolerance or default_tolerance(self.data.split)
+        return Scaled(coefficients, weighting, tolerance)
 
     @property
     def _shards(self) -> list[Weighable]:
         return self.form.weighable(self._features)
 
-    def _on_shards(self, task: Callable, *given: Any) -> Iterator[Any]:
+    def _on_shards(self, task: Callable) -> Iterator[Any]:
         graph = self.form.session.graph(self.form.spare)
-        after = [graph.share("coefficients", (*self._scaled, *given))]
+        after = [graph.share("coefficients", self._scaled)]
         numbered = enumerate(self._shards)
         return graph.compute(graph.task(("weights", k), task, s, after=after) for k, s in numbered)
 
     def in_store(self) -> StoredWeights:
         """Compute the weights of every feature, and leave them in the store in key order."""
-        form, setting, kind, shards = self.form, self.fit.setting, self._kind, self._shards
-        session, store, ngrams = form.session, form.session.store, setting.ngrams
-        digest, ns = hashlib.sha256(self._scaled[0].data).hexdigest(), each_n(ngrams)
-        size = kind.itemsize * sum(shard.features for shard in shards)
-        bits = (size // (len(ns) * _PART_BYTES)).bit_length()
+        session, sorter, shards = self.form.session, self._sorter(), self._shards
+        key, ns = sorter.key, self._features.ns
+        sizes = session.progress.gather("weights", self._on_shards(sorter.write_shard), len(shards))
+        bits = min(part_bits(sum(sizes), sorter.ngrams), sorter.bits)
         parts = [Part(n, bits, number) for n in ns for number in range(1 << bits)]
-        problem = self.data.split.digest, digest, repr((self._features, bits, kind))
-        key = session.scratch.reserve("weights", identity(form.rows), *problem)
-        # A tree's keys lie all over the range, so the features change hands once to be sorted.
-        weighed = self._on_shards(partial(_weigh_shard, store, key, ngrams, bits))
-        session.progress.gather("weights", weighed, len(shards))
-        bundles = {n: [_bundle_key(key, s) for s in shards if n in s.ns] for n in ns}
-        wanted = [(at, part, bundles[part.n]) for at, part in enumerate(parts)]
-        sort = partial(_sort_part, store, key, kind, self.fit.rule)
-        features = sum(session.stage("sorting", sort, wanted, form.spare))
+        folders = {n: [sorter.folder(each) for each in shards if n in each.ns] for n in ns}
+        wanted = [(part, folders[part.n]) for part in parts]
+        features = sum(session.stage("sorting", sorter.write_part, wanted, self.form.spare))
         candidates = {
-            n: np.vstack([store.read(part.key(key, "strongest")) for part in some])
+            n: np.vstack([session.store.read(part.key(key, "strongest")) for part in some])
             for n, some in groupby(parts, lambda part: part.n)
         }
         phrases, holders = class_phrases(self.data, self._features, candidates)
-        more = {"features": features, "options": _for_estimator(self.options, setting)}
+        more = {"features": features, "options": _for_estimator(self.options, self.fit.setting)}
         training = training_facts(self.data) | more | {"phrase_documents": holders}
-        return StoredWeights(session, key, parts, self._header(phrases, training), self._embedding)
+        is_sparse = sorter.is_sparse and sum(sizes) < self._dense_bytes(features)
+        header = replace(self._header(phrases, training), is_sparse=is_sparse)
+        return StoredWeights(session, key, parts, header, self._embedding, self._scaled.is_sparse)
+
+    def _sorter(self) -> Sorter:
+        fit, session, ngrams = self._scaled, self.form.session, self._features.ngrams
+        # Sparse weights take less, by how much is not known until they are written.
+        bits = part_bits(self._dense_bytes(sum(shard.features for shard in self._shards)), ngrams)
+        layout = repr((self._features, bits, fit.kind, fit.tolerance))
+        problem = self.data.split.digest, digest_of(fit.coefficients), layout
+        key = session.scratch.reserve("weights", identity(self.form.rows), *problem)
+        return Sorter(session.store, key, ngrams, bits, self.fit.rule, fit.kind, fit.is_sparse)
+
+    def _dense_bytes(self, features: int) -> int:
+        return features * (16 + 4 * self.fit.rule.components)
 
     def for_texts(self, prepared: Sequence[str]) -> Model:
         """A model of only these texts' features, which answers them as the whole one would."""
         header, documents = self._header([], {}), decode(pack(prepared))
         extract, ns = self._features.extract, self._features.ns
-        keys = {n: np.hstack([extract(codes, n)[0] for codes in documents.each()]) for n in ns}
-        found = np.hstack(
-            list(self._on_shards(_weigh_some, np.unique(np.hstack([*keys.values()]))))
+        keys = np.hstack([extract(codes, n)[0] for n in ns for codes in documents.each()])
+        tables, each_level = zip(
+            *self._on_shards(partial(_weigh_some, np.unique(keys))), strict=True
         )
-        found = rearranged(found, found["key"].argsort())
-        ours = {n: found[np.isin(found["key"], keys[n])] for n in ns}
-        tables = {n: WeightTable(f["key"].copy(), f["values"].copy()) for n, f in ours.items()}
-        return CompiledModel.of(header, [*self._embedding, *tables.items()])
+        found, levels = WeightTable.joined(tables), np.hstack(each_level)
+        order = found.keys.argsort()
+        parts = ((n, found.take(order[levels[order] == n])) for n in ns)
+        return CompiledModel.of(header, [*self._embedding, *parts])
 
     def _header(self, phrases: list[list[str]], training: dict[str, Any]) -> ModelHeader:
-        data, setting, weighting = self.data, self.fit.setting, self._scaled[1]
+        data, setting, weighting = self.data, self.fit.setting, self._scaled.weighting
         return ModelHeader(
             feature_map=self._features,
             alpha=setting.alpha,
@@ -133,6 +124,7 @@ class Weigher:
             encoder=self.encoder if self.fusion else None,
             dimensions=self.fusion.embeddings.dimensions if self.fusion else 0,
             separator=data.separator,
+            is_sparse=self._scaled.is_sparse,
         )
 
     @property
@@ -140,14 +132,16 @@ class Weigher:
         if not (fusion := self.fusion):
             return []
         graph, count = self.form.session.graph(0), fusion.embeddings.dimensions
-        after = [graph.share("coefficients", np.ascontiguousarray(self.fit.coefficients.T))]
+        after = [graph.share("coefficients", np.array(list(each_dense(self.fit.coefficients))))]
         blocks = (
             graph.task(("embedding", block), fusion.weights, graph.cache, block, after=after)
             for block in fusion.embeddings.blocks
         )
-        values = np.zeros((count, self._kind["values"].shape[0]), np.float32)
-        values[:, : self.fit.coefficients.shape[1]] = np.hstack(list(graph.compute(blocks))).T
-        return [(EMBEDDING, WeightTable(np.arange(count, dtype=np.uint64), values))]
+        components = len(self.fit.coefficients)
+        values = np.zeros((count, components + bool(self._scaled.weighting)), np.float32)
+        values[:, :components] = np.hstack(list(graph.compute(blocks))).T
+        table = WeightTable(np.arange(count, dtype=np.uint64), values)
+        return [(EMBEDDING, table.sparsely(components) if self._scaled.is_sparse else table)]
 
 
 def _for_estimator(options: LearningOptions, setting: Setting) -> dict[str, Any]:
@@ -158,49 +152,8 @@ def _for_estimator(options: LearningOptions, setting: Setting) -> dict[str, Any]
     return found | encoder if setting.share else found
 
 
-def _bundle_key(key: str, shard: Weighable) -> str:
-    return f"{key}/by-shard/{checksum(shard.name)[:20]}"
-
-
-def _weigh_shard(
-    store: Store, key: str, ngrams: Ngrams, bits: int, shard: Weighable, model: tuple
-) -> None:
-    """Store a shard's features, in a piece for each of the model's parts."""
-    if store.has(*bundle_keys(_bundle_key(key, shard))):
-        return
-    coefficients, weighting = model
-    features, levels = shard.weigh(coefficients, weighting, None)
-    count = len(each_n(ngrams)) << bits
-    numbers = (levels.astype(np.int64) - ngrams[0]) << bits
-    numbers += (features["key"] >> np.uint64(1) >> np.uint64(63 - bits)).astype(np.int64)
-    numbers[~(within(levels, ngrams) & _needed(features, weighting))] = count
-    edges = np.cumsum([0, *np.bincount(numbers, minlength=count)[:count]])
-    # NumPy sorts small integers in linear time.
-    order = numbers.astype(np.min_scalar_type(count)).argsort(kind="stable")[: edges[-1]]
-    write_bundle(store, _bundle_key(key, shard), rearranged(features, order), edges)
-
-
-def _weigh_some(shard: Weighable, given: tuple) -> np.ndarray:
-    """The weights of those of a shard's features that are among some sorted keys."""
-    features = shard.weigh(*given)[0]
-    return features[_needed(features, given[1])]
-
-
-def _needed(features: np.ndarray, weighting: Weighting | None) -> np.ndarray:
-    """The mask of the features that a model needs: not those that it would ignore anyway."""
-    if weighting and not weighting.unseen_scale:
-        return features["values"][:, -1] > 0
-    return np.ones(len(features), bool)
-
-
-def _sort_part(store: Store, key: str, kind: np.dtype, rule: Rule, wanted: tuple) -> int:
-    """Store one part of the model, and return how many features it has."""
-    at, part, bundles = wanted
-    keys = [part.key(key, field) for field in ("keys", "values", "importance", "strongest")]
-    if store.has(*keys):
-        return len(store.read(keys[2]))
-    features = in_key_order(read_pieces(store, bundles, range(at, at + 1), kind)[0], part.bits)
-    importance = importance_of(features, rule.components)
-    best = strongest(features, importance, rule)
-    store.write_all(keys, [features["key"], features["values"], importance, best])
-    return len(features)
+def _weigh_some(keys: np.ndarray, shard: Weighable, fit: Scaled) -> tuple[WeightTable, np.ndarray]:
+    """The weights of those of a shard's features that are among some sorted keys, and their n."""
+    features, levels = shard.weigh(fit, keys)
+    rows = np.flatnonzero(needed(features, fit.weighting))
+    return features.take(rows).table, levels[rows]

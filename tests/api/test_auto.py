@@ -55,7 +55,7 @@ def test_neither_the_clock_nor_the_memory_changes_the_trials(monkeypatch, review
     trials.clear()
     ticks = itertools.count(step=1000)
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
-    monkeypatch.setattr("dask_sk.learn.learner.BLOCK_VALUES", 1)
+    monkeypatch.setattr("dask_sk.learn.solving.BLOCK_VALUES", 1)
     assert (chosen(reviews, auto=True, auto_seconds=0.5), trials) == first
     assert 5 <= len(trials) < 10
 

@@ -12,7 +12,8 @@ from dask_sk.inference.text import Preparation
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.resources import Resources
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.learn.learner import Setting, solve_splits
+from dask_sk.learn.learner import Setting
+from dask_sk.learn.solving import solve_splits
 from dask_sk.learn.splits import Split, number_classes
 from dask_sk.options.groups import KernelOptions
 from dask_sk.options.registry import FORMS

@@ -39,11 +39,13 @@ class Matrix(RowOperator):
         return np.array([self.features.multiply(each) for each in vectors])
 
     def descend(self, problems):
+        given = self.features, self.features.likeness()
         for problem in problems:
-            state = advance(problem, self.features, None, self.seconds)
+            self.is_lopsided = problem.is_lopsided
+            state = advance(problem, *given, None, self.seconds)
             while not state.has_ended:
                 stored = State.unpacked(state.packed(), state.excess, problem)
-                state = advance(problem, self.features, stored, self.seconds)
+                state = advance(problem, *given, stored, self.seconds)
             self.epochs = len(state.excess)
             yield state
 
@@ -81,6 +83,19 @@ def test_pausing_after_every_epoch_changes_no_bit(count):
         found.append(HingeDescent().solve(operator, columns, [0.5], 8))
     for ours, theirs in zip(*found, strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_rare_classes_are_solved_exactly_though_most_documents_are_seldom_visited():
+    found, ranks = [], np.random.default_rng(0).normal(size=(5, 300)) @ Matrix(3000).explicit.T
+    targets, rows = np.where(ranks.argsort().argsort() < 10, 1.0, -1.0), np.arange(3000) % 9 > 0
+    for operator in (Matrix(3000), Matrix(3000, seconds=0)):
+        columns = [Column(0, rows, y[rows], 1e-7) for y in targets]
+        found.append(HingeDescent().solve(operator, columns, [0.5], 8))
+        assert operator.is_lopsided
+    np.testing.assert_array_equal(found[0].values, found[1].values)
+    for y, scores, b in zip(targets, found[0].products[0], found[0].intercepts[0], strict=True):
+        peer = LinearSVC(tol=1e-12, dual=False).fit(operator.explicit[rows], y[rows])
+        np.testing.assert_allclose(scores + b, peer.decision_function(operator.explicit), atol=1e-6)
 
 
 def test_epochs_do_not_double_with_thirty_times_the_documents():

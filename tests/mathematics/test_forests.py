@@ -16,7 +16,7 @@ from dask_sk.index.records import SLICES
 from dask_sk.index.sweeps import collect, from_lanes, in_lanes, lane_groups, spread
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import Preparation, decode, pack
-from dask_sk.learn.weights import feature_weights
+from dask_sk.learn.weights import Scaled, feature_weights
 
 each_kernel = pytest.mark.parametrize("kernel", reference.KERNELS)
 some_texts = st.lists(st.text("ab é漢😀", max_size=30), min_size=1, max_size=12)
@@ -68,13 +68,17 @@ def test_the_weights_are_those_of_a_flat_index(kernel, texts, low, documents):
             expected[key] = [*coefficients[:, holders].sum(axis=1), len(holders), n]
     for trees, found in shards(texts, kernel, (low, low + 2), documents, 2):
         for one, n in zip(
-            feature_weights(trees, found, coefficients, None), found.levels, strict=True
+            feature_weights(trees, found, Scaled(coefficients, None)).records,
+            found.levels,
+            strict=True,
         ):
             actual = [*one["values"], one["total"], n]
             np.testing.assert_allclose(actual, expected.pop(int(one["key"])), rtol=1e-6)
         among = np.arange(len(found.keys))[::3]
-        whole = feature_weights(trees, found, coefficients, None)
-        assert (feature_weights(trees, found, coefficients, None, among) == whole[among]).all()
+        whole = feature_weights(trees, found, Scaled(coefficients, None)).records
+        assert (
+            feature_weights(trees, found, Scaled(coefficients, None), among).records == whole[among]
+        ).all()
     assert not expected
 
 

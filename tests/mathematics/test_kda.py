@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dask_sk import InputError, KernelDiscriminantAnalysis, string_kernel
-from dask_sk.learn import learner
+from dask_sk.learn import solving
+from dask_sk.learn.learner import Setting
 from dask_sk.learn.splits import Split
 from dask_sk.solvers import lanczos
 from dask_sk.solvers.operator import MatrixOperator
@@ -43,15 +44,15 @@ def test_any_kernel_and_class_sizes(seed, classes, size):
 
 @pytest.mark.parametrize("block_values", [1 << 21, 200])
 def test_splits_and_alphas_that_share_passes_equal_separate_solves(monkeypatch, block_values):
-    monkeypatch.setattr(learner, "BLOCK_VALUES", block_values)
+    monkeypatch.setattr(solving, "BLOCK_VALUES", block_values)
     kernel, labels, _ = problem(4)
     numbers = np.unique(labels, return_inverse=True)[1].astype(np.int16)
     splits = [Split.whole(numbers).without(np.arange(120) % 3 == fold) for fold in range(3)]
     solved = list(
-        learner.solve_splits(
+        solving.solve_splits(
             lambda *_: MatrixOperator(kernel),
             {"shifted": lanczos.LanczosSolver()},
-            learner.Setting(),
+            Setting(),
             splits,
             [0.05, 1.0],
         )

@@ -52,6 +52,13 @@ def test_totals_and_joined_rows_agree_with_the_documents(texts, ngrams, seed):
         for key, column in zip(entries.keys.tolist(), entries.columns, strict=True):
             holds[:, column] = [key in own for own in sets]
         np.testing.assert_allclose(trie.totals(values), holds.T @ values, atol=1e-12)
+        few = [documents[values[:, lane] > 0] for lane in range(3)]
+        found = trie.sparse_totals((some, values[some, 0].copy()) for some in few)
+        for some, (columns, totals) in zip(few, found, strict=True):
+            assert sorted(columns) == np.flatnonzero(holds[some].any(axis=0)).tolist()
+            np.testing.assert_allclose(
+                totals, values[some, 0] @ holds[some][:, columns], atol=1e-12
+            )
         is_kept = holds.any(axis=0) & (chance.random(len(trie.parents)) < 0.6)
         pieces += trie.rows(is_kept, [documents])
         expected.append(holds[:, is_kept])
