@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from corpora import make_ratings, make_tagged, texts_and_labels
+from corpora import make_intents, make_ratings, make_tagged, texts_and_labels
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import MultiLabelBinarizer
@@ -71,6 +71,14 @@ def test_every_kind_of_model_answers_alike(ship, tmp_path, estimator, corpus):
 )
 def test_every_earlier_format_answers_alike(ship, folder):
     assert_answers_alike(ship(folder).load(), dask_sk.load_model(folder))
+
+
+def test_a_sparse_model_stays_sparse_and_answers_alike(ship, tmp_path):
+    estimator = dask_sk.StringKernelSVC().fit(*make_intents(400, 35))
+    estimator.save(tmp_path)
+    package = ship(tmp_path)
+    assert (package.FOLDER / "starts.npy").exists()
+    assert_answers_alike(package.load(), estimator)
 
 
 def test_top_ranks_the_probabilities(package, fitted):
