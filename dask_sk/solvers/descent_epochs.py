@@ -31,8 +31,8 @@ _HARDEST_SHARE, _MORE_VISITS = 1 / 30, 3
 _NEARLY = 3
 # Where few documents are positive, nearly all the others lie far outside the margin. The first
 # epochs draw a few of those for each positive one, the next visits all, and the rest keep to the
-# documents that are nearest the margin: so many for each one that is inside it.
-_DRAWN_EPOCHS, _DRAWN_FOR_EACH, _NEAR_FOR_EACH = 4, 5, 2
+# documents that are nearest the margin: so many in all for each one that is inside it.
+_DRAWN_EPOCHS, _DRAWN_FOR_EACH, _NEAR_FOR_EACH = 3, 5, 1.5
 
 
 def advance(
@@ -90,7 +90,7 @@ class _Epoch:
         state, shuffled, worst, hardest = self._state, self._chance.permutation, 0.0, []
         is_due = self._due()
         for visits in self._groups():
-            visits = visits.among(shuffled(np.flatnonzero(is_due[visits.documents])))
+            visits = self._ordered(visits, np.flatnonzero(is_due[visits.documents]))
             violations = self._sweep(visits, moves=True)
             least = np.quantile(np.append(violations, 0), 1 - _HARDEST_SHARE, method="lower")
             hardest.append(visits.among(np.flatnonzero(violations > least)).copied())
@@ -103,6 +103,15 @@ class _Epoch:
         correction = usual + self._pull(usual) - state.intercepts
         state.intercepts += correction
         return np.abs(correction).max(initial=worst) / self._problem.goal
+
+    def _ordered(self, visits: Visits, places: ndarray) -> Visits:
+        """In random order. Where few will move, like ones stay together, to share the cache."""
+        places = self._chance.permutation(places)
+        if self._problem.is_lopsided:
+            kinds = self._features.kinds[visits.documents[places]]
+            ranks = self._chance.permutation(kinds.max(initial=0) + 1).astype(np.uint16)
+            places = places[ranks[kinds].argsort(kind="stable")]
+        return visits.among(places)
 
     def _due(self) -> ndarray:
         state, epoch = self._state, len(self._state.excess)
@@ -120,7 +129,10 @@ class _Epoch:
 
     def check(self) -> float:
         """Score every document, and move none."""
-        worst = max(self._sweep(visits, moves=False).max(initial=0) for visits in self._groups())
+        groups = self._groups()
+        if self._problem.is_lopsided:
+            groups = (self._ordered(each, np.arange(len(each.order))) for each in groups)
+        worst = max(self._sweep(visits, moves=False).max(initial=0) for visits in groups)
         return np.abs(self._pull(self._state.intercepts)).max(initial=worst) / self._problem.goal
 
     def _pull(self, intercepts: ndarray) -> ndarray:
@@ -131,7 +143,7 @@ class _Epoch:
     def _groups(self) -> Iterator[Visits]:
         """Every epoch draws new groups of blocks, and mixes their rows. Blocks that were visited
         one by one would each undo the last one's move along the kernel's leading directions."""
-        count, block, _ = self._features
+        count, block, *_ = self._features
         for group in np.array_split(self._chance.permutation(count), -(-count // MOST_BLOCKS)):
             yield Visits.of(list(map(block, group.tolist())))
 

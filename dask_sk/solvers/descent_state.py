@@ -29,6 +29,7 @@ class Features(NamedTuple):
     blocks: int
     block: Callable[[int], Rows]
     scaling: Scaling
+    kinds: ndarray  # small numbers, which are equal for documents that share rare columns
 
     def multiply(self, lanes: ndarray) -> ndarray:
         """The product of the kernel with a vector, or with eight."""

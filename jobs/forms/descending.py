@@ -43,6 +43,7 @@ class _Source(NamedTuple):
     blocks: Blocks
     split: int
     inverse_norms: ndarray
+    labels: ndarray
     fusion: Fusion | None
 
     def features(self, cache: Cache) -> Features:
@@ -53,7 +54,9 @@ class _Source(NamedTuple):
             squares = np.append(squares, np.full(vectors.shape[1], share, np.float32))
             factors = factors * np.sqrt(1 - share)
         scaling = Scaling(squares, factors, vectors)
-        return Features(self.blocks.deal.blocks, partial(self.blocks.rows, cache), scaling)
+        return Features(
+            self.blocks.deal.blocks, partial(self.blocks.rows, cache), scaling, self.labels
+        )
 
 
 @dataclass
@@ -88,7 +91,7 @@ class StoredRows(RowOperator):
     def __init__(self, form: "RowForm", features: FeatureMap, splits: Sequence[Split]) -> None:
         super().__init__(form.sizes[0])
         self.features, self.digests = features, [split.digest for split in splits]
-        self._form = form
+        self._form, self._labels = form, splits[0].labels
         session, target = form.session, Store(form.passing.folder.child(uuid.uuid4().hex))
         writer = BlockWriter(session.store, target, features, form.shards(features), form.deal)
         graph = session.graph(form.spare)
@@ -113,7 +116,7 @@ class StoredRows(RowOperator):
 
     def _source(self, split: int) -> _Source:
         split = split if self.weightings else 0
-        return _Source(self._blocks, split, self.inverse_norms[split], self._fusion)
+        return _Source(self._blocks, split, self.inverse_norms[split], self._labels, self._fusion)
 
     def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
         each = (np.flatnonzero(splits == split) for split in np.unique(splits))

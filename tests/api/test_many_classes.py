@@ -34,11 +34,20 @@ def small_parts(monkeypatch):
 
 def expected_scores(members, **options):
     rows = reference.default_rows(TEXTS + NEW, TEXTS, members, **options)
-    peers = (LinearSVC(tol=1e-8, dual=True).fit(csr_matrix(rows[: len(TEXTS)]), each) for each in members)
+    peers = (
+        LinearSVC(tol=1e-8, dual=True).fit(csr_matrix(rows[: len(TEXTS)]), each) for each in members
+    )
     return np.column_stack([peer.decision_function(rows[len(TEXTS) :]) for peer in peers])
 
 
-@pytest.mark.parametrize(("gram", "min_df"), [("auto", 2), ("auto", 1), pytest.param("implicit", 2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("gram", "min_df"),
+    [
+        ("auto", 2),
+        pytest.param("auto", 1, marks=pytest.mark.slow),
+        pytest.param("implicit", 2, marks=pytest.mark.slow),
+    ],
+)
 def test_every_way_to_hold_the_model_gives_scikit_learns_scores(tmp_path, gram, min_df):
     fitted = StringKernelSVC(calibrate=False, gram=gram, min_df=min_df).fit(TEXTS, LABELS)
     fitted.save(tmp_path)
@@ -70,6 +79,7 @@ def test_a_weight_counts_as_repeats():
     np.testing.assert_allclose(*(m.decision_function(NEW) for m in (weighted, repeated)), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_calibration_folds_and_vectors_agree_with_a_dense_model(monkeypatch, tmp_path):
     file = write_csv(tmp_path / "in.csv", list(zip(TEXTS, LABELS, strict=True)))
     vectors = np.random.default_rng(0).normal(size=(len(TEXTS), 3))

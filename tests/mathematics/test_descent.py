@@ -33,7 +33,8 @@ class Matrix(RowOperator):
             for some in np.array_split(chance.permutation(size), blocks)
         ]
         squares = np.append(squares, np.full(dimensions, share, np.float32))
-        self.features = Features(blocks, rows.__getitem__, Scaling(squares, factors, vectors))
+        scaling = Scaling(squares, factors, vectors)
+        self.features = Features(blocks, rows.__getitem__, scaling, np.arange(size) % 7)
 
     def product(self, vectors, splits):
         return np.array([self.features.multiply(each) for each in vectors])
