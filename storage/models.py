@@ -157,8 +157,10 @@ class SavedModel(ModelFiles):
         return saved
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the weights, which a worker reads itself."""
-        return vars(self) | {"_held": None}
+        """For a task: without the weights, which a worker reads itself, or the phrases."""
+        training = dict(self.header.training, phrase_documents=[])
+        header = replace(self.header, phrases=[], training=training)
+        return vars(self) | {"_held": None, "header": header, "document": {}}
 
     @property
     def is_held(self) -> bool:

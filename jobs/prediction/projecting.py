@@ -31,7 +31,7 @@ _BATCH_SCORES = 1 << 18
 # Up to this many batches, starting workers would cost more than it saves.
 _SMALL_BATCHES = 16
 # Any machine holds such a model, and asking dask for the limit would take longer than reading it.
-_SMALL_MODEL_BYTES = 200_000_000
+_SMALL_MODEL_BYTES = 500_000_000
 
 
 def open_model(place: Place, encoder: str | None = None, most: float | None = None) -> SavedModel:
@@ -125,12 +125,9 @@ def project_corpus(session: Session, model: SavedModel, corpus: Corpus) -> Proje
 
 
 def _load(saved: SavedModel) -> CompiledModel:
-    # With it loaded, a model never starts with NumPy, so no last digit depends on the tasks' order.
-    import numba  # noqa: F401
-
     model = saved.load()
-    # Here, so that the threads share one encoder.
-    _ = model.encoder
+    # Here, so that the threads share them, and NumPy gives no task other last digits.
+    _ = model.adder, model.encoder
     return model
 
 
