@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import reference
@@ -116,7 +117,15 @@ def test_the_tries_of_format_3_are_reused_and_its_model_answers_as_it_did(tmp_pa
     np.testing.assert_allclose(new.decision_function(NEW), old.decision_function(NEW), atol=1e-4)
 
 
-@pytest.mark.parametrize("version", [2, 3, 4, 5])
+def test_a_sparse_model_and_its_pickle_answer_as_they_did():
+    folder = FIXTURES / "sparse"
+    recorded = json.loads((folder / "answers.json").read_text())["scores"]
+    assert json.loads((folder / "model/model.json").read_text())["is_sparse"]
+    for model in (dask_sk.load_model(folder / "model"), joblib.load(folder / "model.joblib")):
+        np.testing.assert_allclose(model.decision_function(record.INTENTS), recorded, atol=1e-9)
+
+
+@pytest.mark.parametrize("version", [2, 3, 4, 5, 6])
 def test_a_model_runs_its_encoder_as_it_was_trained(version):
     """The encoder has a prompt, weights in a file of their own, and no pooling file."""
     folder = FIXTURES / "encoded"

@@ -3,6 +3,7 @@
     python tests/release/record.py stores tests/fixtures/format-1
     python tests/release/record.py format_2 tests/fixtures/format-2
     python tests/release/record.py format_3 tests/fixtures/format-3
+    python tests/release/record.py sparse tests/fixtures/sparse
     python tests/release/record.py encoded tests/fixtures/encoded
     python tests/release/record.py pickles tests/fixtures/pickles-1
 
@@ -17,7 +18,7 @@ from pathlib import Path
 from unittest import mock
 
 import joblib
-from corpora import make_ratings, make_tagged, texts_and_labels
+from corpora import make_intents, make_ratings, make_tagged, texts_and_labels
 from encoders import write_encoder
 from subsumption.samples import reviews
 
@@ -25,6 +26,7 @@ import dask_sk
 from dask_sk.inference.files import MODEL_VERSION
 
 NEW = ["A superb story, and very funny.", "We hated the dreadful ending. 漢字", ""]
+INTENTS = make_intents(50, 40)[0][-3:]
 
 
 def answers(estimator):
@@ -97,6 +99,15 @@ def format_3(output):
     write_lines(output / "answers.json", answers(dask_sk.load_model(output / "model")))
 
 
+def sparse(output):
+    """A model of format 6 with sparse weights, and its estimator's pickle."""
+    options = {"ngram_range": 5, "max_features": 60, "calibrate": False}
+    model = dask_sk.StringKernelSVC(**options).fit(*make_intents(3000, 40))
+    model.save(output / "model")
+    joblib.dump(model, output / "model.joblib")
+    write_lines(output / "answers.json", {"scores": model.decision_function(INTENTS).tolist()})
+
+
 def encoded(output):
     """A calibrated model with an encoder, in this release's format. The folder is its hub."""
     if not (output / "encoder").exists():
@@ -131,4 +142,5 @@ def pickles(output):
 if __name__ == "__main__":
     part, folder = sys.argv[1], Path(sys.argv[2]).resolve()
     folder.mkdir(exist_ok=True)
-    {each.__name__: each for each in (stores, format_2, format_3, encoded, pickles)}[part](folder)
+    parts = stores, format_2, format_3, sparse, encoded, pickles
+    {each.__name__: each for each in parts}[part](folder)
