@@ -134,6 +134,7 @@ def feature_bytes(header: ModelHeader, entries: Any = 0) -> Any:
 class SavedModel(ModelFiles):
     """A model's folder at any URL, which another job may replace while it is read."""
 
+    header: ModelHeader
     _held: CompiledModel | None = None
 
     def __init__(self, folder: Folder) -> None:
@@ -158,8 +159,8 @@ class SavedModel(ModelFiles):
 
     def __getstate__(self) -> dict[str, Any]:
         """For a task: without the weights, which a worker reads itself, or the phrases."""
-        training = dict(self.header.training, phrase_documents=[])
-        header = replace(self.header, phrases=[], training=training)
+        header = self.header
+        header = replace(header, phrases=[], training=header.training | {"phrase_documents": []})
         return vars(self) | {"_held": None, "header": header, "document": {}}
 
     @property
