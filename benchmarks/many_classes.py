@@ -1,6 +1,6 @@
 """Train on synthetic sentences in thousands of classes: time, memory, size and accuracy.
 
-    python benchmarks/many_classes.py [SENTENCES] [CLASSES]
+Name the parts to run, or none. ``tolerance`` gives what a rough one costs on Banking77.
 
 ``languages`` share an alphabet, come in families of related vocabularies, and have skewed sizes.
 ``intents`` are all in one language, and differ by a few keywords.
@@ -13,10 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet
-from common import dask_sk, gb, header, row
+from common import column, dask_sk, gb, header, row
+from defaults import banking
+
+from dask_sk import load_model
 
 LETTERS = np.array(list("aeiouynrtslmkdgbphvzcfjwxqéöñš"))
-WORDS, FAMILY, TESTED = 1000, 10, 5000
+SENTENCES, CLASSES, WORDS, FAMILY, TESTED = 200_000, 2000, 1000, 10, 5000
 
 
 def zipf(count: int, power: float = 1.0) -> np.ndarray:
@@ -69,16 +72,31 @@ def write(kind, folder: Path, sentences: int, classes: int) -> None:
     pyarrow.parquet.write_table(table[sentences:], folder / "test.parquet")
 
 
-def main(sentences: int = 200_000, classes: int = 2000) -> None:
-    header("corpus", "train", "memory", "n-grams", "model", "accuracy")
-    for kind in (languages, intents, isolates):
-        with tempfile.TemporaryDirectory() as name:
-            write(kind, folder := Path(name), sentences, classes)
-            run = dask_sk("train", folder / "train.parquet", "--model", folder / "model")
-            tested = dask_sk("evaluate", folder / "test.parquet", "--model", folder / "model").json
-            sizes = gb(run.together), f"{run.json['features']:,}", gb(run.json["model_bytes"])
-            row(kind.__name__, f"{run.seconds:.0f} s", *sizes, f"{tested['accuracy']:.2%}")
+def train(kind, folder: Path) -> None:
+    write(kind, folder, SENTENCES, CLASSES)
+    run = dask_sk("train", folder / "train.parquet", "--model", folder / "model")
+    tested = dask_sk("evaluate", folder / "test.parquet", "--model", folder / "model").json
+    sizes = gb(run.together), f"{run.json['features']:,}", gb(run.json["model_bytes"])
+    row(kind.__name__, f"{run.seconds:.0f} s", *sizes, f"{tested['accuracy']:.2%}")
+
+
+def tolerance(folder: Path) -> None:
+    header("tolerance", "model", "largest error, over the scores' range", "answers changed")
+    (training, test), scores = banking()[0], []
+    for each in (1e-6, 1e-4, 1e-2):
+        options = "--model", folder / "model", "--tolerance", each, "--no-calibrate"
+        size = dask_sk("train", training, *options).json["model_bytes"]
+        scores.append(load_model(folder / "model").decision_function(column(test)))
+        error = np.abs(scores[-1] - scores[0]).max() / np.ptp(scores[0])
+        changed = np.count_nonzero(scores[-1].argmax(axis=1) != scores[0].argmax(axis=1))
+        row(each, f"{size / 1e6:.1f} MB", f"{error:.1e}", changed)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as name:
+        header("corpus", "train", "memory", "n-grams", "model", "accuracy")
+        for kind in (languages, intents, isolates):
+            if kind.__name__ in sys.argv or not sys.argv[1:]:
+                train(kind, Path(name))
+        if "tolerance" in sys.argv or not sys.argv[1:]:
+            tolerance(Path(name))

@@ -69,6 +69,8 @@ def test_pyright_accepts_the_examples_and_finds_each_mistake(tmp_path):
     for page in PAGES:
         code = (code for language, code, _ in blocks(page) if language == "python")
         (tmp_path / f"page_{page.stem}.py").write_text("".join(code))
+    # A page makes this package as it runs.
+    (tmp_path / "review_model.pyi").write_text("def __getattr__(name: str): ...")
     (tmp_path / "mistakes.py").write_text(MISTAKES)
     (tmp_path / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
     command = [program("pyright"), "--outputjson", "--pythonpath", sys.executable]

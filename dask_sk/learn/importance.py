@@ -6,9 +6,10 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from dask_sk.inference import Rule
+from dask_sk.inference.weights import SparseRows
 from dask_sk.learn.weights import Weighed
 
-_CANDIDATES = 400
+_CANDIDATES, _PIECE_WEIGHTS = 400, 1 << 18
 
 
 def importance_of(features: Weighed, components: int) -> ndarray:
@@ -27,23 +28,27 @@ def strongest(features: Weighed, importance: ndarray, rule: Rule) -> ndarray:
     if not count:
         return np.empty((0, 3), uint64)
     best = features.take(np.argpartition(importance, -count)[-count:])
-    classes, pulls = _strongest_pulls(best, rule)
-    strengths = pulls * np.sqrt(best.records["total"])
+    weights = best.records["values"][:, : rule.components]
+    classes, pulls = _sparse_pulls(best.sparse) if best.sparse else _dense_pulls(weights, rule)
+    strengths = pulls * np.sqrt(best.records["total"], dtype=float)
     columns = [classes, strengths.view(uint64), best.records["key"]]
     return np.column_stack([column.astype(uint64) for column in columns])[strengths > 0]
 
 
-def _strongest_pulls(features: Weighed, rule: Rule) -> tuple[ndarray, ndarray]:
-    """The class towards which each feature pulls most, and by how much."""
-    if not (sparse := features.sparse):
-        pulls = rule.pulls(features.records["values"][:, : rule.components].astype(float))
-        return pulls.argmax(axis=1), pulls.max(axis=1)
-    owners, size = sparse.owners, len(features.records)
-    classes, pulls = np.zeros(size, int), np.zeros(size, np.float32)
-    np.maximum.at(pulls, owners, sparse.weights)
-    is_best = sparse.weights == pulls[owners]
-    classes[owners[is_best]] = sparse.components[is_best]
-    return classes, pulls.astype(float)
+def _dense_pulls(weights: ndarray, rule: Rule) -> tuple[ndarray, ndarray]:
+    """The class towards which each row of weights pulls most, and by how much."""
+    pieces = map(rule.pulls, np.array_split(weights, 1 + weights.size // _PIECE_WEIGHTS))
+    found = [(each.argmax(axis=1), each.max(axis=1)) for each in pieces]
+    return np.hstack([classes for classes, _ in found]), np.hstack([pulls for _, pulls in found])
+
+
+def _sparse_pulls(rows: SparseRows) -> tuple[ndarray, ndarray]:
+    """Likewise, where each class is a component."""
+    owners, classes = rows.owners, np.zeros(len(rows.counts), int)
+    np.maximum.at(pulls := np.zeros(len(classes), np.float32), owners, rows.weights)
+    is_best = rows.weights == pulls[owners]
+    classes[owners[is_best]] = rows.components[is_best]
+    return classes, pulls
 
 
 def pruning_threshold(importances: Iterable[ndarray], keep: int) -> tuple[float, int]:

@@ -12,12 +12,24 @@ from dask_sk.index.forest import Forest, Vocabulary
 from dask_sk.index.sweeps import collect, swept
 from dask_sk.inference import WeightTable
 from dask_sk.inference.weights import SparseRows
+from dask_sk.learn.solving import ROUGH_TOLERANCE
 from dask_sk.learn.sparse import SparseVector, Vectors, each_dense, transposed
 from dask_sk.learn.weighting import Weighting
 
-# A sum of coefficients under so many tolerances of a class's usual positive one counts as zero.
-# That moves a score by about the tolerance.
-_NEGLIGIBLE = 25
+# Leaving out sums of coefficients under some limit moves a usual score by at most that much. It
+# seldom moves by a quarter of it, which a rough model counts on, since it must be small.
+_ROUGH_LIMIT = 8 * ROUGH_TOLERANCE
+# Where all coefficients are small, the limit is this share of the class's usual positive one.
+_MOST_SHARE = 0.25
+
+
+def negligible(tolerance: float, inverse_norms: ndarray) -> float:
+    """The sum of scaled coefficients under which a sparse weight counts as zero."""
+    return (_ROUGH_LIMIT if tolerance >= ROUGH_TOLERANCE else tolerance) * _usual(inverse_norms)
+
+
+def _usual(values: ndarray) -> float:
+    return float(np.median(values[values > 0])) if values.max(initial=0) else 0.0
 
 
 class Scaled(NamedTuple):
@@ -25,7 +37,7 @@ class Scaled(NamedTuple):
 
     coefficients: Vectors  # over the documents' norms
     weighting: Weighting | None
-    tolerance: float = 0.0
+    negligible: float = 0.0
 
     @property
     def is_sparse(self) -> bool:
@@ -51,8 +63,7 @@ class Scaled(NamedTuple):
 
     def _sparse_weights(self, sums: Iterable, factors: ndarray) -> Iterator[SparseVector]:
         for (_, own, _), (places, values, *_) in zip(self.coefficients, sums, strict=True):
-            usual = np.median(own[own > 0]) if own.max(initial=0) else 0.0
-            kept = np.abs(values) > _NEGLIGIBLE * self.tolerance * usual
+            kept = np.abs(values) > min(self.negligible, _MOST_SHARE * _usual(own))
             weights = values[kept] * factors[places[kept]]
             yield SparseVector(places[kept], weights.astype(np.float32), len(factors))
 

@@ -27,7 +27,7 @@ from dask_sk.learn.learner import Fit, Setting
 from dask_sk.learn.model import CompiledModel
 from dask_sk.learn.solving import default_tolerance
 from dask_sk.learn.sparse import digest_of, each_dense, scaled
-from dask_sk.learn.weights import Scaled, needed
+from dask_sk.learn.weights import Scaled, needed, negligible
 from dask_sk.options.groups import LearningOptions
 from dask_sk.storage.store import identity
 
@@ -52,7 +52,7 @@ class Weigher:
         norms, weighting = self.form.scaling(self._features, self.data.split)
         coefficients = scaled(self.fit.coefficients, norms * (1 - self.fit.setting.share))
         tolerance = self.options.tolerance or default_tolerance(self.data.split)
-        return Scaled(coefficients, weighting, tolerance)
+        return Scaled(coefficients, weighting, negligible(tolerance, norms))
 
     @property
     def _shards(self) -> list[Weighable]:
@@ -89,7 +89,7 @@ class Weigher:
         fit, session, ngrams = self._scaled, self.form.session, self._features.ngrams
         # Sparse weights take less, by how much is not known until they are written.
         bits = part_bits(self._dense_bytes(sum(shard.features for shard in self._shards)), ngrams)
-        layout = repr((self._features, bits, fit.kind, fit.tolerance))
+        layout = repr((self._features, bits, fit.kind, fit.negligible))
         problem = self.data.split.digest, digest_of(fit.coefficients), layout
         key = session.scratch.reserve("weights", identity(self.form.rows), *problem)
         return Sorter(session.store, key, ngrams, bits, self.fit.rule, fit.kind, fit.is_sparse)
@@ -102,10 +102,9 @@ class Weigher:
         header, documents = self._header([], {}), decode(pack(prepared))
         extract, ns = self._features.extract, self._features.ns
         keys = np.hstack([extract(codes, n)[0] for n in ns for codes in documents.each()])
-        tables, each_level = zip(
-            *self._on_shards(partial(_weigh_some, np.unique(keys))), strict=True
-        )
-        found, levels = WeightTable.joined(tables), np.hstack(each_level)
+        weighed = list(self._on_shards(partial(_weigh_some, np.unique(keys))))
+        found = WeightTable.joined(table for table, _ in weighed)
+        levels = np.hstack([levels for _, levels in weighed])
         order = found.keys.argsort()
         parts = ((n, found.take(order[levels[order] == n])) for n in ns)
         return CompiledModel.of(header, [*self._embedding, *parts])

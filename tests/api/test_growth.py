@@ -124,6 +124,6 @@ def test_small_segments_and_many_parts_give_the_same_model(monkeypatch):
     model = StringKernelKDA("intersection", (2, 8), weighting="nb", tile_size=10, max_features=900)
     expected, phrases = model.fit(texts, labels).decision_function(NEW), model.phrases_
     monkeypatch.setattr(indexing, "_SEGMENT_BITS", [11])
-    monkeypatch.setattr("dask_sk.jobs.training.weighing._PART_BYTES", 9000)
+    monkeypatch.setattr("dask_sk.jobs.training.sorting._PART_BYTES", 9000)
     np.testing.assert_allclose(model.fit(texts, labels).decision_function(NEW), expected, atol=1e-6)
     assert [each[0] for each in model.phrases_.values()] == [each[0] for each in phrases.values()]

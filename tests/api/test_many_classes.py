@@ -52,7 +52,8 @@ def test_every_way_to_hold_the_model_gives_scikit_learns_scores(tmp_path, gram, 
     fitted = StringKernelSVC(calibrate=False, gram=gram, min_df=min_df).fit(TEXTS, LABELS)
     fitted.save(tmp_path)
     expected, plain = expected_scores(MEMBERS, min_df=min_df), read_model(tmp_path)
-    assert plain.table.sparse
+    # Only descent leaves coefficients at exactly zero.
+    assert plain.table.sparse or gram == "implicit"
     for model in (fitted, dask_sk.load_model(tmp_path), pickle.loads(pickle.dumps(fitted))):
         np.testing.assert_allclose(model.decision_function(NEW), expected, atol=1e-4)
         # So many that the compiled loops answer.
@@ -70,6 +71,15 @@ def test_several_labels_are_solved_in_parts_too():
         (scores := expected_scores(marks.T)) - scores[0],
         atol=1e-4,
     )
+
+
+def test_a_rough_tolerance_leaves_out_small_weights_and_keeps_the_scores_near():
+    exact, rough = (
+        StringKernelSVC(calibrate=False, tolerance=each).fit(TEXTS, LABELS) for each in (None, 1e-2)
+    )
+    assert len(rough._model.table.sparse.weights) < 0.9 * len(exact._model.table.sparse.weights)
+    expected = exact.decision_function(NEW)
+    np.testing.assert_allclose(rough.decision_function(NEW), expected, atol=0.03 * np.ptp(expected))
 
 
 def test_a_weight_counts_as_repeats():
