@@ -17,9 +17,11 @@ _USUAL_SLOPE, _SLOPE_DEVIATION, _BEND_DEVIATION = 2.0, 1.0, 0.5
 _OFFSET_DEVIATION, _DEVIATION_BY_RARITY = 0.3, 0.2
 BLUR = 0.15  # in log odds: how far a boundary is blurred, so that no few documents decide it
 _MOST_STEPS, _LONGEST_STEP, _SHORTEST_STEP = 100, 2.0, 1e-6
+# Among more classes, each offset's prior far outweighs its ties to the others.
+_MOST_COUPLED = 1000
 _NEVER = -1e9  # for a score of minus infinity, which cannot be multiplied by 0
 
-# At a point: the negative log likelihood, its gradient, and Fisher's information.
+# At a point: the negative log likelihood, its gradient, and Fisher's information or its diagonal.
 _Likelihood = Callable[[ndarray], tuple[float, ndarray, ndarray]]
 
 
@@ -62,8 +64,12 @@ def fit_softmax(held: HeldOut) -> Softmax:
         weighted = odds * weights[:, None]
         expected = weighted.sum(axis=0)
         gradient = np.append(-weights @ _own(by_slope, labels), slope * (expected - sizes))
+        by_itself = np.einsum("ij,ij,ij->", weighted, by_slope, by_slope)
+        if len(sizes) > _MOST_COUPLED:
+            variances = expected - np.einsum("ij,ij->j", weighted, odds)
+            return loss, gradient, np.append(by_itself, slope**2 * variances)
         information = np.empty((len(point), len(point)))
-        information[0, 0] = np.einsum("ij,ij,ij->", weighted, by_slope, by_slope)
+        information[0, 0] = by_itself
         information[0, 1:] = information[1:, 0] = slope * np.einsum("ij,ij->j", weighted, by_slope)
         information[1:, 1:] = slope**2 * (np.diag(expected) - weighted.T @ odds)
         return loss, gradient, information
@@ -155,8 +161,10 @@ def _mode(likelihood: _Likelihood, deviations: ndarray) -> ndarray:
 
     def posterior(point: ndarray) -> tuple[float, ndarray]:
         loss, gradient, information = likelihood(point)
-        step = np.linalg.solve(information + np.diag(precisions), -gradient - precisions * point)
-        return loss + precisions @ point**2 / 2, step
+        loss, descent = loss + precisions @ point**2 / 2, -gradient - precisions * point
+        if information.ndim == 1:
+            return loss, descent / (information + precisions)
+        return loss, np.linalg.solve(information + np.diag(precisions), descent)
 
     point = np.zeros(len(deviations))
     loss, step = posterior(point)

@@ -116,3 +116,14 @@ def test_a_held_out_part_is_of_whole_groups_however_they_are_numbered(groups):
     np.testing.assert_array_equal(held, split.training & np.isin(numbers, numbers[held]))
     assert 2000 < held.sum() < 10_000
     assert split.labels[held].mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_diagonal_of_the_information_leads_to_the_same_softmax(monkeypatch):
+    chance = np.random.default_rng(0)
+    scores, labels = chance.normal(-1, 0.2, (400, 60)), chance.integers(60, size=400)
+    scores[np.arange(400), labels] += chance.normal(0.7, 0.3, 400)
+    whole = fit_softmax(held := HeldOut(scores, labels, np.ones(400)))
+    monkeypatch.setattr("dask_sk.learn.softmax._MOST_COUPLED", 2)
+    diagonal = fit_softmax(held)
+    assert diagonal.slope == pytest.approx(whole.slope, rel=1e-4)
+    np.testing.assert_allclose(diagonal.offsets, whole.offsets, atol=1e-4)
