@@ -8,7 +8,7 @@ __version__ = "0.2.0"
 # They load on first use, so that workers and `--help` start quickly. __init__.pyi has their types.
 _EXPORTS = {
     "api.functions": "evaluate explain export kernel open_kernel package plan predict read_corpus "
-    "status string_kernel study subsume train verify",
+    "similar status string_kernel study subsume suggest train verify",
     "errors": "CorpusWarning DamagedError DaskSKError InputError InterruptedJobError "
     "MissingFileError PlanError",
     "estimators.learners": "StringKernelKDA StringKernelRidge StringKernelRidgeClassifier "

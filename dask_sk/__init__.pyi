@@ -7,10 +7,12 @@ from .api.functions import package as package
 from .api.functions import plan as plan
 from .api.functions import predict as predict
 from .api.functions import read_corpus as read_corpus
+from .api.functions import similar as similar
 from .api.functions import status as status
 from .api.functions import string_kernel as string_kernel
 from .api.functions import study as study
 from .api.functions import subsume as subsume
+from .api.functions import suggest as suggest
 from .api.functions import train as train
 from .api.functions import verify as verify
 from .errors import CorpusWarning as CorpusWarning

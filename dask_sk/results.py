@@ -242,6 +242,31 @@ class ExplainResult(TypedDict):
     output: str | None  # where it was written
 
 
+class Searched(TypedDict):
+    method: str  # how documents were compared: `prefixes`, `postings` or `tiles`
+    tasks_computed: int  # pairs of blocks of documents that were joined
+    tasks_reused: int  # those that the store already held
+
+
+class SimilarResult(JobResult, Searched):
+    output: str | None  # where it was written
+    written: int  # rows
+    kernel: str  # its name
+    ngrams: str  # the range of n, such as 5-8
+    threshold: float | None  # the least similarity
+    against: NotRequired[int]  # the documents of `--against`
+    matched: int  # documents that are similar to some other
+    groups: NotRequired[int]  # with `--groups` or `--deduplicate`, those of one document too
+    largest_group: NotRequired[int]  # its documents
+
+
+class SuggestResult(JobResult):
+    output: str | None  # where it was written
+    written: int  # rows, fewer than `--count` only if there were no more
+    excluded: int  # documents that already had a label, or whose text was in `--exclude`
+    ids: list[str]  # of the rows, the most worth labelling first
+
+
 class KernelResult(JobResult, Work):
     shape: list[int]  # rows and columns
     store: str  # its folder or URL

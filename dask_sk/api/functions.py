@@ -30,8 +30,10 @@ from dask_sk.results import (
     PackageResult,
     PlanResult,
     PredictResult,
+    SimilarResult,
     StudyResult,
     SubsumeResult,
+    SuggestResult,
     TrainResult,
 )
 
@@ -165,6 +167,10 @@ def evaluate(
     model: Place | Sequence[Place] | None = None,
     predictions: Place | None = None,
     report: Place | None = None,
+    suspects: Place | None = None,
+    near_duplicates: float | None = None,
+    min_probability: float | None = None,
+    top: int | None = None,
     folds: int | None = None,
     plot: Place | None = None,
     preset: str | None = None,
@@ -251,6 +257,82 @@ def explain(
     With no inputs, only the model's phrases are given. It runs in this process.
     """
     return _run("explain", locals(), model, *inputs)
+
+
+@_with_options(commands.SimilarCommand)
+def similar(
+    *inputs: Inputs,
+    output: Place | None = None,
+    against: Inputs | None = None,
+    threshold: float | None = None,
+    top: int | None = None,
+    groups: bool = False,
+    deduplicate: bool = False,
+    store: Place | None = None,
+    kernel: str = "presence",
+    ngrams: NgramRange = DEFAULT_NGRAMS,
+    lowercase: bool | None = None,
+    pad: bool | None = None,
+    fold: bool | None = None,
+    fold_version: int | None = None,
+    text_column: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    encoding: str | None = None,
+    input_format: str | None = None,
+    delimiter: str | None = None,
+    quoting: str | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
+    skip_rows: str | int | Iterable[int] | None = None,
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    memory_limit: int | str | None = None,
+    scheduler: str | None = None,
+    scheduler_file: Place | None = None,
+    min_workers: int | None = None,
+) -> SimilarResult:
+    """Write a row of id, other_id and similarity for each pair, as ``dask-sk similar`` does.
+
+    Without ``output`` the rows go to standard output.
+    """
+    return _run("similar", locals(), *inputs)
+
+
+@_with_options(commands.SuggestCommand)
+def suggest(
+    model: Place,
+    *inputs: Inputs,
+    count: int = 100,
+    output: Place | None = None,
+    exclude: Inputs | None = None,
+    embed: Place | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | Sequence[str] | None = None,
+    rating_column: str | None = None,
+    keep_neutral: bool = False,
+    id_column: str | None = None,
+    encoding: str | None = None,
+    input_format: str | None = None,
+    delimiter: str | None = None,
+    quoting: str | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
+    skip_rows: str | int | Iterable[int] | None = None,
+    literal_labels: bool = False,
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    memory_limit: int | str | None = None,
+    scheduler: str | None = None,
+    scheduler_file: Place | None = None,
+    min_workers: int | None = None,
+) -> SuggestResult:
+    """Write the rows most worth labelling, as ``dask-sk suggest`` does.
+
+    Without ``output`` the rows go to standard output.
+    """
+    return _run("suggest", locals(), model, *inputs)
 
 
 @_with_options(commands.StudyCommand)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import dask_sk
-from dask_sk.cli import evaluation, inspection, results
+from dask_sk.cli import evaluation, inspection, results, searching
 from dask_sk.cli.running import run
 from dask_sk.inference import show_ngrams
 from dask_sk.options import commands
@@ -53,13 +53,14 @@ app = typer.Typer(
 
 _INPUTS = argument("inputs", list[str], "INPUT", "Files, folders, patterns or URLs.")
 _TO_EXPLAIN = argument("inputs", list[str] | None, "INPUT", "The documents to explain.", None)
+_UNLABELLED = argument("inputs", list[str], "UNLABELLED", "The documents to choose among.")
 _MODEL = argument("model", str, "MODEL", "A folder that train wrote.")
 _STORE = argument("store", str, "STORE", "A store's folder or URL.")
 _EITHER = argument("store", str, "STORE|MODEL", "A store's or a model's folder or URL.")
 _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
 # Nearly all their work is in compiled loops, which threads share faster than processes do.
 # `plan` is among them since it plans their jobs.
-_COMPILED = ("demo", "train", "evaluate", "export", "plan")
+_COMPILED = ("demo", "train", "evaluate", "similar", "suggest", "export", "plan")
 
 
 def _print_version(asked: bool) -> None:
@@ -118,6 +119,8 @@ _add("predict", results.show_prediction, _MODEL, _INPUTS)
 _add("package", results.show_package, _MODEL)
 _add("evaluate", evaluation.show_evaluation, _INPUTS)
 _add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN)
+_add("similar", searching.show_similar, _INPUTS)
+_add("suggest", results.show_suggestions, _MODEL, _UNLABELLED)
 _add("study", results.show_study, _INPUTS)
 _add("subsume", _show_subsumption, _INPUTS)
 _add("kernel", results.show_kernel, _INPUTS)

@@ -80,6 +80,11 @@ def _say_rarely_found(classes: list[results.RarelyFound]) -> None:
     )
 
 
+def show_suggestions(result: results.SuggestResult) -> None:
+    if result["output"] != "-":
+        say(f"Wrote {counted(result['written'], 'row')} to label to {result['output']}")
+
+
 def show_prediction(result: results.PredictResult) -> None:
     if result["output"] == "-":
         return

@@ -90,6 +90,7 @@ def up_to(most: float, usual: str) -> Check:
 
 alpha = number(lambda x: 0 < x < math.inf, "a number above 0, such as 0.2, or auto")
 tolerance = number(lambda x: 1e-10 <= x < 1, "a number from 1e-10 to below 1, such as 1e-4")
+similarity = number(lambda x: 0 < x <= 1, "a number above 0 and at most 1, such as 0.8")
 _weight = number(lambda x: 0 < x < math.inf, "a number above 0, such as 2")
 gain = number(lambda x: 0 <= x < math.inf, "a gain of 0 bits or more, such as 0.002")
 

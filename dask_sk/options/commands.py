@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from numpy import ndarray
 
 from dask_sk.errors import InputError
-from dask_sk.inference import Ngrams
+from dask_sk.inference import FeatureMap, Ngrams
 from dask_sk.options import checks, groups, presets
 from dask_sk.options.declaring import (
     REQUIRED,
@@ -24,6 +24,7 @@ from dask_sk.options.presets import Made
 from dask_sk.options.registry import FORMS
 
 DEFAULT_FOLDS, SUBSUMPTION_FOLDS, MAX_FOLDS = 10, 3, 1000
+DEFAULT_THRESHOLD, MAX_NEAREST, MAX_SUGGESTED = 0.8, 1000, 10_000
 OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 _FOLDS = "The cross-validation's folds. The default is {}."
 _STUDIED = ("presence", "intersection", "spectrum")
@@ -33,6 +34,7 @@ _ENCODER = "Where the model's encoder is now, if it has moved."
 _OUTPUT = "{}, or - for standard output."
 _share = checks.up_to(1, "0.8")
 _TASK = ("task", "label_separator", "weight_column")
+_LABELS = ("label_column", "rating_column", "keep_neutral", "literal_labels")
 _ID, _DOMAIN, _GROUP = "id_column", "domain_column", "group_column"
 
 
@@ -162,6 +164,22 @@ class EvaluateCommand(_LearningCommand):
         None, "Write each row's true label, answer, runner-up and margin, as .csv or .tsv.", "FILE"
     )
     report: Place | None = option(None, "Write an HTML page on the errors.", "FILE")
+    suspects: Place | None = option(
+        None, "Write the rows most likely to be mislabelled, in a file to correct.", "FILE"
+    )
+    near_duplicates: float | None = option(
+        None,
+        "Also score without test rows this similar to a training one, or keep such rows in a fold.",
+        "NUMBER",
+        checks.similarity,
+    )
+    min_probability: float | None = option(
+        None,
+        "Give the share of rows answered at this probability, and their score.",
+        "NUMBER",
+        _share,
+    )
+    top: int | None = whole(None, "Give the top-N accuracy, beside that of the top 3 and 5.")
     folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
     plot: Place | None = option(
         None, "Draw predicted against true numbers, as .svg, .png or .pdf.", "FILE"
@@ -231,6 +249,67 @@ class ExplainCommand(JobOptions):
     store: None = None
     cluster: ClusterOptions = ClusterOptions()
     output: Place | None = option(None, "Write an HTML page too.", "FILE")
+    embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
+    reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
+
+
+class SimilarCommand(JobOptions):
+    """Find every similar pair, or each document's nearest, exactly; or drop near-duplicates.
+
+    The similarity is the normalised string kernel, and equal texts always have 1.
+    """
+
+    output: Place | None = option(
+        None, _OUTPUT.format("A .csv, .tsv, .jsonl or .parquet"), "FILE", flag_default="-"
+    )
+    against: Inputs | None = _inputs("Search among these documents, not INPUT's own.", "OTHER")
+    threshold: float | None = option(
+        None,
+        f"The least similarity. The default is {DEFAULT_THRESHOLD}, or none with --top.",
+        "NUMBER",
+        checks.similarity,
+    )
+    top: int | None = whole(None, "Write only each document's N nearest.", most=MAX_NEAREST)
+    deduplicate: bool = switch(
+        False, "Write the input with the first row of each group, or without OTHER's matches."
+    )
+    kernels: tuple[str, ...] = groups.kernel_names("presence", "The default is presence.")
+    ngrams: Ngrams = option(groups.DEFAULT_NGRAMS, "The n-grams' lengths.", "RANGE", checks.ngrams)
+    kernel: KernelOptions = group(
+        KernelOptions, without=["preset", "kernel", "ngrams", "gram", "tile_size", *groups.LEARNT]
+    )
+    reading: ReadOptions = group(ReadOptions, without=[*_TASK, *_LABELS, _DOMAIN, _GROUP])
+    groups: bool = switch(False, "Write each document's connected group, not the pairs.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (
+            len(asked := [name for name in ("top", "groups", "deduplicate") if vars(self)[name]])
+            > 1
+        ):
+            raise InputError(f"--{asked[0]} and --{asked[1]} write different files. Give one.")
+        if self.groups and self.against:
+            raise InputError("--groups are of one corpus. Give OTHER as a second INPUT.")
+        if len(self.kernels) > 1:
+            raise InputError(f"A search has one kernel, and {len(self.kernels)} were given.")
+
+    @property
+    def features(self) -> FeatureMap:
+        return replace(self.kernel, kernels=self.kernels, ngrams=self.ngrams).feature_maps[0]
+
+
+class SuggestCommand(JobOptions):
+    """Choose the rows most worth labelling: unsure, and unlike each other.
+
+    Fill in the file's empty column, and give it to train beside the earlier inputs.
+    """
+
+    store: None = None
+    count: int = whole(100, "How many rows to choose.", most=MAX_SUGGESTED)
+    output: Place | None = option(
+        None, _OUTPUT.format("A .csv, .tsv, .jsonl or .parquet"), "FILE", flag_default="-"
+    )
+    exclude: Inputs | None = _inputs("Leave out these texts, such as the labelled ones.", "INPUT")
     embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
     reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
 

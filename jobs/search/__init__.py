@@ -1,0 +1,1 @@
+"""Exact search by the normalised kernel: its tasks, and the choice of a method."""
