@@ -8,6 +8,7 @@ from typing import Any
 from dask_sk.errors import InputError
 from dask_sk.messages import listed
 from dask_sk.readers.nested import ABSENT, flattened, reach
+from dask_sk.readers.sources import Source
 
 # A row's values by name or, so that no type is lost, an Arrow batch and a position in it.
 KeptRow = dict[str, Any] | tuple[Any, int]
@@ -101,6 +102,26 @@ class Keeper:
                 f"{self._file} has no column {listed(self._lacking)} for --keep-columns. Its "
                 f"columns are {listed(self._offered)}."
             )
+
+
+class WholeKeeper(Keeper):
+    """It keeps every column, and makes columns of what the files' places say of their documents."""
+
+    def __init__(self, folders: Mapping[str, str]) -> None:
+        super().__init__(("all",), folders)
+
+    def expect(self, sources: Sequence[Source], joins_labels: bool) -> None:
+        """Take the files to come. With ``joins_labels``, a fastText line's become one cell."""
+        self._sources, self._joins_labels = {each.name: each for each in sources}, joins_labels
+        roles = ("id", "label", "domain")
+        self._roles = [role for role in roles if any(getattr(each, role) for each in sources)]
+
+    def add(self, fields: dict[str, Any], size: int) -> None:
+        source = self._sources[self._file]
+        placed = {role: getattr(source, role) for role in self._roles if role not in fields}
+        if self._joins_labels and source.format == "fasttext":
+            placed["label"] = ",".join(fields["label"])
+        super().add(fields | placed, size)
 
 
 def _find(fields: dict[str, Any], path: str) -> Any:

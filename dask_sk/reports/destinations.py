@@ -32,6 +32,14 @@ def is_folder(output: Place | None) -> bool:
     return not Path(place.url).suffix
 
 
+def room_for(output: Place | None) -> int | None:
+    """The free bytes of an output's disk. None for a stream, a device or a service."""
+    if output is None or is_standard_output(output):
+        return None
+    place = Folder.at(output)
+    return None if is_stream(place.url) else place.free_bytes()
+
+
 def check_output_folder(
     output: Folder, names: Sequence[str], inputs: Sequence[Input], *folders: Place | None
 ) -> None:

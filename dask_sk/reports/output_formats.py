@@ -1,18 +1,20 @@
 """The format in which rows are written: by an output's name, or like that of their input."""
 
 import posixpath
+from collections.abc import Sequence
 from os import fspath
 from typing import NamedTuple
 
 from dask_sk.errors import InputError
 from dask_sk.options.commands import OUTPUT_FORMATS
 from dask_sk.options.paths import Place
-from dask_sk.readers.arrow import parquet_codec
+from dask_sk.readers.arrow import parquet_codec, partition_of
 from dask_sk.readers.delimited import dialect_of
 from dask_sk.readers.formats import SUFFIX_FORMATS
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, read_head
 
+PLAIN_FORMATS = ("lines", "fasttext")
 _PACKINGS = {".gz": "gz", ".gzip": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst", ".zstd": "zst"}
 _UNWRITTEN = (".xls", ".zip", ".tar", ".lz4", ".br", ".snappy")
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -22,6 +24,12 @@ class OutputFormat(NamedTuple):
     name: str
     compression: str | None  # as xopen names it or, inside Parquet, as Arrow does
     delimiter: str = ""
+    has_header: bool = True
+
+    @property
+    def shrinkage(self) -> int:
+        """About how many times smaller a file is than its rows as plain text."""
+        return 3 if self.compression else 2 if self.name == "parquet" else 1
 
 
 def named_format(output: Place | None, asked: str | None) -> OutputFormat:
@@ -34,6 +42,11 @@ def named_format(output: Place | None, asked: str | None) -> OutputFormat:
             "in .csv, .tsv or .jsonl, which .gz, .bz2, .xz or .zst may follow."
         )
     return OutputFormat(name, _PACKINGS.get(packing), _DELIMITERS.get(name, ""))
+
+
+def implied_columns(output: Place | None, how: OutputFormat) -> dict[str, str]:
+    """The ``name=value`` folders around a Parquet file, which its readers take for columns."""
+    return partition_of(fspath(output or "")) if how.name == "parquet" else {}
 
 
 def output_name(shard: str, asked: str | None) -> str:
@@ -54,10 +67,28 @@ def format_like(shard: Source, request: Request) -> OutputFormat:
     if shard.format == "parquet":
         return OutputFormat("parquet", parquet_codec(shard))
     like = OutputFormat(shard.format, _PACKINGS.get(_parts(shard.base_name)[2].lower()))
-    if shard.format == "jsonl":
-        return like
-    dialect = dialect_of(shard, read_head(shard, request.options.encoding), request)
-    return like._replace(delimiter=dialect["delimiter"])
+    return like._replace(delimiter=_delimiter(shard, request))
+
+
+def format_of_copy(
+    output: Place | None, sources: Sequence[Source], request: Request
+) -> OutputFormat:
+    """The format of the suffix. With none, or theirs, it is that of sources which are alike."""
+    named, suffix = named_format(output, None), _parts(fspath(output or "").lower())[1]
+    # Plain lines have no place for the labels that their files' names gave them.
+    first, are_alike = sources[0], len({(s.format, s.label, s.domain) for s in sources}) == 1
+    is_open = suffix not in SUFFIX_FORMATS or (
+        suffix == first.suffix and first.format == named.name
+    )
+    if are_alike and is_open and first.format in ("jsonl", *_DELIMITERS, *PLAIN_FORMATS):
+        return OutputFormat(first.format, named.compression, _delimiter(first, request))
+    return named
+
+
+def _delimiter(source: Source, request: Request) -> str:
+    if source.format not in _DELIMITERS:
+        return ""
+    return dialect_of(source, read_head(source, request.options.encoding), request)["delimiter"]
 
 
 def _parts(name: str) -> tuple[str, str, str]:

@@ -19,8 +19,6 @@ _FAULTS = (pyarrow.ArrowInvalid, pyarrow.ArrowTypeError, pyarrow.ArrowNotImpleme
 
 @contextmanager
 def parquet_rows(file: IO[bytes], codec: str | None, keeper: Keeper, added: Any) -> Iterator[Any]:
-    if file.isatty():
-        raise InputError("Parquet is not for a terminal. Give --output a file.")
     with tempfile.TemporaryFile() as spool:
         waiting = _Waiting(spool, pyarrow.schema({k: _arrow_type(v) for k, v in added.items()}))
         yield waiting.add
@@ -104,5 +102,5 @@ def _refusing_mixed_types() -> Iterator[None]:
     except (*_FAULTS, OverflowError, UnicodeError) as error:
         raise InputError(
             f"A kept column has values that no one type of Parquet holds ({first_line(error)}). "
-            "Leave it out of --keep-columns, or write JSON Lines."
+            "Write JSON Lines or, to predict, leave it out of --keep-columns."
         ) from error

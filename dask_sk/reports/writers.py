@@ -1,4 +1,4 @@
-"""Writing rows a batch at a time, as CSV, TSV, JSON Lines or Parquet.
+"""Writing rows a batch at a time, as CSV, TSV, JSON Lines, Parquet or plain lines.
 
 A row is the columns that were kept from an input, and then those that were added.
 """
@@ -6,16 +6,17 @@ A row is the columns that were kept from an input, and then those that were adde
 import base64
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import IO, Any
 
 from dask_sk.errors import InputError
+from dask_sk.inference.fasttext import FASTTEXT_PREFIX
 from dask_sk.messages import listed
 from dask_sk.options.paths import Place
 from dask_sk.readers.keeping import Keeper, KeptRow, as_dicts
 from dask_sk.reports.files import output_file, row_writer, write_to
-from dask_sk.reports.output_formats import OutputFormat
+from dask_sk.reports.output_formats import PLAIN_FORMATS, OutputFormat
 
 # It takes each row's kept columns, and a list of values for each added column.
 Write = Callable[[Sequence[KeptRow], list[list]], None]
@@ -27,20 +28,34 @@ Added = Mapping[str, Any]
 def open_rows(
     output: Place | None, how: OutputFormat, keeper: Keeper, added: Added
 ) -> Iterator[Write]:
-    with ExitStack() as stack:
-        file = stack.enter_context(output_file(output))
+    with formatted_file(output, how) as file:
         if how.name == "parquet":
             from dask_sk.reports.parquet import parquet_rows
 
-            yield stack.enter_context(parquet_rows(file, how.compression, keeper, added))
+            with parquet_rows(file, how.compression, keeper, added) as write:
+                yield write
             return
-        if how.compression:
-            from xopen import xopen
-
-            packed: Any = xopen(file, "wb", threads=0, format=how.compression)
-            file = stack.enter_context(packed)
-        write = _lines(file, added) if how.name == "jsonl" else _table(file, how, keeper, added)
+        if how.delimiter:
+            write = _table(file, how, keeper, added)
+        else:
+            write = _plain_lines(file) if how.name in PLAIN_FORMATS else _json_lines(file, added)
         yield write if how.compression else _flushing(write, file)
+
+
+@contextmanager
+def formatted_file(output: Place | None, how: OutputFormat) -> Iterator[IO[bytes]]:
+    """An `output_file` that compresses what it is given, unless the format does so itself."""
+    with output_file(output) as file:
+        if how.name == "parquet" and file.isatty():
+            raise InputError("Parquet is not for a terminal. Give --output a file.")
+        if how.name == "parquet" or not how.compression:
+            yield file
+            return
+        from xopen import xopen
+
+        packed: Any = xopen(file, "wb", threads=0, format=how.compression)
+        with packed:
+            yield packed
 
 
 def _flushing(write: Write, file: IO[bytes]) -> Write:
@@ -52,24 +67,34 @@ def _flushing(write: Write, file: IO[bytes]) -> Write:
     return flushing
 
 
-def _lines(file: IO[bytes], added: Added) -> Write:
+def _json_lines(file: IO[bytes], added: Added) -> Write:
     def write(kept: Sequence[KeptRow], columns: list[list]) -> None:
         ours = (dict(zip(added, row, strict=True)) for row in zip(*columns, strict=True))
-        rows = map(dict.__or__, as_dicts(kept), ours)
-        write_to(file, "\n".join([*map(_json, rows), ""]))
+        rows = map(dict.__or__, as_dicts(kept), ours) if added else as_dicts(kept)
+        write_to(file, "\n".join([*map(as_json, rows), ""]))
 
     return write
 
 
+def _plain_lines(file: IO[bytes]) -> Write:
+    """Each row's text, after any list of labels as fastText marks them."""
+
+    def line(row: dict[str, Any]) -> str:
+        labels = row["label"] if type(row.get("label")) is list else ()
+        return "".join([*(f"{FASTTEXT_PREFIX}{label} " for label in labels), row["text"], "\n"])
+
+    return lambda kept, _: write_to(file, "".join(map(line, as_dicts(kept))))
+
+
 def _table(file: IO[bytes], how: OutputFormat, keeper: Keeper, added: Added) -> Write:
     write_rows, names = row_writer(file, how.delimiter), list(keeper.names)
-    write_rows([[*names, *added]])
+    write_rows([[*names, *added]] * how.has_header)
 
     def write(kept: Sequence[KeptRow], columns: list[list]) -> None:
         if late := list(keeper.names)[len(names) :]:
             raise InputError(
-                f"Only later rows have the column {listed(late, 5)}, so the header lacks it. Name "
-                "the columns to keep with --keep-columns, or write JSON Lines or Parquet."
+                f"Only later rows have the column {listed(late, 5)}, so the header lacks it. Write "
+                "JSON Lines or Parquet or, to predict, name the columns with --keep-columns."
             )
         rows = list(as_dicts(kept))
         theirs = ([_cell(row.get(name)) for row in rows] for name in names)
@@ -81,7 +106,7 @@ def _table(file: IO[bytes], how: OutputFormat, keeper: Keeper, added: Added) -> 
 def _cell(value: Any) -> Any:
     if value is None or type(value) in (str, int, float, Decimal):
         return value
-    return _json(value) if isinstance(value, bool | list | tuple | dict) else _cell(_plain(value))
+    return as_json(value) if isinstance(value, bool | list | tuple | dict) else _cell(_plain(value))
 
 
 def _plain(value: Any) -> Any:
@@ -95,4 +120,4 @@ def _plain(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=_plain).encode
+as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=_plain).encode
