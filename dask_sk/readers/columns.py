@@ -13,6 +13,7 @@ from dask_sk.errors import InputError
 from dask_sk.messages import listed, quoted
 from dask_sk.readers.cells import cell_labels, cell_text, filled
 from dask_sk.readers.records import Request, Row
+from dask_sk.readers.worksheets import MARK
 
 # The first name of each kind wins over the others. Two of the others are ambiguous.
 TEXT_NAMES = (
@@ -34,7 +35,7 @@ def known_names(cells: Iterable[str], request: Request) -> set[str]:
     """The keys of the cells that are a usual column's name, or one from an option or a model."""
     named = (name_key(name) for name in request.named_columns if not name.isdecimal())
     keys = {name_key(cell) for cell in cells if len(cell) <= _LONGEST_NAME}
-    return keys & {*named, *TEXT_NAMES, *LABEL_NAMES, "id"}
+    return keys & {*named, *TEXT_NAMES, *LABEL_NAMES, "id", name_key(MARK)}
 
 
 def names_text(cells: Iterable[str], request: Request) -> bool:
@@ -112,7 +113,14 @@ def choose_columns(
     """
     options, keys = request.options, list(map(name_key, names))
 
+    if name_key(MARK) in keys:
+        request.chosen["worksheet"] = True
+
     def find(role: str, *wanted: str | None) -> list[int]:
+        # Such options are for the other inputs, and a column's number could lead to a suggestion.
+        if request.is_worksheet and any(name and name_key(name) not in keys for name in wanted):
+            request.report.note(f"{where} is a worksheet, so {_flag(role)} did not apply to it.")
+            return []
         return [at for name in wanted if name for at in _positions(names, name, role, where)]
 
     def recall(role: str) -> list[int]:
@@ -120,6 +128,8 @@ def choose_columns(
         if wanted and all(name_key(name) in keys for name in wanted):
             request.report.note(f"The {role} is {listed(wanted)}, as in training.")
             return find(role, *wanted)
+        if request.is_worksheet:
+            return _as_written(keys, role)
         if role == "text" and len(wanted) > 1:
             raise InputError(
                 f"The model was trained on the columns {listed(wanted)}, and {where} has "
@@ -158,9 +168,20 @@ def choose_columns(
     return Columns(names, text, labels, [*others, answer, *tested])
 
 
+def _as_written(keys: list[str], role: str) -> list[int]:
+    """Where a worksheet has this role, if that has no usual name and no column has been added."""
+    at, usual = {"text": (1, TEXT_NAMES), "label": (2, LABEL_NAMES)}.get(role, (0, ()))
+    is_intact = keys[0] == "id" and keys[3:4] == [name_key(MARK)]
+    return [at] if at and is_intact and not _usual(keys, usual) else []
+
+
+def _flag(role: str) -> str:
+    return "--where" if role == "where" else f"--{role}-column"
+
+
 def _positions(names: Sequence[str], wanted: str, role: str, where: str) -> list[int]:
     """The columns that an option names. Only a label may have several, as Jira writes them."""
-    option = "--where" if role == "where" else f"--{role}-column"
+    option = _flag(role)
     matches = [at for at, name in enumerate(names) if name == wanted]
     matches = matches or [at for at, name in enumerate(names) if name_key(name) == name_key(wanted)]
     if len(matches) > 1 and role != "label":

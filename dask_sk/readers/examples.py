@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
 from operator import contains
@@ -10,12 +11,14 @@ from sys import maxsize
 
 from dask_sk.errors import InputError
 from dask_sk.learn.splits import MAX_WEIGHT
+from dask_sk.messages import listed
 from dask_sk.readers.batches import Batch, batched
 from dask_sk.readers.frames import rows_of
 from dask_sk.readers.labels import NEUTRAL, SourceLabels, spelling_key
 from dask_sk.readers.numbers import NumberColumn
 from dask_sk.readers.records import Cell, ReadReport, Request
 from dask_sk.readers.sources import Source
+from dask_sk.readers.worksheets import UnfilledError
 
 _NO_LABEL = "rows without a label"
 _NEUTRAL = "rows rated 3 stars (--keep-neutral keeps them)"
@@ -48,14 +51,14 @@ class RecordPass:
     def join(self, part: "RecordPass") -> None:
         """Go on as if this pass had read the files that ``part`` did."""
         self.request.report.join(part.request.report)
-        self.request.chosen.clear()
-        self.request.chosen.update(part.request.chosen)
+        self.request.follow(self.request.chosen, part.request.chosen)
         self.targets.join(part.targets)
         self.weights.join(part.weights)
         self.rows, self.edges = self.rows + part.rows, self.edges + part.edges
 
     def _of(self, source: Source) -> Iterator[tuple]:
-        request, options, position = self.request, self.request.options, self.request.position
+        options, position = source.options or self.request.options, self.request.position
+        request, earlier = replace(self.request, options=options), dict(self.request.chosen)
         needs_label, skip = request.labels == "required", request.report.skip
         keeper = request.keeper or None  # which is quicker to test, for every row
         request.start_file(source)
@@ -79,26 +82,32 @@ class RecordPass:
                 skip("rows not accepted" if answer in _ANSWERS[1:] else _NO_LABEL)
             elif text is None and needs_label:
                 skip("rows without the text's field")
-            elif label == NEUTRAL and not keeps_neutral and "rating" in request.chosen:
+            elif label == NEUTRAL and not keeps_neutral and request.is_rated:
                 skip(_NEUTRAL)
             else:
                 id_ = (source.id or None) if id_ is None else id_
                 domain = source.domain if domain is None else domain.strip() or None
                 group = (group and group.strip()) or None
-                weight = weigh(row[5], source.name, position) if weigh else None
+                weight = weigh and (1.0 if row[5] is None else weigh(row[5], source.name, position))
                 if type(label) is float:
                     targets.append(label)
                 kept, last = kept + 1, position.row
-                if kept <= 2 and last:
+                if kept <= 2 and last and not request.is_worksheet:
                     self.edges.append((label, source.name, last))
                 yield (document := (text or "", label, id_, domain, group, weight, number, own))
         self.rows = number + 1
         if not kept:
             self._report_empty(source)
-        elif last:
+        elif last and not request.is_worksheet:
             self._look_for_total(source, document, last, kept, targets)
+        request.follow(earlier, request.chosen)
 
     def _report_empty(self, source: Source) -> None:
+        if self.request.is_worksheet and self.request.labels == "required":
+            raise UnfilledError(
+                f"{source.name} has no labels yet, and its suggestions are never taken for them. "
+                f"Fill in its column {listed(self.request.chosen['label'])}, or leave the file out."
+            )
         if len(self.sources) == 1:
             raise no_documents(source.name, self.request.report)
         if source.format != "documents":

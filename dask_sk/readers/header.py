@@ -8,6 +8,7 @@ from dask_sk.errors import InputError
 from dask_sk.readers.cells import filled, paired_label
 from dask_sk.readers.columns import Columns, choose_columns, known_names, name_key, names_text
 from dask_sk.readers.records import Request, Row
+from dask_sk.readers.worksheets import unguarded
 
 HEAD_ROWS, _MOST_TITLE_ROWS = 200, 30
 _IF_HEADERLESS = (
@@ -82,7 +83,7 @@ def documents(rows: Iterable, columns: Columns, head: list, request: Request) ->
     longest = len(name) + 4 if keys[1:] and "width" not in request.chosen else -1
     pick, starts_total = columns.pick, re.compile(rf"\s*($|{_TOTAL})", re.I).match
     pick = request.keeper.adding_cells(columns.names, pick) if request.keeper else pick
-    for cells in rows:
+    for cells in (list(map(unguarded, row)) for row in rows) if request.is_worksheet else rows:
         if total:
             yield pick(total)
         total = cells if starts_total(cells[0]) and _is_total(cells, head, request) else None

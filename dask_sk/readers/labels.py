@@ -85,7 +85,8 @@ class SourceLabels(dict[Cell | None, Any]):
         where, is_several = f"{name}, {request.position},", options.task == "multilabel"
         if cell is None and not (request.chosen.get("label") or "rating" in request.chosen):
             cell = self._source.label and (self._source.label,)
-        if cell is None:
+        # Elsewhere, a blank may mean that none of several labels applies.
+        if cell is None or (request.is_worksheet and not str(cell).strip()):
             return None
         separator = (options.label_separator or ",") if is_several else None
         is_literal = options.literal_labels and not is_several and isinstance(cell, str)
@@ -99,6 +100,8 @@ class SourceLabels(dict[Cell | None, Any]):
             return self._targets.parse(names[0], name, request.position)
         if names and "rating" in request.chosen:
             return _rating_label(names[0], request.chosen["rating"][0], where)
+        if names and request.is_worksheet and request.is_rated and _RATING.fullmatch(names[0]):
+            return _rating_label(names[0], request.chosen["label"][0], where)
         return names[0] if names else None
 
 

@@ -12,6 +12,7 @@ from dask_sk.readers.datasets import refuse_history, refuse_label_file, refuse_s
 from dask_sk.readers.formats import SUFFIX_FORMATS, find_format, in_order
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
 from dask_sk.readers.records import Request
+from dask_sk.readers.set_apart import worksheets_among
 from dask_sk.readers.sources import Source, is_hidden, read_head, reading_errors
 
 # More text files than this in one folder are documents, not labels.
@@ -28,12 +29,15 @@ _SPARK_FILE = re.compile(r"(^|/)_[^/=]*(/|$)")
 
 def plan_sources(given: Sequence[Source], request: Request) -> list[Source]:
     """Every file to read, in order, each with its format."""
-    loose = [each for each in given if not each.is_folder and each.frame is None]
+    apart = worksheets_among(given, request)
+    loose = [one for one in given if not one.is_folder and one.frame is None and one not in apart]
     files, sources = iter(_loose_files(loose, request)), list[Source]()
     several_folders = sum(each.is_folder for each in given) > 1
     for each in given:
         if each.is_folder:
             sources += _folder(each, several_folders, request)
+        elif each in apart:
+            sources.append(apart[each])
         else:
             sources.append(next(files) if each.frame is None else each)
     refuse_splits(sources, request)

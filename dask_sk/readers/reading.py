@@ -57,6 +57,7 @@ class Reading:
         """What a model must remember of this reading, beyond what any reading would find."""
         chosen = {} if self._chosen.get("width") == 0 else self._chosen
         found: dict[str, Any] = chosen | {"literal_labels": self._request.options.literal_labels}
+        found.pop("worksheet", None)
         for role in ("text", "label"):
             if list(map(name_key, found.get(role, ()))) == [role]:
                 del found[role]

@@ -93,6 +93,22 @@ class Request:
         remembered = (self.remembered.get(role, ()) for role in ("text", "label", "rating"))
         return [*self.options.named_columns, *(name for some in remembered for name in some)]
 
+    @property
+    def is_worksheet(self) -> bool:
+        """Whether the file that is being read is one, once its columns have been chosen."""
+        return "worksheet" in self.chosen
+
+    @property
+    def is_rated(self) -> bool:
+        """Whether its labels are stars or, in a worksheet beside a corpus of stars, may be."""
+        return "rating" in self.chosen or (self.is_worksheet and bool(self.options.rating_column))
+
+    def follow(self, earlier: Mapping[str, Any], later: Mapping[str, Any]) -> None:
+        """Take the later file's columns for the corpus's, unless that is only a worksheet."""
+        chosen = dict(earlier if earlier and "worksheet" in later else later)
+        self.chosen.clear()
+        self.chosen.update(chosen)
+
     def anew(self, keeper: "Keeper | None" = None) -> "Request":
         """The same request, for another pass."""
         return replace(self, report=ReadReport(), position=Position(), chosen={}, keeper=keeper)

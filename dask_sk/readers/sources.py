@@ -44,6 +44,7 @@ class Source:
     given: str = ""  # the folder or the pattern that it was found by
     # A stream that is read once, as it arrives. The path then leads to a copy of its first lines.
     arrival: Any = None
+    options: Any = None  # its own `ReadOptions`, if those that were given describe other files
 
     @property
     def arrived(self) -> "Source":
