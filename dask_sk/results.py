@@ -127,12 +127,26 @@ class Fold(Chosen, total=False):
     rmse: float  # the root of the mean squared error
 
 
+class NearDuplicates(TypedDict):
+    """Test documents that are like a training one, by the similarity of `dask-sk similar`."""
+
+    threshold: float  # the least similarity
+    documents: int  # those with a near-duplicate in training or, with folds, in another fold
+    measure: str  # the task's headline: accuracy, micro_f1 or rmse
+    among: NotRequired[float]  # the headline on those documents, if there are any
+    without: NotRequired[float]  # the headline on the others, if there are any
+    interval: NotRequired[list[float]]  # of `without`, at 95%
+    kept_together: NotRequired[int]  # with folds and the flag: those that have a near-duplicate
+    largest_group: NotRequired[int]  # of those, the most that are connected
+
+
 class Measured(TypedDict, total=False):
     """The figures of the task, and what goes with them."""
 
     test_documents: Required[int]  # how many were scored
     test_documents_in_training: int  # absent for a saved model without its training inputs
     without_repeats: float  # the headline on the others, where there are both kinds
+    near_duplicates: NearDuplicates  # with `--near-duplicates` or `--report`, and training inputs
     test_documents_unseen: Required[int]  # those with no known n-gram
     interval: Required[list[float]]  # of the headline, at 95%
     suspects: Required[list[str]]  # the ids most likely mislabelled, the likeliest first
@@ -140,6 +154,10 @@ class Measured(TypedDict, total=False):
     macro_f1: float  # the mean of the classes' F1
     classes: dict[str, ClassScores]  # by name
     confusion: list[list[int]]  # true by predicted, in the order of `classes`
+    top_k_accuracy: dict[str, float]  # by k: the share whose class is among the k best
+    min_probability: float  # as `--min-probability`
+    coverage: float  # the share of documents that are answered at that probability
+    selective_accuracy: float | None  # the accuracy of those, or null if there are none
     majority_baseline: float  # the accuracy of always giving the commonest class
     calibration_error: float  # expected, of a calibrated model
     micro_f1: float  # of several labels
@@ -190,6 +208,7 @@ class EvaluateResult(JobResult, Work, Scored, total=False):
     comparison: Comparison  # with two saved models
     predictions: str  # the file that was written
     report: str  # the file that was written
+    suspects_file: str  # the file that `--suspects` wrote
     accuracy_before_pruning: float  # with `--max-features` or `--max-size`
     micro_f1_before_pruning: float  # the same, for several labels
     rmse_before_pruning: float  # the same, for numbers

@@ -136,6 +136,11 @@ class Documents:
         """The labels that a store keeps."""
         return self.labels if self.options.task == "classify" else ()
 
+    @property
+    def weighted_rows(self) -> np.ndarray | None:
+        """The documents from which a model learns, unless that is all of them."""
+        return None if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
+
     def truth(self, places: Mapping[Any, int]) -> np.ndarray:
         """What a rule should decide for each document, given each label's number."""
         # Through the distinct labels, so that one long label does not widen every element.

@@ -7,7 +7,7 @@ import numpy as np
 from dask_sk.api.judging import changed_rows, labels_of, names_of
 from dask_sk.evaluation.mistakes import suspects
 from dask_sk.jobs.evaluation.examples import SHOWN_CHARACTERS, SUSPECTS
-from dask_sk.jobs.evaluation.neighbours import Queries, nearest
+from dask_sk.jobs.evaluation.similarity import find_nearest
 from dask_sk.jobs.evaluation.testing import Tested
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import show_number
@@ -19,7 +19,6 @@ from dask_sk.reports.plot import scatter
 from dask_sk.results import EvaluateResult
 
 _MOST_CHANGED = 200
-_QUERY_CHARACTERS = 50_000
 
 
 def write_error_report(
@@ -81,22 +80,17 @@ def _example(tested: Tested, row: int, neighbours: list[Neighbour]) -> Example:
 
 def _neighbours(session: Session, tested: Tested, rows: list[int]) -> list[list[Neighbour]]:
     """Each row's nearest documents, among those from which its model learnt."""
-    if not rows or not (training := tested.training):
+    if not rows or not (trial := tested.trial):
         return [[] for _ in rows]
-    ours, folds = np.ones(len(rows), int), np.zeros(len(training.corpus), int)
-    if tested.folds is not None:
-        ours, folds = tested.folds[rows], tested.folds
-    folds = folds if training.weights is None else np.where(training.weights, folds, -1)
-    texts = [tested.documents.corpus.text(row)[:_QUERY_CHARACTERS] for row in rows]
-    queries, names = Queries.of(texts, tested.features, ours), names_of(tested)
+    training, names = trial.training, names_of(tested)
 
     def describe(row: int, other: int, value: float) -> Neighbour:
         label, text = names.read(training.labels[other]), training.as_typed.text(other)
         agrees = label == names.read(tested.documents.labels[row])
         return Neighbour(training.ids[other], label, value, text[:SHOWN_CHARACTERS], agrees)
 
-    found = zip(rows, nearest(session, queries, training.corpus, folds), strict=True)
-    return [[describe(row, *each) for each in some] for row, some in found]
+    found = find_nearest(session, trial, tested.features, rows)
+    return [[describe(row, *each) for each in found[row]] for row in rows]
 
 
 def _changed(result: EvaluateResult, first: Tested, second: Tested) -> list[dict[str, Any]]:

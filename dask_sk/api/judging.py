@@ -6,14 +6,17 @@ from dask_sk.errors import InputError
 from dask_sk.evaluation import diagnostics, intervals
 from dask_sk.evaluation.metrics import calibration_error, quadratic_kappa
 from dask_sk.evaluation.mistakes import suspects
+from dask_sk.jobs.evaluation.similarity import Overlap
 from dask_sk.jobs.evaluation.testing import Tested
+from dask_sk.options.commands import EvaluateCommand
 from dask_sk.options.paths import Place
 from dask_sk.options.registry import TASKS
 from dask_sk.reports.files import table_file
 from dask_sk.reports.predictions import Names, or_blank
-from dask_sk.results import Comparison, Measured, Scored
+from dask_sk.results import Comparison, Measured, NearDuplicates, Scored
 
 MOST_SUSPECTS = 1000
+_USUAL_TOPS = (3, 5)
 _ROWS_AT_ONCE = 1 << 14
 
 
@@ -28,12 +31,17 @@ def labels_of(tested: Tested, rows: np.ndarray) -> list:
     return names_of(tested)((tested.answers.given if is_number else tested.answers.predicted)[rows])
 
 
-def score(tested: Tested) -> Scored:
+def score(tested: Tested, options: EvaluateCommand) -> Scored:
     truth, answers, name = tested.truth, tested.answers, tested.settings["task"]
     result: Measured = TASKS[name].summarise(truth, answers.predicted, tested.classes)
     result["interval"] = _estimate(tested).interval
     if name == "classify":
         result["majority_baseline"] = float(np.mean(tested.usual == truth))
+        result["top_k_accuracy"] = _top_accuracies(tested, options.top)
+    if (least := options.min_probability) is not None:
+        answered = answers.probability >= least
+        result["min_probability"], result["coverage"] = least, float(answered.mean())
+        result["selective_accuracy"] = _estimate(tested, answered).value if answered.any() else None
     if name == "regress":
         result["mean_baseline"] = float(np.sqrt(np.mean((tested.usual - truth) ** 2)))
     if tested.grades is not None and (truth == truth.round()).all():
@@ -52,14 +60,37 @@ def score(tested: Tested) -> Scored:
         diagnostics.warn_of_repeats(int(repeats.sum()), len(truth))
         result["test_documents_in_training"] = int(repeats.sum())
         if repeats.any() and not repeats.all():
-            new = TASKS[name].estimate(truth[~repeats], answers.predicted[~repeats])
-            result["without_repeats"] = new.value
+            result["without_repeats"] = _estimate(tested, ~repeats).value
+    if tested.overlap:
+        result["near_duplicates"] = _near_duplicates(tested, tested.overlap)
     result["suspects"] = tested.documents.ids.take(suspects(answers.suspicion, MOST_SUSPECTS))
     return {**result, **tested.settings, **tested.more}  # type: ignore[typeddict-item]
 
 
-def _estimate(tested: Tested) -> intervals.Headline:
-    return TASKS[tested.settings["task"]].estimate(tested.truth, tested.answers.predicted)
+def _estimate(tested: Tested, among: np.ndarray | slice = slice(None)) -> intervals.Headline:
+    task = TASKS[tested.settings["task"]]
+    return task.estimate(tested.truth[among], tested.answers.predicted[among])
+
+
+def _top_accuracies(tested: Tested, top: int | None) -> dict[str, float]:
+    tops = [k for k in _USUAL_TOPS if k < tested.model_classes] + ([top] if top else [])
+    return {str(k): float(np.mean(tested.answers.rank <= k)) for k in sorted(tops)}
+
+
+def _near_duplicates(tested: Tested, overlap: Overlap) -> NearDuplicates:
+    threshold, matched, groups = overlap
+    measure = TASKS[tested.settings["task"]].headline
+    result = NearDuplicates(threshold=threshold, documents=int(matched.sum()), measure=measure)
+    if matched.any():
+        result["among"] = _estimate(tested, matched).value
+    if not matched.all():
+        others = _estimate(tested, ~matched)
+        result["without"], result["interval"] = others.value, others.interval
+    if groups is not None:
+        sizes = np.bincount(groups)
+        result["kept_together"] = int(sizes[sizes > 1].sum())
+        result["largest_group"] = int(sizes.max())
+    return result
 
 
 def changed_rows(first: Tested, second: Tested) -> np.ndarray:

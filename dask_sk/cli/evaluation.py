@@ -56,6 +56,8 @@ def _show_one(result: EvaluateResult) -> None:
     say(measures.interval(result))
     for name, value in measures.other_measures(result).items():
         say(f"{name}: {value}")
+    for sentence in measures.near_duplicates(result):
+        say(sentence)
 
 
 def _print_classes(result: EvaluateResult) -> None:
@@ -90,6 +92,10 @@ def _show_comparison(result: EvaluateResult) -> None:
         say(f"{title}: {measures.how_tested(one)}")
         say(f"  {measures.settings(one)}")
         say(f"  {measures.headline(one)} ({measures.interval(one)})")
+        for name, value in measures.leniencies(one).items():
+            say(f"  {name}: {value}")
+        for sentence in measures.near_duplicates(one):
+            say(f"  {sentence}")
     if changed := result["comparison"]["changed"]:
         rows = [[one["id"], one["true"], one["first"], one["second"]] for one in changed]
         table = Table("Changed answers", ["id", "true", "first", "second"], rows, labels=4)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from dask_sk.evaluation.metrics import true_ranks
 from dask_sk.evaluation.training import Trainer
 from dask_sk.inference import Projected, Rule
 from dask_sk.learn.learner import Fit
@@ -16,12 +17,14 @@ _NONE = np.empty(0)
 
 
 class Answers(NamedTuple):
-    """An entry for each document. Without calibrated classes, the confidences are NaN."""
+    """An entry for each document. Without calibrated classes, the probabilities are NaN."""
 
     predicted: ndarray
     unseen: ndarray  # whether it shares no n-gram with training
     likeliest: ndarray
-    confidence: ndarray
+    confidence: ndarray  # the probability of the likeliest class
+    probability: ndarray  # that of the predicted one
+    rank: ndarray  # as `true_ranks`, or NaN without classes
     runner_up: ndarray
     margin: ndarray
     # As in `Mistakes`.
@@ -42,14 +45,18 @@ def answer(rule: Rule, projected: Projected, truth: ndarray, among: Any = slice(
     """Answer the documents ``among`` these. The others only show what a usual score is."""
     mistakes = TASKS[rule.task].mistakes(rule, projected.projections, truth, among)
     projections, unseen = projected.projections[among], projected.known[among] == 0
-    likeliest, confidence = np.zeros(len(unseen), int), np.full(len(unseen), np.nan)
-    if rule.is_calibrated and rule.task == "classify":
+    predicted, likeliest = rule.decide(projections), np.zeros(len(unseen), int)
+    confidence = probability = rank = np.full(len(unseen), np.nan)
+    if rule.task == "classify":
+        rank = true_ranks(rule.scores(projections), truth[among])
+    if rule.task == "classify" and rule.is_calibrated:
         odds = rule.probabilities(projections)
         likeliest, confidence = odds.argmax(axis=1), odds.max(axis=1)
+        probability = odds[np.arange(len(odds)), predicted]
     # A model that knows nothing of a text has no ground to doubt its label.
     mistakes.suspicion[unseen] = -np.inf
-    said = rule.decide(projections), unseen, likeliest, confidence, *rule.runners_up(projections)
-    return Answers(*said, *mistakes)
+    said = predicted, unseen, likeliest, confidence, probability, rank
+    return Answers(*said, *rule.runners_up(projections), *mistakes)
 
 
 def cross_validate(

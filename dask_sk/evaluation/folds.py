@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dask_sk.errors import InputError
+from dask_sk.evaluation.diagnostics import warn
 from dask_sk.learn.splits import Split
 from dask_sk.messages import counted
 
@@ -14,6 +15,7 @@ INNER_FOLDS = 5
 _ENOUGH, _ENOUGH_OF_EACH = 4000, 200
 _RARE = 0.2  # of the mean size of a class
 _MOST_DOCUMENTS, _MOST_SCORES = 50_000, 4_000_000
+_NOTABLE_GROUP = 0.25  # of a corpus
 
 
 def link_groups(texts: np.ndarray, groups: Sequence[Any] | None = None) -> np.ndarray:
@@ -31,6 +33,32 @@ def link_groups(texts: np.ndarray, groups: Sequence[Any] | None = None) -> np.nd
     ]
     graph = coo_array((np.ones(len(texts)), (by_text, linked)), shape=(len(texts), len(texts)))
     return connected_components(graph, directed=False)[1][by_text]
+
+
+def join_near_duplicates(
+    alike: np.ndarray, given: Sequence[Any] | None, folds: int | None, threshold: float
+) -> Sequence[Any] | None:
+    """The ``given`` groups, joined by those of near-duplicates, unless that spoils the folds."""
+    if np.bincount(alike).max() == 1:
+        return given
+    joined, count = link_groups(alike, given), len(alike)
+    before, after = np.bincount(link_groups(np.arange(count), given)), np.bincount(joined)
+    cause = f"Near-duplicates at {threshold:g}{' and --group-column' * bool(given)} join"
+    remedy = (
+        "Raise --near-duplicates, drop the copies with `dask-sk similar --deduplicate`, or give "
+        "--test."
+    )
+    largest = f"{cause} {after.max():,} of {count:,} documents into one group"
+    if after.max() > count / 2 >= before.max() or len(after) == 1 < len(before):
+        raise InputError(f"{largest}, and a fold should hold at most half. {remedy}")
+    if len(after) < (folds or 0) <= len(before):
+        raise InputError(
+            f"{cause} the documents into {len(after)} groups, and there are {folds} folds. Lower "
+            "--folds, or raise --near-duplicates."
+        )
+    if after.max() > count * max(_NOTABLE_GROUP, 1 / (folds or len(after))) >= before.max():
+        warn(f"{largest}, so its fold's model learns from far fewer than the others. {remedy}")
+    return joined.tolist()
 
 
 def grouped_folds(

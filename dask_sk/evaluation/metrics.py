@@ -80,6 +80,18 @@ def quadratic_kappa(truth: np.ndarray, grades: np.ndarray) -> float:
     return float(1 - np.mean((truth - grades) ** 2) / by_chance) if by_chance else 1.0
 
 
+def true_ranks(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The place of each document's true class, from 1. Of equal scores the earlier class leads.
+
+    It is infinite for a class that the model lacks, or of which it had no document.
+    """
+    classes = np.arange(scores.shape[1])
+    own = scores[np.arange(len(truth)), truth.clip(max=classes[-1])][:, None]
+    ahead = (scores > own) | ((scores == own) & (classes < truth[:, None]))
+    is_known = (truth < len(classes)) & (own[:, 0] > -np.inf)
+    return np.where(is_known, ahead.sum(axis=1) + 1, np.inf)
+
+
 def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
     """The expected calibration error: the top probability against its accuracy, in equal bins."""
     places = np.minimum((confidence * bins).astype(int), bins - 1)

@@ -55,7 +55,46 @@ def other_measures(result: Mapping[str, Any]) -> dict[str, str]:
     if (before := result.get(f"{first}_before_pruning")) is not None:
         sizes = f"{result['features_before_pruning']:,} n-grams to {result['features']:,}"
         shown[f"{MEASURES[first]} before pruning from {sizes}"] = figure(first, before)
+    return shown | leniencies(result)
+
+
+def leniencies(result: Mapping[str, Any]) -> dict[str, str]:
+    """The accuracy where a model may give several answers, or none."""
+    tops = result.get("top_k_accuracy", {})
+    shown = {f"Top-{k} accuracy": f"{share:.2%}" for k, share in tops.items()}
+    if "coverage" in result:
+        least = result["min_probability"]
+        shown[f"Coverage at a probability of {least:g} or more"] = f"{result['coverage']:.2%}"
+    if (right := result.get("selective_accuracy")) is not None:
+        shown["Accuracy on the documents answered"] = f"{right:.2%}"
     return shown
+
+
+def near_duplicates(result: Mapping[str, Any]) -> list[str]:
+    """How many documents have one and what that does to the headline, if they were sought."""
+    if not (near := result.get("near_duplicates")):
+        return []
+    name, tested = near["measure"], result["test_documents"]
+    count = near.get("kept_together", near["documents"])
+    have = (
+        f"{count:,} of {counted(tested, 'test document')} ({count / tested:.1%}) "
+        f"{'has' if count == 1 else 'have'} a near-duplicate"
+    )
+    at = f"at a similarity of {near['threshold']:g} or more"
+    if "kept_together" in near:
+        kept = f"Each group of them, of up to {near['largest_group']:,}, was kept in one fold."
+        return [f"{have}, {at}.", *[kept] * bool(count)]
+    said = [f"{have} in {'another fold' if 'folds' in result else 'training'}, {at}."]
+    if "among" in near and "without" in near:
+        ends = (near["among"], near["without"], *near["interval"])
+        among, without, low, high = (figure(name, each) for each in ends)
+        said.append(
+            f"{MEASURES[name]} is {among} on them, and {without} without them (95% interval: "
+            f"{low} to {high})."
+        )
+    if count and "folds" in result:
+        said.append(f"--near-duplicates {near['threshold']:g} keeps them in one fold.")
+    return said
 
 
 def how_tested(result: Mapping[str, Any]) -> str:

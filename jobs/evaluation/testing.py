@@ -10,8 +10,10 @@ from numpy import ndarray
 from dask_sk.errors import InputError
 from dask_sk.evaluation import diagnostics
 from dask_sk.evaluation.answers import Answers, answer, cross_validate
+from dask_sk.evaluation.folds import join_near_duplicates
 from dask_sk.inference import FeatureMap
 from dask_sk.jobs.evaluation.examples import Examples
+from dask_sk.jobs.evaluation.similarity import Overlap, Trial, find_groups
 from dask_sk.jobs.prediction.projecting import project_corpus
 from dask_sk.jobs.reading import Documents
 from dask_sk.jobs.runtime.session import Session
@@ -33,6 +35,7 @@ class Tested(NamedTuple):
     documents: Documents
     training: Documents | None  # a saved model does not hold them
     classes: list[str]  # the model's, and then any that only the test has
+    model_classes: int  # how many are the model's
     truth: ndarray
     answers: Answers
     usual: ndarray  # for each document, the largest class or the mean of its model's training
@@ -42,6 +45,11 @@ class Tested(NamedTuple):
     more: dict[str, Any]  # what only this way of testing can give
     examples: Examples
     folds: ndarray | None = None
+    overlap: Overlap | None = None  # where it has been searched for
+
+    @property
+    def trial(self) -> Trial | None:
+        return Trial(self.documents, self.training, self.folds) if self.training else None
 
     @property
     def repeats(self) -> ndarray | None:
@@ -49,12 +57,21 @@ class Tested(NamedTuple):
         prints = self.documents.corpus.fingerprints
         if self.folds is not None:
             return np.zeros(len(prints), bool)
-        return np.isin(prints, self.training.corpus.fingerprints) if self.training else None
+        if not self.training:
+            return None
+        theirs, rows = self.training.corpus.fingerprints, self.training.weighted_rows
+        return np.isin(prints, theirs if rows is None else theirs[rows])
 
 
 def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tested:
     data, examples = read.training_set(), Examples(read)
     diagnostics.check_lengths(options.planned.span, data.corpus.lengths, pad=options.kernel.pad)
+    overlap = None
+    if threshold := options.near_duplicates:
+        alike = find_groups(session, read, threshold)
+        overlap = Overlap(threshold, np.zeros(len(alike), bool), alike)
+        joined = join_near_duplicates(alike, data.given_groups, options.folds, threshold)
+        data = replace(data, given_groups=joined)
     folds = data.folds(options.folds, options.learning.seed)
     splits = [data.split_without(folds == k) for k in range(folds.max() + 1)]
     if not all(split.training.any() for split in splits):
@@ -75,7 +92,9 @@ def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tes
         rows.append({task.headline: headline.value, **as_chosen(fit.setting)})
     usual = np.array(list(map(_usual, splits)))[folds]
     known = usual, _grades(data.split), _features(options, solved), solved, {"folds": rows}
-    return Tested(read, read, classes, truth, answers, *known, examples, folds)
+    return Tested(
+        read, read, classes, len(classes), truth, answers, *known, examples, folds, overlap
+    )
 
 
 def on_test(session: Session, options: EvaluateCommand, read: Documents, test: Documents) -> Tested:
@@ -105,7 +124,7 @@ def on_test(session: Session, options: EvaluateCommand, read: Documents, test: D
     usual = np.full(len(truth), _usual(data.split))
     solved = training.describe([fit])
     known = usual, _grades(data.split), _features(options, solved), solved, more, examples
-    return Tested(test, read, classes, truth, answers, *known)
+    return Tested(test, read, classes, len(data.classes), truth, answers, *known)
 
 
 def of_saved(
@@ -128,7 +147,7 @@ def of_saved(
     more["features_before_pruning"] = header.training["features"]
     grades = getattr(header.rule, "grades", None)
     known = usual, grades, header.feature_map, settings_of(header), more, examples
-    return Tested(test, read, classes, truth, answers, *known)
+    return Tested(test, read, classes, len(names), truth, answers, *known)
 
 
 def reading_for(options: EvaluateCommand, models: Sequence[SavedModel]) -> EvaluateCommand:
