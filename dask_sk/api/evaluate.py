@@ -19,10 +19,17 @@ from dask_sk.options.paths import Inputs, paths_of
 from dask_sk.reports.destinations import check_output, identity_of, is_standard_output
 from dask_sk.reports.files import check_table_name
 from dask_sk.reports.plot import check_plot, write_plot
+from dask_sk.reports.worksheet import check_worksheet
 from dask_sk.results import EvaluateResult
 from dask_sk.storage.models import SavedModel
 
-_OUTPUTS = ("plot", "predictions", "report")
+# Each output's option, and the key of the result that names it.
+_OUTPUTS = {
+    "plot": "plot",
+    "predictions": "predictions",
+    "report": "report",
+    "suspects": "suspects_file",
+}
 
 
 def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> EvaluateResult:
@@ -44,9 +51,11 @@ def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> Eva
         write_plot(options.plot, tested.truth, tested.answers.predicted)
     if options.predictions:
         judging.write_predictions(options.predictions, tested, first)
+    if options.suspects:
+        judging.write_suspects(options.suspects, tested)
     if options.report:
         write_error_report(session, options.report, result, tested, first)
-    written = {name: without_secrets(place) for name, place in _outputs(options).items()}
+    written = {_OUTPUTS[name]: without_secrets(place) for name, place in _outputs(options).items()}
     return result | job_result(session, read.report) | written
 
 
@@ -135,6 +144,7 @@ def _check_outputs(options: EvaluateCommand, inputs: Any, models: list[SavedMode
     for name, place in outputs.items():
         if is_standard_output(place):
             raise InputError(f"Standard output is for the figures. Give --{name} a file.")
-        check_output(place, paths, *folders, flag=f"--{name}")
+        check = check_worksheet if name == "suspects" else check_output
+        check(place, paths, *folders, flag=f"--{name}")
     if len(set(map(identity_of, outputs.values()))) < len(outputs):
         raise InputError(f"Give each of --{' and --'.join(outputs)} a file of its own.")

@@ -13,6 +13,7 @@ from dask_sk.options.paths import Place
 from dask_sk.options.registry import TASKS
 from dask_sk.reports.files import table_file
 from dask_sk.reports.predictions import Names, or_blank
+from dask_sk.reports.worksheet import Suggestion, write_worksheet
 from dask_sk.results import Comparison, Measured, NearDuplicates, Scored
 
 MOST_SUSPECTS = 1000
@@ -150,3 +151,13 @@ def write_predictions(output: Place, tested: Tested, first: Tested | None) -> No
             if first:
                 columns["first_label"] = labels_of(first, rows)
             write_rows([*[columns] * (not start), *zip(*columns.values(), strict=True)])
+
+
+def write_suspects(output: Place, tested: Tested) -> None:
+    """Write the rows most likely to be mislabelled, for a person to label again."""
+    documents, rows = tested.documents, suspects(tested.answers.suspicion, MOST_SUSPECTS)
+    has_odds = not np.isnan(tested.answers.probability).all()
+    odds = tested.answers.probability[rows].tolist() if has_odds else None
+    suggested, given = [Suggestion(labels_of(tested, rows), odds)], tested.truth[rows]
+    ids, texts = documents.ids.take(rows), list(map(documents.as_typed.text, rows.tolist()))
+    write_worksheet(output, documents.columns, ids, texts, suggested, names_of(tested)(given))

@@ -19,9 +19,9 @@ def show_evaluation(result: EvaluateResult) -> None:
         _show_comparison(result)
     else:
         _show_one(result)
-    for name in ("plot", "predictions", "report"):
+    for name in ("plot", "predictions", "report", "suspects_file"):
         if place := result.get(name):
-            say(f"{name.capitalize()}: {place}")
+            say(f"{name.removesuffix('_file').capitalize()}: {place}")
 
 
 def show_demo(result: EvaluateResult) -> None:
