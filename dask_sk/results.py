@@ -277,6 +277,7 @@ class SimilarResult(JobResult, Searched):
     matched: int  # documents that are similar to some other
     groups: NotRequired[int]  # with `--groups` or `--deduplicate`, those of one document too
     largest_group: NotRequired[int]  # its documents
+    dropped: NotRequired[int]  # with `--deduplicate`, the rows that were not written
 
 
 class SuggestResult(JobResult):
