@@ -1,6 +1,7 @@
 """A corpus read once into a temporary file, so that a job can be planned before it is stored."""
 
 import hashlib
+import mmap
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
@@ -62,6 +63,17 @@ class Corpus(ExitStack):
     def read(self, start: int, stop: int) -> bytes:
         """The packed documents from ``start`` to before ``stop``."""
         return self._file.read(self._seek(start, stop))
+
+    def take(self, documents: np.ndarray) -> bytes:
+        """These packed documents, in this order."""
+        if not len(documents):
+            return b""
+        ends = np.memmap(self._ends, "<i8", "r")
+        starts, stops = np.where(documents, ends[documents - 1], 0), ends[documents]
+        with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
+            return b"".join(
+                [lines[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]
+            )
 
     @cached_property
     def fingerprints(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from dask_sk.errors import DamagedError, InputError, MissingFileError
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.kernels import HASH_VERSION
-from dask_sk.inference.sealed import check_version, seal, unseal
+from dask_sk.inference.sealed import METADATA, check_version, seal, unseal
 from dask_sk.inference.text import Preparation
 from dask_sk.options.groups import PAPER
 from dask_sk.storage.parses import has_only_parses
@@ -89,7 +89,9 @@ def find_manifest(store: Store) -> Manifest | None:
     names = store.folder.names()
     if MANIFEST in names:
         return read_manifest(store)
-    if names and not ("partitions" in names and names <= _SECTIONS):
+    # A search leaves nothing else.
+    is_only_work = names == {WORK} and store.folder.has(f"{WORK}/{METADATA}")
+    if names and not is_only_work and not ("partitions" in names and names <= _SECTIONS):
         raise InputError(
             f"{store} is not a store, and holds other files, such as {min(names)}. "
             "Give a new or empty folder."

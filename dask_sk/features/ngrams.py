@@ -59,7 +59,7 @@ def occurrence_key(key: uint64, earlier: uint64) -> uint64:
 
 
 @compiled
-def _table_size(count: int) -> int:
+def table_size(count: int) -> int:
     # A sparse table spares mispredicted probes; a huge one must spare memory instead.
     wanted = max(2 * count, min(8 * count, 1 << 13), min(4 * count, 1 << 20))
     size = 16
@@ -77,14 +77,14 @@ def make_buffers(starts: ndarray, spare: int = 0) -> Buffers:
     longest = 1
     for document in range(len(starts) - 1):
         longest = max(longest, starts[document + 1] - starts[document])
-    table = np.empty(_table_size(longest), np.uint32)
+    table = np.empty(table_size(longest), np.uint32)
     return np.empty(longest + spare, uint64), np.empty(longest + spare, np.uint32), table
 
 
 @compiled
 def _count_distinct(keys: ndarray, count: int, values: ndarray, table: ndarray) -> np.int64:
     """Move the distinct keys to the front, with their counts in ``values``."""
-    size = _table_size(count)
+    size = table_size(count)
     table[:size] = 0
     mask, one, distinct = uint64(size - 1), uint64(1), uint64(0)
     for i in range(count):
@@ -132,7 +132,7 @@ def distinct_ngrams(
     key to claim a slot is kept, its repeats are dropped, and the others are ``left`` for the next.
     """
     count, distinct, shift = uint64(hash_ngrams(codes, n, left)), uint64(0), uint64(0)
-    mask = uint64(_table_size(np.int64(count)) - 1)
+    mask = uint64(table_size(np.int64(count)) - 1)
     while count:
         for i in range(count):
             table[left[i] >> shift & mask] = i

@@ -1,78 +1,179 @@
-"""Pairs, neighbours and groups of documents, by the normalised string kernel."""
+"""Pairs, neighbours and groups of documents, exactly, by the normalised string kernel."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from dask_sk.errors import PlanError
 from dask_sk.inference import FeatureMap
-from dask_sk.jobs.forms.dense import dense_kernel
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.search.joining import Joins, MakeKeeper
+from dask_sk.jobs.search.planning import Planner
+from dask_sk.jobs.search.room import check_room, from_each_hundredth, room_for_pairs
+from dask_sk.jobs.search.texts import Side, Texts
 from dask_sk.results import Searched
-from dask_sk.storage.corpus import Corpus
+from dask_sk.search.blocks import Pairs
+from dask_sk.search.copies import Neighbours
+from dask_sk.search.keepers import AllPairs, BestPairs, Forest, Heaps, SpanningPairs
+from dask_sk.search.methods import ByPrefixes
+from dask_sk.search.prefixes import UNRANKED
+from dask_sk.storage.folder import Folder
+from dask_sk.storage.manifest import find_manifest
+from dask_sk.storage.searches import SEARCHES, spilling_zeros
 
-
-class Side(NamedTuple):
-    corpus: Corpus
-    rows: ndarray | None = None  # the ascending documents that take part; by default all
-    folds: ndarray | None = None  # of every document. Two in one fold are not neighbours
-
-
-class Pairs(NamedTuple):
-    rows: ndarray
-    others: ndarray
-    values: ndarray
+_ABOVE_ZERO = 1e-100
 
 
 @dataclass
 class Search:
-    """A search of one side's documents among the other's or, if there is none, among its own."""
+    """A search of one side's documents among the other's or, if there is none, among its own.
+
+    Equal texts have the similarity 1, even with no n-gram. Pairs come in runs, by row and then
+    from the most similar, the earlier of equal ones first.
+    """
 
     session: Session
     features: FeatureMap
     ours: Side
     theirs: Side | None = None
-
-    @property
-    def work(self) -> Searched:
-        return {"method": "tiles", "tasks_computed": 1, "tasks_reused": 0}
+    work: Searched = field(init=False)  # of the last search
 
     def pairs(self, threshold: float, most: int | None = None) -> Iterator[Pairs]:
-        found = self._all(threshold, None)
-        if not self.theirs:
-            found = Pairs(*(each[found.rows < found.others] for each in found))
-        if most is not None and len(found.rows) > most:
-            raise PlanError("The pairs do not fit the disk. Try --threshold 0.95, or --groups.")
-        return iter([found])
+        """Every pair that reaches the threshold. More than ``most``, or than fit, are refused."""
+        texts, planner = self._texts, self._planner(threshold)
+        room = room_for_pairs(most, self.session.store.folder, Folder.at(tempfile.gettempdir()))
+        degrees, sizes = np.zeros(len(texts.ours), int), texts.sizes.astype(float)
+        copies = self._copies()
+        counts = from_each_hundredth(copies.values, (sizes * (sizes - 1) / 2)[copies.rows])
+        check_room(counts + planner.surely_found(), room, is_exact=False)
+
+        def count(pairs: Pairs) -> None:
+            counts[:] += from_each_hundredth(pairs.values, sizes[pairs.rows] * sizes[pairs.others])
+            np.add.at(degrees, self._from_ours(pairs).rows, 1)
+
+        for pairs in self._equal:
+            count(pairs)
+        joins = self._run(planner, "pairs", AllPairs, self._floors(threshold), count)
+        try:
+            check_room(counts, room, is_exact=True)
+        except PlanError:
+            self.session.store.folder.remove(joins.folder)
+            raise
+        degrees[copies.rows] += 1
+        found = chain(self._equal, *(each.read() for each in joins.results))
+        lists = Neighbours.of(degrees, chain([copies], map(self._from_ours, found)), spilling_zeros)
+        return lists.by_row(texts.ours, texts.theirs, None)
 
     def nearest(self, top: int, threshold: float = 0.0) -> Iterator[Pairs]:
-        return iter([self._all(threshold, top)])
+        """Each document's ``top`` most similar, of those above 0 that reach the threshold."""
+        texts, floors = self._texts, self._floors(threshold)
+        # One more, since a text's own copies take a place.
+        shape = len(texts.ours), min(top + texts.is_square, max(len(texts.theirs), 1))
+        heaps = Heaps(floors, spilling_zeros(shape, np.uint32), spilling_zeros(shape, np.float64))
+        floors[len(texts.ours) :] = np.inf
+
+        def push(pairs: Pairs) -> None:
+            heaps.push(pairs._replace(others=pairs.others - texts.shift))
+
+        for pairs in (self._copies(), *map(self._from_ours, self._equal)):
+            heaps.push(pairs)
+        keeper = partial(BestPairs, shape[1])
+        self._run(self._planner(threshold), "nearest", keeper, floors, push, shape[1])
+        starts = shape[1] * np.arange(shape[0] + 1)
+        lists = Neighbours(starts, heaps.others.ravel(), heaps.values.ravel())
+        return lists.by_row(texts.ours, texts.theirs, top)
 
     def matched(self, threshold: float) -> ndarray:
-        return np.isin(np.arange(len(self.ours.corpus)), self._all(threshold, 1).rows)
+        """Whether each document of our corpus has a neighbour that reaches the threshold."""
+        has_one = np.zeros(len(self.ours.corpus), bool)
+        for pairs in self.nearest(1, threshold):
+            has_one[pairs.rows] = True
+        return has_one
 
     def groups(self, threshold: float) -> ndarray:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
+        """For each document of one corpus, the first that a chain of such pairs links it to."""
+        copies, forest = self._texts.ours, Forest(len(self._texts))
+        self._run(
+            self._planner(threshold), "groups", SpanningPairs, self._floors(threshold), forest.link
+        )
+        firsts = np.arange(len(self.ours.corpus))
+        firsts[copies.rows] = copies.firsts[forest.roots()[copies.texts]]
+        return firsts
 
-        (rows, others, values), count = self._all(threshold, None), len(self.ours.corpus)
-        groups = connected_components(coo_array((values, (rows, others)), (count, count)))[1]
-        return np.unique(groups, return_index=True)[1][groups]
+    @cached_property
+    def _texts(self) -> Texts:
+        return Texts([self.ours, self.theirs] if self.theirs else [self.ours])
 
-    def _all(self, threshold: float, top: int | None) -> Pairs:
-        a, b = sides = self.ours, self.theirs or self.ours
-        rows = [np.arange(len(s.corpus)) if s.rows is None else s.rows for s in sides]
-        texts = [list(map(s.corpus.text, r.tolist())) for s, r in zip(sides, rows, strict=True)]
-        kernel = dense_kernel(self.features.unweighted, texts, True)
-        kernel[a.corpus.fingerprints[rows[0], None] == b.corpus.fingerprints[rows[1]]] = 1
-        if not self.theirs:
-            np.fill_diagonal(kernel, 0)
-        if a.folds is not None and b.folds is not None:
-            kernel[a.folds[rows[0], None] == b.folds[rows[1]]] = 0
-        i, j = np.nonzero((kernel >= threshold) & (kernel > 0))
-        order = np.lexsort((j, -kernel[i, j], i))
-        order = order[np.arange(len(i)) - i.searchsorted(i) < (top or len(i))]
-        return Pairs(rows[0][i[order]], rows[1][j[order]], kernel[i, j][order])
+    @cached_property
+    def _problem(self) -> str:
+        """A name for the texts and their features, by which a rerun finds its work."""
+        session, folder = self.session, self.session.store.folder
+        if session.named_store:
+            find_manifest(session.store)
+            folder.check_writable()
+        session.check_workers_see(folder)
+        return (
+            f"{self._texts.identity}/{self.features.key()}"
+            if session.named_store
+            else uuid.uuid4().hex
+        )
+
+    @cached_property
+    def _squares(self) -> ndarray:
+        store, key = self.session.store, self.session.scratch.reserve(SEARCHES, self._problem)
+        if not store.has(key):
+            store.write(key, self._texts.measure(self.session, self.features))
+        return store.read(key)
+
+    @cached_property
+    def _equal(self) -> list[Pairs]:
+        """The pairs that no join finds, since their texts have no feature."""
+        return self._texts.equal(np.flatnonzero(self._squares == 0))
+
+    def _copies(self) -> Pairs:
+        """Each text with itself, where that stands for pairs of rows."""
+        texts = self._texts
+        numbers = np.flatnonzero((texts.sizes > 1) & texts.is_square & (not texts.has_folds))
+        return Pairs(numbers, numbers, np.ones(len(numbers)))
+
+    def _from_ours(self, pairs: Pairs) -> Pairs:
+        """Pairs from each end that is one of our texts, to a text as their side numbers it."""
+        rows, others, values = pairs
+        both = Pairs(
+            np.append(rows, others), np.append(others, rows) - self._texts.shift, np.tile(values, 2)
+        )
+        return both.among(both.rows < len(self._texts.ours))
+
+    def _floors(self, threshold: float) -> ndarray:
+        return np.full(len(self._texts), max(threshold, _ABOVE_ZERO))
+
+    def _planner(self, threshold: float) -> Planner:
+        return Planner(
+            self.session, self.features.unweighted, self._texts, self._squares, threshold
+        )
+
+    def _run(
+        self,
+        planner: Planner,
+        goal: str,
+        keeper: MakeKeeper,
+        floors: ndarray,
+        take: Callable[[Pairs], Any],
+        top: int = 0,
+    ) -> Joins:
+        with self.session.progress.stage("plan"):
+            layout = planner.choose(top)
+        how = f"{goal} {top} {planner.threshold} {layout.method.name} {layout.share}"
+        joins = Joins(
+            self.session, layout, self.session.scratch.reserve(SEARCHES, self._problem, how)
+        )
+        ranks = planner.ranks if isinstance(layout.method, ByPrefixes) else UNRANKED
+        self.work = joins.run(ranks, keeper, floors, take)
+        return joins

@@ -1,0 +1,82 @@
+"""Blocks of distinct texts in order of their squares, and which pairs of two blocks can match."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy import ndarray
+
+from dask_sk.inference.text import CodePoints, decode
+
+# Every bound is loosened by this share, so that rounding loses no pair.
+SLACK = 1e-9
+T = TypeVar("T", bound=tuple)
+
+
+class Pairs(NamedTuple):
+    rows: ndarray
+    others: ndarray
+    values: ndarray
+
+    @classmethod
+    def joined(cls, runs: Sequence["Pairs"]) -> "Pairs":
+        return cls(*map(np.concatenate, zip(*runs, strict=True)))
+
+    def among(self, places: ndarray) -> "Pairs":
+        return Pairs(*(each[places] for each in self))
+
+
+@dataclass(frozen=True)
+class Block:
+    """``read`` gives its arrays by name: ``text``, ``table``, and what its method prepared."""
+
+    position: int
+    read: Callable[[str], ndarray]
+
+    @cached_property
+    def table(self) -> ndarray:
+        """The texts' numbers, squares and folds. Texts with no fold each have their own."""
+        return self.read("table")
+
+    @property
+    def squares(self) -> ndarray:
+        return self.table[1]
+
+    @cached_property
+    def documents(self) -> CodePoints:
+        return decode(self.read("text").tobytes())
+
+    def arrays(self, kind: type[T]) -> T:
+        return kind(*map(self.read, kind._fields))  # type: ignore[attr-defined]
+
+
+class Meeting(NamedTuple):
+    """The probing text ``x`` meets the indexed ones from ``lows[x]`` to before ``highs[x]``.
+
+    Both blocks are numbered together: the indexed one from 0, and the probing one from ``shift``.
+    """
+
+    lows: ndarray
+    highs: ndarray
+    shift: int
+    squares: ndarray
+
+    @classmethod
+    def of(cls, probing: Block, indexed: Block, ratio: float, is_ordered: bool) -> "Meeting":
+        """Of two texts that match, the smaller square is at least ``ratio`` times the larger.
+
+        If it ``is_ordered``, a text meets only those before it: by square, block and place.
+        """
+        ours, theirs = probing.squares, indexed.squares
+        lows, shift = theirs.searchsorted(ratio * ours), len(theirs)
+        if not is_ordered:
+            highs = (ratio * theirs).searchsorted(ours, "right")
+        elif probing.position == indexed.position:
+            highs, shift = np.arange(len(ours)), 0
+        elif probing.position > indexed.position:
+            highs = theirs.searchsorted(ours, "right")
+        else:
+            highs = theirs.searchsorted(ours, "left")
+        return cls(lows, highs, shift, np.append(theirs[:shift], ours).astype(float))
