@@ -27,10 +27,6 @@ from dask_sk.storage.strings import Strings
 
 _PAIRS = {"id": str, "other_id": str, "similarity": float}
 _GROUPS = {"id": str, "group": str, "size": int}
-_REPEATED = (
-    "Ids repeat in {}: {:,} documents have {:,} different ones. {} Name a column of unique ids "
-    "with --id-column."
-)
 
 
 def similar(session: Session, options: SimilarCommand, *inputs: Inputs) -> SimilarResult:
@@ -72,9 +68,8 @@ class _Job:
     theirs: Documents | None
 
     def write_pairs(self) -> dict[str, Any]:
-        unclear = "A pair may then be of any of the rows with its ids."
-        left, _ = self._ids(self.ours, "INPUT", unclear)
-        right = self._ids(self.theirs, "OTHER", unclear)[0] if self.theirs else left
+        left = self._ids(self.ours, "the input")
+        right = self._ids(self.theirs, "--against") if self.theirs else left
         table, top = LinkTable(self.how, _PAIRS, [left, right]), self.options.top
         is_matched = np.zeros(len(left), bool)
         if not top:
@@ -96,12 +91,9 @@ class _Job:
         return {"written": written, "matched": int(is_matched.sum())}
 
     def write_groups(self) -> dict[str, Any]:
-        unclear = "So groups are named by the positions of their first rows, from 0."
-        ids, are_unique = self._ids(self.ours, "INPUT", unclear)
-        names = ids if are_unique else self._positions()
-        table = LinkTable(self.how, _GROUPS, [ids, names])
-        self._check_room(table, len(ids), "or end it in .parquet")
-        firsts = self.search.groups(self.threshold)
+        ids, firsts = self._ids(self.ours, "the input"), self.search.groups(self.threshold)
+        table = LinkTable(self.how, _GROUPS, [ids, self._names(ids, np.unique(firsts))])
+        self._check_room(table, len(ids), "or a compressed one")
         rows = np.arange(len(firsts)), firsts, np.bincount(firsts)[firsts]
         return {"written": table.write(self.options.output, [rows]), **_of_groups(firsts)}
 
@@ -118,17 +110,24 @@ class _Job:
             progress.say("Rows that were skipped or not read are not in the output either.")
         return {"written": int(kept.sum()), "dropped": int((~kept).sum()), **found}
 
-    def _ids(self, documents: Documents, name: str, effect: str) -> tuple[Any, bool]:
-        """The cells of the ids, and whether no two are equal."""
+    def _ids(self, documents: Documents, name: str) -> Any:
         cells = id_cells(documents.ids, len(documents.corpus), self.how)
-        if (distinct := pyarrow.compute.count_distinct(cells).as_py()) < len(cells):
-            warn(_REPEATED.format(name, len(cells), distinct, effect))
-        return cells, distinct == len(cells)
+        if repeats := _repeats(cells):
+            warn(
+                f"In {name}, {counted(repeats, 'row')} of {len(cells):,} "
+                f"{'has' if repeats == 1 else 'have'} the id of an earlier one, so an id may not "
+                "tell which row is meant. Name a column of unique ids with --id-column."
+            )
+        return cells
 
-    def _positions(self) -> Any:
-        numbers, count = Strings(), len(self.ours.corpus)
-        numbers.extend(list(map(str, range(count))))
-        return id_cells(numbers, count, self.how)
+    def _names(self, ids: Any, firsts: ndarray) -> Any:
+        """What each document would name its group, were it among these first rows."""
+        if not _repeats(ids.take(firsts)):
+            return ids
+        warn("Groups would share ids, so each is named by its first row's position, from 0.")
+        positions = Strings()
+        positions.extend(list(map(str, range(len(ids)))))
+        return id_cells(positions, len(ids), self.how)
 
     def _most_rows(self, table: LinkTable) -> int | None:
         free = room_for(self.options.output)
@@ -141,6 +140,10 @@ class _Job:
                 f"{show_bytes(rows * table.row_bytes / self.how.shrinkage)}, and its disk has room "
                 f"for {most:,}. Give an --output with more room, {remedy}."
             )
+
+
+def _repeats(cells: Any) -> int:
+    return len(cells) - pyarrow.compute.count_distinct(cells).as_py()
 
 
 def _of_groups(firsts: ndarray) -> dict[str, int]:

@@ -29,7 +29,7 @@ class OutputFormat(NamedTuple):
     @property
     def shrinkage(self) -> int:
         """About how many times smaller a file is than its rows as plain text."""
-        return 3 if self.compression else 2 if self.name == "parquet" else 1
+        return 2 if self.compression or self.name == "parquet" else 1
 
 
 def named_format(output: Place | None, asked: str | None) -> OutputFormat:

@@ -16,7 +16,7 @@ from corpora import read_csv, read_lines, texts_and_labels, write_csv, write_lin
 from xopen import xopen
 
 import dask_sk
-from dask_sk.errors import CorpusWarning, PlanError
+from dask_sk.errors import PlanError
 from dask_sk.reports import links
 
 ODD_IDS = ["a,b", 'say "hi"', "=1+1", "-5", "two\nlines", "tab\there", "é한", ""]
@@ -139,15 +139,14 @@ def test_ids_count_on_through_files_and_over_skipped_rows():
     assert written() == {("1", "3"): 1}
 
 
-def test_repeated_ids_are_named_and_never_join_groups():
+def test_repeated_ids_are_counted_and_never_join_groups(cli):
     write_csv("a.csv", [(7, "one text"), (7, "another"), (8, "another")], ("id", "text"))
-    with pytest.warns(CorpusWarning, match="3 documents have 2 different.*--id-column"):
-        dask_sk.similar("a.csv", groups=True, output="out.csv")
-    assert [(row["id"], row["group"]) for row in read_csv("out.csv")] == [
-        ("7", "0"),
-        ("7", "1"),
-        ("8", "1"),
-    ]
+    ran = cli("similar", "a.csv", "--groups")
+    assert ran.out.split()[1:] == ["7,0,1", "7,1,2", "8,1,2"]
+    assert "1 row of 3 has the id of an earlier one" in ran.err
+    # Blank rows repeat an id too, but only within their own group.
+    Path("b.csv").write_text("id,text\n,\na,one text\n,\n")
+    assert cli("similar", "b.csv", "--groups").out.split()[1:] == [",,2", "a,a,1", ",,2"]
 
 
 def test_short_and_empty_texts_match_their_equals(cli):
