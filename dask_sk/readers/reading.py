@@ -68,9 +68,15 @@ class Reading:
             yield from batch.records()
 
     def batches(
-        self, read: Callable[[RecordPass], Iterable[Batch]] = iter, keeper: Keeper | None = None
+        self,
+        read: Callable[[RecordPass], Iterable[Batch]] = iter,
+        keeper: Keeper | None = None,
+        is_checked: bool = True,
     ) -> Iterator[Batch]:
-        """One iteration. ``read`` runs the pass, and may have the files read elsewhere."""
+        """One iteration. ``read`` runs the pass, and may have the files read elsewhere.
+
+        Unless it ``is_checked``, labels that could not be learnt from are let through.
+        """
         request, labels, empty = self._request.anew(keeper), Counter[str](), 0
         report = self.report = request.report
         self._chosen = request.chosen
@@ -90,7 +96,8 @@ class Reading:
         # A sample may leave each label one document, so it is judged by the whole input.
         whole, self.commonest = self.spellings.end_pass(report)
         report.labels = {self.commonest[name]: size for name, size in labels.items()}
-        self._check(examples, whole)
+        if is_checked:
+            self._check(examples, whole)
 
     def _sampled(self, batches: Iterator[Batch], sources: list[Source]) -> Iterator[Batch]:
         counting = _named(RecordPass(sources, self._request.anew()), deepcopy(self.spellings))
