@@ -15,7 +15,8 @@ from dask_sk.evaluation.diagnostics import warn
 from dask_sk.inference import FeatureMap, show_ngrams
 from dask_sk.jobs.reading import Documents, job_result, read_documents
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.search.searching import Pairs, Search, Side
+from dask_sk.jobs.search.searching import Search
+from dask_sk.jobs.search.texts import Side
 from dask_sk.messages import counted, show_bytes
 from dask_sk.options.commands import DEFAULT_THRESHOLD, SimilarCommand
 from dask_sk.options.paths import Inputs, paths_of
@@ -23,6 +24,7 @@ from dask_sk.reports.destinations import check_output, room_for
 from dask_sk.reports.links import LinkTable, id_cells
 from dask_sk.reports.output_formats import OutputFormat, named_format
 from dask_sk.results import SimilarResult
+from dask_sk.search.blocks import Pairs
 from dask_sk.storage.strings import Strings
 
 _PAIRS = {"id": str, "other_id": str, "similarity": float}

@@ -37,15 +37,15 @@ def data(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["predict", "explain"])
+@pytest.mark.parametrize("command", ["predict", "explain", "similar"])
 @pytest.mark.parametrize(
     "given",
     ["data/*.csv", "**/a.csv", "file://{}", "data", "links", "links/*", "simplecache::file://{}"],
 )
 def test_no_name_of_an_input_lets_it_be_replaced(cli, model, data, command, given):
-    before = data.read_bytes()
+    before, first = data.read_bytes(), "--deduplicate" if command == "similar" else model
     for output in ("data/a.csv", f"file://{data}", "links/b.csv"):
-        ran = cli(command, model, given.format(data), "--output", output)
+        ran = cli(command, first, given.format(data), "--output", output)
         assert (ran.status, "which is an input" in ran.err) == (2, True), ran.err
     assert data.read_bytes() == before
 

@@ -46,6 +46,13 @@ def test_those_of_models(reviews, ratings, tagged, monkeypatch):
     check("verify", "a")
 
 
+def test_those_of_searches(reviews, monkeypatch):
+    monkeypatch.chdir(reviews.parent)
+    check("similar", reviews, output="out.csv", limit=40)
+    check("similar", reviews, against=reviews, top=2, output="out.csv", limit=40)
+    check("similar", reviews, deduplicate=True, output="out.csv", limit=40)
+
+
 def test_those_of_stores_and_studies(reviews, monkeypatch):
     monkeypatch.chdir(reviews.parent)
     check("plan", reviews)

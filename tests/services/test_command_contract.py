@@ -97,6 +97,14 @@ def test_shards_are_filtered_into_a_folder_once(cli, folder, two_classes):
         assert "which is an input" in cli(*words, "--output", output).err
 
 
+def test_a_corpus_is_searched_and_deduplicated(cli, folder):
+    words = ["similar", f"{folder}/in", f"{folder}/in/a.csv", "--store", f"{folder}/store"]
+    assert cli(*words, "--output", f"{folder}/pairs.parquet", "--json").json["written"] == 40
+    assert cli(*words, "--deduplicate", "--output", f"{folder}/kept.csv").status == 0
+    assert [record.text for record in read_corpus(f"{folder}/kept.csv")] == TEXTS
+    assert "would replace" in cli(*words, "--output", f"{folder}/in/b.csv").err
+
+
 def test_missing_and_damaged_chunks_are_found_and_recomputed(cli, folder):
     store = folder.child("store")
     command = ["kernel", f"{folder}/in/a.csv", "--store", store, *SMALL]
