@@ -1,4 +1,4 @@
-"""What follows training: true phrases, mislabelled rows, and a lazy prediction.
+"""What follows training: true phrases, mislabelled rows, honest scores, and a lazy prediction.
 
 Name the parts to run, or none.
 """
@@ -11,10 +11,13 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+import pyarrow.csv
 from common import PAPER, dask_sk, data, header, measure, row
 from numpy.random import default_rng
 
 BANKING, KOREAN = data("banking77/train.csv"), data("korean-movies.parquet")
+BANKING_TEST = data("banking77/test.csv")
 
 
 def documents(path):
@@ -42,6 +45,12 @@ def phrases():
         row(path.name, len(counts), true, right)
 
 
+def write_rows(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "label"), *rows])
+    return path
+
+
 def with_changed_labels(path, seed):
     """Write Banking77 with 3% of its labels changed at random, and give those rows' ids."""
     rows, chance = documents(BANKING), default_rng(seed)
@@ -49,8 +58,7 @@ def with_changed_labels(path, seed):
     changed = chance.choice(len(rows), round(0.03 * len(rows)), replace=False)
     for at in changed:
         rows[at] = rows[at][0], chance.choice([each for each in labels if each != rows[at][1]])
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("text", "label"), *rows])
+    write_rows(path, rows)
     return set(map(str, changed))
 
 
@@ -61,6 +69,44 @@ def suspects():
             changed = with_changed_labels(path := Path(folder, "changed.csv"), seed)
             first = dask_sk("evaluate", path, *PAPER).json["suspects"][:300]
         row(seed, f"{len(changed.intersection(first)) / len(first):.1%}")
+
+
+def scores():
+    """Banking77's test, without its near-duplicates, and with several answers or none."""
+    asked = ("--near-duplicates", 0.8, "--min-probability", 0.8)
+    said = dask_sk("evaluate", BANKING, "--test", BANKING_TEST, *asked).json
+    near = said["near_duplicates"]
+    shares = {
+        "accuracy": said["accuracy"],
+        "on near-duplicates": near["among"],
+        "without them": near["without"],
+        **{f"top {k}": share for k, share in said["top_k_accuracy"].items()},
+        "coverage at 0.8": said["coverage"],
+        "accuracy of those": said["selective_accuracy"],
+    }
+    header("near-duplicates", *shares)
+    row(near["documents"], *(f"{share:.2%}" for share in shares.values()))
+
+
+def intents():
+    """How well a low score finds the test questions of five intents that training lacks."""
+    from sklearn.metrics import roc_auc_score
+
+    training, truth = documents(BANKING), [label for _, label in documents(BANKING_TEST)]
+    header("seed", "AUROC of score", "of the top probability", "found where 5% of known are")
+    for seed in range(5):
+        new = set(default_rng(seed).choice(sorted(set(truth)), 5, replace=False))
+        with tempfile.TemporaryDirectory() as folder:
+            known, model, output = (Path(folder, n) for n in ("known.csv", "model", "out.csv"))
+            write_rows(known, [each for each in training if each[1] not in new])
+            dask_sk("train", known, "--model", model)
+            dask_sk("predict", model, BANKING_TEST, "--top", 1, "--output", output)
+            table = pyarrow.csv.read_csv(output)
+        is_new = np.isin(truth, list(new))
+        score, odds = (table[name].to_numpy() for name in ("score", "top_1_probability"))
+        found = np.mean(score[is_new] < np.quantile(score[~is_new], 0.05))
+        areas = (f"{roc_auc_score(is_new, -each):.3f}" for each in (score, odds))
+        row(seed, *areas, f"{found:.0%}")
 
 
 def predict_lazily(model, kind):
@@ -96,6 +142,6 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--lazily"]:
         predict_lazily(*sys.argv[2:])
     else:
-        parts = {part.__name__: part for part in (phrases, suspects, lazy)}
+        parts = {part.__name__: part for part in (phrases, suspects, scores, intents, lazy)}
         for name in sys.argv[1:] or parts:
             parts[name]()
