@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -10,8 +10,11 @@ from numpy import ndarray
 from dask_sk.inference import FeatureMap
 from dask_sk.jobs.reading import Documents
 from dask_sk.jobs.runtime.session import Session
-from dask_sk.jobs.search.searching import Search, Side
+from dask_sk.jobs.search.texts import Side
 from dask_sk.storage.corpus import Corpus
+
+if TYPE_CHECKING:
+    from dask_sk.jobs.search.searching import Search
 
 _NEAREST = 3
 # Those of `similar` with no flags, so that the two commands agree whatever the model is.
@@ -63,7 +66,10 @@ def find_nearest(
     return found
 
 
-def _search(session: Session, features: FeatureMap, *sides: Side) -> Search:
+def _search(session: Session, features: FeatureMap, *sides: Side) -> "Search":
+    # A plain evaluation is spared loading it.
+    from dask_sk.jobs.search.searching import Search
+
     return Search(session if session.shares_store else session.here(), features, *sides)
 
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import dask_sk
 from dask_sk.evaluation import training
 from dask_sk.evaluation.folds import join_near_duplicates
-from dask_sk.jobs.evaluation import similarity
+from dask_sk.jobs.search import searching
 
 pytestmark = pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 
@@ -41,8 +41,8 @@ def here(monkeypatch, tmp_path):
 
 @pytest.fixture
 def searches(monkeypatch):
-    made, search = [], similarity.Search
-    monkeypatch.setattr(similarity, "Search", lambda *a: made.append(a) or search(*a))
+    made, search = [], searching.Search
+    monkeypatch.setattr(searching, "Search", lambda *a: made.append(a) or search(*a))
     return made
 
 
@@ -143,6 +143,13 @@ def test_a_report_counts_across_the_folds_and_changes_none(searches):
     assert 0 < said["near_duplicates"]["documents"] == count < 40
     assert f"{count} of 100 test documents" in Path("page.html").read_text()
     assert {key for key in plain if plain[key] != said[key]} == {"seconds"}
+
+
+def test_a_store_serves_the_search_and_the_kernel():
+    asked = {"folds": 3, "near_duplicates": 0.8, "report": "page.html", "store": "store"}
+    first, second = (dask_sk.evaluate("all.csv", **asked) for _ in range(2))
+    assert first["near_duplicates"] == second["near_duplicates"]
+    assert dask_sk.verify("store")["ok"]
 
 
 def test_a_vast_group_is_refused_with_its_cause(cli):
