@@ -92,7 +92,10 @@ def write_to(file: IO[bytes], text: str) -> None:
     """Write text as UTF-8, and to a terminal without the escape codes that it would obey."""
     if file.isatty():
         text = printable(text.replace("\r\n", "\n"), but="\t")
-    file.write(text.encode("utf-8", "backslashreplace"))
+    left = memoryview(text.encode("utf-8", "backslashreplace"))
+    # With PYTHONUNBUFFERED, standard output may take only a part at a time.
+    while left:
+        left = left[file.write(left) :]
 
 
 def _for_people(cell: Any) -> Any:

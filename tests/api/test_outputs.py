@@ -37,7 +37,7 @@ def data(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["predict", "explain", "similar"])
+@pytest.mark.parametrize("command", ["predict", "explain", "similar", "suggest"])
 @pytest.mark.parametrize(
     "given",
     ["data/*.csv", "**/a.csv", "file://{}", "data", "links", "links/*", "simplecache::file://{}"],
@@ -107,6 +107,16 @@ def test_a_reader_that_stops_ends_a_command_quietly(model, data):
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert (done.returncode, "Error" in done.stderr) == (141, False), done.stderr
+
+
+@pytest.mark.slow
+def test_a_write_that_is_cut_short_is_not_taken_for_whole(tmp_path):
+    file = write_csv(tmp_path / "copies.csv", [("the same text",)] * 600)
+    how = {"stdout": subprocess.PIPE, "env": {**os.environ, "PYTHONUNBUFFERED": "1"}}
+    with subprocess.Popen([*DASK_SK, "similar", file], **how) as process:
+        process.stdout.read(1000)
+        process.stdout.close()
+    assert process.returncode == 141
 
 
 @pytest.mark.slow
