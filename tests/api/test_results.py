@@ -38,6 +38,7 @@ def test_those_of_models(reviews, ratings, tagged, monkeypatch):
     check("train", reviews, model="b", learner="ridge", limit=60)
     check("predict", "a", reviews, output="out.csv")
     check("explain", "a", reviews, limit=2)
+    check("suggest", "a", ratings, count=3, output="next.csv")
     check("evaluate", reviews, model=["a", "b"], predictions="out.csv")
     check("evaluate", ratings, folds=2, task="regress", label_column="stars")
     several = {"task": "multilabel", "label_column": "tags", "label_separator": ";"}

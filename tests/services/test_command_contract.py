@@ -105,6 +105,14 @@ def test_a_corpus_is_searched_and_deduplicated(cli, folder):
     assert "would replace" in cli(*words, "--output", f"{folder}/in/b.csv").err
 
 
+def test_rows_to_label_are_suggested(cli, folder, two_classes):
+    folder.write("pool.txt", "\n".join(TEXTS).encode())
+    words = [two_classes, f"{folder}/pool.txt", "--count", 5, "--output", f"{folder}/next.csv"]
+    chosen = cli("suggest", *words, "--json").json["ids"]
+    texts = [record.text for record in read_corpus(f"{folder}/next.csv")]
+    assert (len(texts), texts) == (5, [TEXTS[int(each)] for each in chosen])
+
+
 def test_missing_and_damaged_chunks_are_found_and_recomputed(cli, folder):
     store = folder.child("store")
     command = ["kernel", f"{folder}/in/a.csv", "--store", store, *SMALL]
