@@ -1,7 +1,7 @@
 """What a test shares with its training: near-duplicates, and the nearest rows of a few."""
 
 from collections import defaultdict
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -45,11 +45,13 @@ def find_groups(session: Session, documents: Documents, threshold: float) -> nda
 
 def find_overlap(session: Session, trial: Trial, threshold: float) -> Overlap:
     test, training, folds = trial
-    with (
-        _prepared(test) as ours,
-        nullcontext(ours) if training is test else _prepared(training) as theirs,
-    ):
-        sides = Side(ours, None, folds), Side(theirs, training.weighted_rows, folds)
+    with ExitStack() as stack:
+        ours = stack.enter_context(_prepared(test))
+        sides, rows = [Side(ours, None, folds)], training.weighted_rows
+        # A corpus that is searched among itself has each pair compared only once.
+        if training is not test or rows is not None:
+            theirs = ours if training is test else stack.enter_context(_prepared(training))
+            sides.append(Side(theirs, rows, folds))
         return Overlap(threshold, _search(session, _FEATURES, *sides).matched(threshold))
 
 

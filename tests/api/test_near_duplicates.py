@@ -134,12 +134,16 @@ def test_folds_stay_as_they_were_where_there_is_no_near_duplicate():
     assert asked["folds"] == plain["folds"]
 
 
-def test_a_report_counts_across_the_folds_and_changes_none(searches):
-    plain = dask_sk.evaluate("all.csv", folds=3, lowercase=False)
+@pytest.mark.parametrize("weightless", [0, 9])
+def test_a_report_counts_across_the_folds_and_changes_none(searches, weightless):
+    rows = [(*row, int(at >= weightless)) for at, row in enumerate(ROWS)]
+    write_csv("all.csv", rows, ("text", "label", "weight"))
+    options = {"folds": 3, "lowercase": False, "weight_column": "weight"}
+    plain = dask_sk.evaluate("all.csv", **options)
     assert not searches
-    said = dask_sk.evaluate("all.csv", folds=3, lowercase=False, report="page.html")
+    said = dask_sk.evaluate("all.csv", report="page.html", **options)
     splits = StratifiedKFold(3, shuffle=True, random_state=0).split(TEXTS, LABELS)
-    count = sum(ALIKE[np.ix_(held, rest)].any(axis=1).sum() for rest, held in splits)
+    count = sum(ALIKE[held][:, rest[rest >= weightless]].any(axis=1).sum() for rest, held in splits)
     assert 0 < said["near_duplicates"]["documents"] == count < 40
     assert f"{count} of 100 test documents" in Path("page.html").read_text()
     assert {key for key in plain if plain[key] != said[key]} == {"seconds"}
