@@ -28,9 +28,9 @@ def korean() -> tuple:
     return table[:20_000], table[20_000:30_000], {}, "accuracy"
 
 
-def stars(domains: tuple[str, ...] = ("books", "dvd")) -> tuple:
+def stars() -> tuple:
     options = {"task": "regress", "label_column": "rating"}
-    records = dask_sk.read_corpus([data(f"multi-domain/{each}") for each in domains], **options)
+    records = dask_sk.read_corpus(data("multi-domain/books"), data("multi-domain/dvd"), **options)
     table = pd.DataFrame([record[:2] for record in records], columns=["text", "rating"])
     table = table.sample(frac=1, random_state=0, ignore_index=True)
     return table[:3000], table[3000:], options, "rmse"

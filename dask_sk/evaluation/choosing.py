@@ -6,13 +6,14 @@ from numpy import ndarray
 from dask_sk.inference import ModelHeader, Projected
 
 
-def sureness(header: ModelHeader, projected: Projected) -> ndarray:
-    """Each document's margin or, since a number has none, the share of its n-grams that is known.
+def sureness(header: ModelHeader, projected: Projected, lots: ndarray) -> ndarray:
+    """Each document's margin. A number has none, and takes its random lot: choosing unfamiliar
+    texts, or middling or extreme numbers, did worse than chance on ratings.
 
     Where the model has nothing to go on, its margin says nothing, and the document comes last.
     """
     rule, (projections, known) = header.rule, projected
-    values = known if rule.task == "regress" else rule.runners_up(projections)[1]
+    values = lots if rule.task == "regress" else rule.runners_up(projections)[1]
     return values if header.dimensions else np.where(known > 0, values, np.inf)
 
 

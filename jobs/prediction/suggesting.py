@@ -83,9 +83,10 @@ def _shortlists(
     chance, rule, row = np.random.default_rng(seed), saved.header.rule, 0
     with session.progress.stage("predict"):
         for batch, projected in project_offered(session, saved, pool):
-            values, scores = sureness(saved.header, projected), rule.scores(projected.projections)
+            draws, lots = chance.random((len(batch), 2)).T
+            values, scores = sureness(saved.header, projected, lots), rule.scores(projected[0])
             answers = scores[:, 0] if rule.task == "regress" else scores.argmax(axis=1)
-            for lowest, keys in ((unsure, values), (random, chance.random(len(batch)))):
+            for lowest, keys in ((unsure, values), (random, draws)):
                 for at in lowest.admits(keys):
                     lowest.add(keys[at], _Candidate(answers[at], values[at], row + at, batch[at]))
             row += len(batch)
