@@ -95,8 +95,9 @@ def cost(folder: Path) -> None:
 
 if __name__ == "__main__":
     parts = sys.argv[1:] or ["banking", "korean", "stars", "cost"]
-    header("corpus", "chosen", "measure", "each seed", "mean")
-    for load in (each for each in (banking, korean, stars) if each.__name__ in parts):
+    if loads := [each for each in (banking, korean, stars) if each.__name__ in parts]:
+        header("corpus", "chosen", "measure", "each seed", "mean")
+    for load in loads:
         compare(load.__name__, load())
     if "cost" in parts:
         with tempfile.TemporaryDirectory() as name:
