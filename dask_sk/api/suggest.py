@@ -6,7 +6,8 @@ from dask_sk.errors import InputError, without_secrets
 from dask_sk.inference import ModelHeader, Projected
 from dask_sk.jobs.prediction.pool import Pool
 from dask_sk.jobs.prediction.projecting import open_model
-from dask_sk.jobs.prediction.suggesting import choose, project_offered
+from dask_sk.jobs.prediction.shortlist import project_offered
+from dask_sk.jobs.prediction.suggesting import choose
 from dask_sk.jobs.reading import job_result, say_what_was_read
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import counted

@@ -5,6 +5,9 @@ from numpy import ndarray
 
 from dask_sk.inference import ModelHeader, Projected
 
+# Documents of this likeness are near-copies, and so many near-copies of one are a crowd.
+NEAR, _CROWD = 0.5, 20
+
 
 def sureness(header: ModelHeader, projected: Projected, lots: ndarray) -> ndarray:
     """Each document's margin. A number has none, and takes its random lot: choosing unfamiliar
@@ -27,7 +30,7 @@ def cover(likeness: ndarray, weights: ndarray, count: int) -> tuple[ndarray, nda
 
     A document is covered by its greatest likeness to a chosen one. The gain of a choice is the
     weighted cover that it adds (facility location), times its own uncovered share, so that a
-    crowd of near-copies is not chosen from twice.
+    near-copy of a chosen one gains little.
 
     likeness: (documents, documents), symmetric and from 0 to 1. weights: (documents,).
     """
@@ -43,3 +46,10 @@ def cover(likeness: ndarray, weights: ndarray, count: int) -> tuple[ndarray, nda
             gains.append(bounds[best])
             covered, bounds[best] = np.maximum(covered, likeness[best]), -np.inf
     return np.array(chosen), np.array(gains)
+
+
+def crowds(likeness: ndarray, chosen: ndarray) -> dict[int, int]:
+    """Each chosen document that leads a crowd, and its size. A near-copy follows the first."""
+    are_near = likeness[chosen] >= NEAR
+    leaders = chosen[are_near.argmax(axis=0)[are_near.any(axis=0)]]
+    return {at: size for at, size in enumerate(np.bincount(leaders).tolist()) if size >= _CROWD}

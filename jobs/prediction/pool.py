@@ -77,6 +77,7 @@ class Pool:
 
     def __iter__(self) -> Iterator[Offered]:
         left_out, prepare = np.unique(self._left_out), self._header.feature_map.preparation
+        self.excluded = self.empty = 0
         for batch in self.reading.batches():
             documents = list(map(prepare, batch.texts))
             prints = np.fromiter(map(hash, documents), np.int64)

@@ -1,116 +1,72 @@
-"""From a pool of any size to a shortlist, and from that to the documents most worth labelling."""
+"""Choosing the documents of a pool that are most worth labelling."""
 
 import heapq
-from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from itertools import compress, islice
 
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.evaluation.choosing import cover, doubts, sureness
-from dask_sk.inference import FeatureMap, Projected
-from dask_sk.inference.model import BATCH_CHARACTERS
-from dask_sk.inference.text import batches
+from dask_sk.evaluation.choosing import NEAR, cover, crowds
+from dask_sk.inference import FeatureMap
 from dask_sk.jobs.forms.dense import dense_kernel
 from dask_sk.jobs.prediction.pool import Offered
-from dask_sk.jobs.prediction.projecting import batch_documents, project_texts
+from dask_sk.jobs.prediction.shortlist import shortlist
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.storage.models import SavedModel
 
-# For each document that is wanted, the shortlist has so many of the least sure, and so many
-# random ones, which are what is left if near-copies of one text crowd the others out.
-_UNSURE, _RANDOM, _LEAST_COUNT = 10, 2, 25
 # Documents are compared by their starts, and only within blocks, so that the cost is linear.
 _CHARACTERS, _BLOCK = 1000, 2400
-
-
-class _Candidate(NamedTuple):
-    answer: float  # the number of its likeliest label, or the predicted number
-    sureness: float
-    row: int
-    offered: Offered
-
-
-class _Lowest:
-    """The candidates with the lowest keys, each with a document of its own. The earlier wins."""
-
-    def __init__(self, size: int) -> None:
-        self._size, self._documents = size, set[str]()
-        self._heap = list[tuple[float, int, _Candidate]]()
-
-    def admits(self, keys: ndarray) -> Iterable[int]:
-        """The positions of the keys that are low enough for now."""
-        if len(self._heap) < self._size:
-            return range(len(keys))
-        return np.flatnonzero(keys < -self._heap[0][0]).tolist()
-
-    def add(self, key: float, candidate: _Candidate) -> None:
-        if candidate.offered.document not in self._documents:
-            self._documents.add(candidate.offered.document)
-            heapq.heappush(self._heap, (-key, -candidate.row, candidate))
-        if len(self._heap) > self._size:
-            self._documents.remove(heapq.heappop(self._heap)[-1].offered.document)
-
-    def __iter__(self) -> Iterator[_Candidate]:
-        return (entry[-1] for entry in self._heap)
+# A shortlist is made again if crowds of near-copies have more than this share of it.
+_CROWDED, _MOST_PASSES = 0.25, 4
 
 
 def choose(
     session: Session, saved: SavedModel, pool: Iterable[Offered], count: int, seed: int
 ) -> list[Offered]:
     """Up to ``count`` different documents, the most worth labelling first."""
-    unsure, random = _shortlists(session, saved, pool, max(count, _LEAST_COUNT), seed)
-    # In the order of their answers, so that documents that are alike share a block.
-    shortlist = sorted({each.offered.document: each for each in [*random, *unsure]}.values())
-    if not shortlist:
-        return []
-    weights = doubts(*(np.array([each.sureness for each in some]) for some in (shortlist, random)))
-    found = list[tuple[float, float, int]]()
-    with session.progress.stage("choose", len(shortlist)):
-        for block in np.array_split(np.arange(len(shortlist)), -(-len(shortlist) // _BLOCK)):
-            likeness = _likeness(saved.header.feature_map, [shortlist[at] for at in block])
+    features, leaders, chosen = saved.header.feature_map, dict[Offered, int](), list[Offered]()
+    for _ in range(_MOST_PASSES):
+        rest = _without_followers(features, pool, list(leaders)) if leaders else pool
+        listed, weights = shortlist(session, saved, rest, count, seed)
+        weights *= [leaders.get(each, 1) for each in listed]
+        best, sizes = _best_of(session, features, listed, weights, count)
+        # Near-copies from an earlier pass make up the count, if nothing else does.
+        known = {each.document for each in best}
+        chosen = [*best, *(each for each in chosen if each.document not in known)][:count]
+        if sum(sizes.values()) <= _CROWDED * len(listed):
+            break
+        leaders |= sizes
+        session.progress.say("Near-copies crowd the shortlist, so the pool is scored without them.")
+    return chosen
+
+
+def _best_of(
+    session: Session, features: FeatureMap, listed: list[Offered], weights: ndarray, count: int
+) -> tuple[list[Offered], dict[Offered, int]]:
+    """The documents with the greatest gains, and the size of each crowd by its leader."""
+    found, sizes = list[tuple[float, float, int]](), dict[Offered, int]()
+    blocks = np.array_split(np.arange(len(listed)), -(-len(listed) // _BLOCK)) if listed else []
+    with session.progress.stage("choose", len(listed)):
+        for block in blocks:
+            likeness = _likeness(features, [listed[at] for at in block])
             chosen, gains = cover(likeness, weights[block], count)
             found += zip(-gains, -weights[block[chosen]], block[chosen], strict=True)
+            sizes |= {listed[block[at]]: size for at, size in crowds(likeness, chosen).items()}
             session.progress.advance(len(block))
-    return [shortlist[at].offered for *_, at in heapq.nsmallest(count, found)]
+    return [listed[at] for *_, at in heapq.nsmallest(count, found)], sizes
 
 
-def _shortlists(
-    session: Session, saved: SavedModel, pool: Iterable[Offered], count: int, seed: int
-) -> tuple[_Lowest, _Lowest]:
-    unsure, random = _Lowest(_UNSURE * count), _Lowest(_RANDOM * count)
-    chance, rule, row = np.random.default_rng(seed), saved.header.rule, 0
-    with session.progress.stage("predict"):
-        for batch, projected in project_offered(session, saved, pool):
-            draws, lots = chance.random((len(batch), 2)).T
-            values, scores = sureness(saved.header, projected, lots), rule.scores(projected[0])
-            answers = scores[:, 0] if rule.task == "regress" else scores.argmax(axis=1)
-            for lowest, keys in ((unsure, values), (random, draws)):
-                for at in lowest.admits(keys):
-                    lowest.add(keys[at], _Candidate(answers[at], values[at], row + at, batch[at]))
-            row += len(batch)
-            session.progress.advance(len(batch))
-    return unsure, random
+def _without_followers(
+    features: FeatureMap, pool: Iterable[Offered], leaders: list[Offered]
+) -> Iterator[Offered]:
+    yield from leaders
+    rest = iter(pool)
+    while block := list(islice(rest, _BLOCK)):
+        yield from compress(block, _likeness(features, block, leaders).max(axis=1) < NEAR)
 
 
-def project_offered(
-    session: Session, saved: SavedModel, offered: Iterable[Offered]
-) -> Iterator[tuple[list[Offered], Projected]]:
-    """Each batch, and its projections."""
-    waiting = deque[Offered]()
-
-    def texts() -> Iterator[str]:
-        for each in offered:
-            waiting.append(each)
-            yield each.text
-
-    runs = batches(texts(), batch_documents(saved.header), BATCH_CHARACTERS)
-    for projected in project_texts(session, saved, runs):
-        yield [waiting.popleft() for _ in projected.known], projected
-
-
-def _likeness(features: FeatureMap, block: list[_Candidate]) -> ndarray:
+def _likeness(features: FeatureMap, *sides: list[Offered]) -> ndarray:
     """The kernel's square, in which the little that any two texts share counts for less."""
-    starts = [each.offered.document[:_CHARACTERS] for each in block]
-    return dense_kernel(features.unweighted, [starts], True) ** 2
+    starts = [[each.document[:_CHARACTERS] for each in side] for side in sides]
+    return dense_kernel(features.unweighted, starts, True) ** 2

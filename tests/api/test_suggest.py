@@ -81,10 +81,16 @@ def test_the_rows_are_unlike_each_other(two_classes, pool, chosen):
 @pytest.mark.parametrize("copy", ["{text}", "{text} {at}"])
 def test_a_flood_of_one_unsure_text_gives_one_row_at_most(two_classes, pool, chosen, copy):
     text = TEXTS[margins(two_classes, TEXTS).argmin()]
-    flood = [copy.format(text=text, at=at) for at in range(600)]
-    found = chosen(pool(flood + TEXTS), count=10)
-    assert len(found) == 10
+    flood = [copy.format(text=text, at=at) for at in range(5000)]
+    found = chosen(pool(flood + TEXTS), count=40)
+    assert len(found) == 40
     assert sum(each.startswith(text) for each in found) <= 1
+
+
+def test_near_copies_make_up_the_count_if_there_is_nothing_else(pool, chosen):
+    found = chosen(pool([f"{TEXTS[0]} {at}" for at in range(100)] + TEXTS[1:4]), count=10)
+    assert len(set(found)) == 10
+    assert set(found[:4]) > set(TEXTS[1:4])
 
 
 def test_equal_and_empty_texts_are_left_out(tmp_path, cli, two_classes, pool):
@@ -172,9 +178,10 @@ def test_a_shortlist_of_several_blocks_gives_different_unsure_rows(
     assert np.median(margins(two_classes, found)) < np.quantile(margins(two_classes, TEXTS), 0.3)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_pool(pool, chosen, monkeypatch):
-    def peak(copies):
-        path = pool(f"{text} {at}" for at in range(copies) for text in TEXTS)
+    def peak(rows):
+        path = pool(texts_and_labels(rows)[0])
         tracemalloc.start()
         chosen(path, count=5)
         most = tracemalloc.get_traced_memory()[1]
@@ -182,8 +189,8 @@ def test_memory_does_not_grow_with_the_pool(pool, chosen, monkeypatch):
         return most
 
     monkeypatch.setattr(projecting, "BATCH_DOCUMENTS", 200)
-    peak(20)
-    assert peak(100) < peak(20) + 2_000_000
+    peak(8000)
+    assert peak(30_000) < peak(8000) + 2_000_000
 
 
 TASKS = {

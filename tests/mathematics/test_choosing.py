@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from dask_sk.evaluation.choosing import cover, doubts
+from dask_sk.evaluation.choosing import cover, crowds, doubts
 
 
 def plain_cover(likeness, weights, count):
@@ -35,6 +35,12 @@ def test_the_lazy_cover_is_the_greedy_one(seed):
 
 def test_documents_with_nothing_to_add_are_still_chosen_once_each():
     assert cover(np.zeros((3, 3)), np.ones(3), 3)[0].tolist() == [0, 1, 2]
+
+
+def test_a_crowd_is_led_by_the_first_of_it_that_was_chosen():
+    kinds = np.repeat([0, 1, 2, 3], [30, 19, 20, 40])
+    likeness = np.where(kinds[:, None] == kinds, 0.9, 0.1)
+    assert crowds(likeness, np.array([7, 50, 3, 31])) == {7: 30, 50: 20}
 
 
 def test_doubt_falls_with_the_share_of_the_pool_that_is_no_surer():
