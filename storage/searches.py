@@ -26,7 +26,7 @@ class StoredBlock(NamedTuple):
         return f"{self.folder}/blocks/{self.position}/{name}"
 
     def open(self) -> Block:
-        return Block(self.position, lambda name: self.store.read(self.key(name)))
+        return Block(lambda name: self.store.read(self.key(name)))
 
 
 class StoredPairs(NamedTuple):

@@ -32,7 +32,6 @@ class Pairs(NamedTuple):
 class Block:
     """``read`` gives its arrays by name: ``text``, ``table``, and what its method prepared."""
 
-    position: int
     read: Callable[[str], ndarray]
 
     @cached_property
@@ -64,19 +63,18 @@ class Meeting(NamedTuple):
     squares: ndarray
 
     @classmethod
-    def of(cls, probing: Block, indexed: Block, ratio: float, is_ordered: bool) -> "Meeting":
-        """Of two texts that match, the smaller square is at least ``ratio`` times the larger.
+    def of(cls, ours: ndarray, theirs: ndarray, ratio: float, lead: int | None) -> "Meeting":
+        """From the probing and the indexed block's squares, the smaller of which, in any match, is
+        at least ``ratio`` times the larger.
 
-        If it ``is_ordered``, a text meets only those before it: by square, block and place.
+        With a ``lead``, the probing block's position less the other's, a text meets only those
+        before it: by square, then by block, and then by place.
         """
-        ours, theirs = probing.squares, indexed.squares
         lows, shift = theirs.searchsorted(ratio * ours), len(theirs)
-        if not is_ordered:
+        if lead is None:
             highs = (ratio * theirs).searchsorted(ours, "right")
-        elif probing.position == indexed.position:
-            highs, shift = np.arange(len(ours)), 0
-        elif probing.position > indexed.position:
-            highs = theirs.searchsorted(ours, "right")
+        elif lead:
+            highs = theirs.searchsorted(ours, "right" if lead > 0 else "left")
         else:
-            highs = theirs.searchsorted(ours, "left")
+            highs, shift = np.arange(len(ours)), 0
         return cls(lows, highs, shift, np.append(theirs[:shift], ours).astype(float))

@@ -23,7 +23,7 @@ from dask_sk.search.vectors import Vectors, is_binary
 
 TILE_SIZE = 2048
 # Prefixes are cut for this share of the threshold. Longer ones leave far fewer pairs to verify.
-_REST = 0.95
+_REST = 0.98
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class ByPrefixes(ByPostings):
     Half a key is enough, since a collision only raises a bound.
     """
 
-    name, most_features, needs_order, key_type = "prefixes", 48_000_000, True, np.uint32
+    name, most_features, needs_order, key_type = "prefixes", 96_000_000, True, np.uint32
 
     @property
     def bound(self) -> Bound:

@@ -1,4 +1,4 @@
-"""An inverted index of a block's prefixes, and the products of other prefixes with it.
+"""An inverted index of a block's prefixes.
 
 A posting is a key whose low bits, which its bucket implies, are replaced by a document's number.
 """
@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray, uint64
 
-from dask_sk.compute.jit import compiled, inlined
+from dask_sk.compute.jit import compiled
 from dask_sk.compute.lanes import prefetch
 from dask_sk.search.prefixes import Prefixes
 
 MOST_DOCUMENTS = 1 << 16
-_DOCUMENT, _AHEAD = uint64(MOST_DOCUMENTS - 1), 16
+DOCUMENT, AHEAD = uint64(MOST_DOCUMENTS - 1), 24
 
 
 class Postings(NamedTuple):
@@ -33,53 +33,23 @@ class Postings(NamedTuple):
         return postings
 
 
-@inlined
-def _bucket(edges: ndarray, keys: ndarray, at: int) -> uint64:
-    """The bucket of a key. Places past either end serve prefetching, and may give any."""
-    return uint64(keys[min(uint64(at), uint64(len(keys) - 1))]) & uint64(len(edges) - 2)
-
-
 @compiled
 def _fill(prefixes: Prefixes, postings: Postings) -> None:
     (starts, middles, keys, values), (edges, entries, weights) = prefixes, postings
+    mask, limit = uint64(len(edges) - 2), len(keys) - 1
     for document in range(len(middles)):
         for i in range(starts[document], middles[document]):
-            prefetch(edges, _bucket(edges, keys, i + 2 * _AHEAD))
-            edges[_bucket(edges, keys, i)] += 1
+            prefetch(edges, keys[uint64(min(i + 2 * AHEAD, limit))] & mask)
+            edges[keys[uint64(i)] & mask] += 1
     for bucket in range(1, len(edges)):
         edges[bucket] += edges[bucket - 1]
     # Filling each bucket from its end leaves its edge at its start.
     for document in range(len(middles) - 1, -1, -1):
         for i in range(starts[document], middles[document]):
-            prefetch(edges, _bucket(edges, keys, i + 2 * _AHEAD))
-            prefetch(entries, edges[_bucket(edges, keys, i + _AHEAD)])
-            bucket = _bucket(edges, keys, i)
+            prefetch(edges, keys[uint64(min(i + 2 * AHEAD, limit))] & mask)
+            prefetch(entries, edges[keys[uint64(min(i + AHEAD, limit))] & mask])
+            bucket = keys[uint64(i)] & mask
             edges[bucket] -= 1
-            entries[edges[bucket]] = keys[uint64(i)] & ~_DOCUMENT | uint64(document)
+            entries[edges[bucket]] = keys[uint64(i)] & ~DOCUMENT | uint64(document)
             if len(weights):
                 weights[edges[bucket]] = values[uint64(i)]
-
-
-@inlined
-def add_products(
-    prefixes: Prefixes, document: int, postings: Postings, stop: int, sums: ndarray, met: ndarray
-) -> tuple[np.int64, np.int64]:
-    """Add a prefix's products with the indexed documents before ``stop`` to their ``sums``.
-
-    It lists in ``met`` those whose sum was 0, and gives their number and that of the postings.
-    The postings of other keys in a bucket go to a spare sum, at `MOST_DOCUMENTS`.
-    """
-    (starts, _, keys, values), (edges, entries, weights) = prefixes, postings
-    count = visited = uint64(0)
-    for i in range(starts[document], starts[document + 1]):
-        prefetch(edges, _bucket(edges, keys, i + 2 * _AHEAD))
-        prefetch(entries, edges[_bucket(edges, keys, i + _AHEAD)])
-        bucket, key = _bucket(edges, keys, i), keys[uint64(i)] & ~_DOCUMENT
-        for at in range(uint64(edges[bucket]), uint64(edges[bucket + uint64(1)])):
-            if entries[at] & _DOCUMENT >= uint64(stop):
-                break
-            met[count] = other = min(entries[at] ^ key, uint64(MOST_DOCUMENTS))
-            count += uint64(sums[other] == 0)
-            visited += uint64(1)
-            sums[other] += np.int64(values[uint64(i)]) * weights[at] if len(values) else 1
-    return np.int64(count), np.int64(visited)

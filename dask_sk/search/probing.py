@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy import ndarray
+from numpy import ndarray, uint64
 
-from dask_sk.compute.jit import compiled
+from dask_sk.compute.jit import compiled, inlined
+from dask_sk.compute.lanes import prefetch
 from dask_sk.features.ngrams import table_size
 from dask_sk.search.blocks import SLACK, Meeting, Pairs
-from dask_sk.search.postings import MOST_DOCUMENTS, Postings, add_products
+from dask_sk.search.postings import AHEAD, DOCUMENT, MOST_DOCUMENTS, Postings
 from dask_sk.search.prefixes import Prefixes
 from dask_sk.search.vectors import Vectors, enter, product
 
@@ -53,34 +54,66 @@ class Probe(NamedTuple):
 
 @compiled
 def _probe(probe: Probe, floors: ndarray, first: int, found: Pairs) -> tuple[int, int, int]:
+    """Give the next text to probe with, the pairs that were found, and the postings."""
     prefixes, postings, (lows, highs, shift, squares), (rest, is_binary) = probe
-    sums, met = np.zeros(MOST_DOCUMENTS + 1, np.int64), np.empty(MOST_DOCUMENTS + 2, np.uint32)
-    (rows, others, values), count, visited = found, 0, 0
-    # The spare sum is never 0, and so never listed.
-    sums[MOST_DOCUMENTS] = 1
+    sums, listed = np.zeros(MOST_DOCUMENTS + 1, np.int64), np.empty(MOST_DOCUMENTS + 1, np.uint32)
+    (rows, others, values), lowest = found, floors[: shift or len(floors)].min()
+    count = visited = base = 0
     for x in range(first, len(lows)):
         if count >= _ENOUGH:
             return x, count, visited
-        if lows[x] >= highs[x]:
+        square, floor, low, high = squares[x + shift], floors[x + shift], lows[x], highs[x]
+        if low >= high:
             continue
-        listed, visits = add_products(prefixes, x, postings, highs[x], sums, met)
-        square, floor, low, visited = (
-            squares[x + shift],
-            floors[x + shift],
-            lows[x],
-            visited + visits,
-        )
-        for i in range(listed):
-            y = met[i]
-            total, sums[y] = sums[y], 0
-            # For sets, the rest is what one of them has past the prefix that ends first.
-            most = total + is_binary * max(rest * squares[y], rest * rest * square)
+        least = (min(floor, lowest) - rest) * np.sqrt(square * squares[low]) * (1 - SLACK)
+        wanted = base + max(int(least), 1)
+        met, top, visits = _add(prefixes, x, postings, high, base, wanted, sums, listed)
+        for y in listed[:met]:
+            if not low <= y < high:
+                continue
+            # Two sets can share no more than is left of the one whose prefix ends first.
+            most = sums[y] - base + is_binary * max(rest * squares[y], rest * rest * square)
             need = min(floor, floors[y]) - (not is_binary) * rest
-            if (y >= low) & (most * most >= need * need * square * squares[y] * (1 - SLACK)):
+            if most * most >= need * need * square * squares[y] * (1 - SLACK):
                 rows[count], others[count] = x + shift, y
-                values[count] = total / np.sqrt(square * squares[y])
+                values[count] = (sums[y] - base) / np.sqrt(square * squares[y])
                 count += 1
+        base, visited = top, visited + visits
     return len(lows), count, visited
+
+
+@inlined
+def _add(
+    prefixes: Prefixes,
+    document: int,
+    postings: Postings,
+    stop: int,
+    base: int,
+    wanted: int,
+    sums: ndarray,
+    listed: ndarray,
+) -> tuple[int, int, int]:
+    """Add up a prefix's products with the indexed texts before ``stop``, which takes all others.
+
+    Sums start from ``base``, which is above every earlier one, so none has to be cleared. It lists
+    those that reach ``wanted``, and gives their number, the next base, and the postings.
+    """
+    (starts, _, keys, values), (edges, entries, weights) = prefixes, postings
+    mask, last, count, top, visited = uint64(len(edges) - 2), len(keys) - 1, 0, base, 0
+    for i in range(starts[document], starts[document + 1]):
+        prefetch(edges, keys[uint64(min(i + 2 * AHEAD, last))] & mask)
+        later = keys[uint64(min(i + AHEAD, last))] & mask
+        prefetch(entries, edges[later])
+        prefetch(entries, edges[later + uint64(1)])
+        bucket, key = keys[uint64(i)] & mask, keys[uint64(i)] & ~DOCUMENT
+        for at in range(uint64(edges[bucket]), uint64(edges[bucket + uint64(1)])):
+            other = min(entries[at] ^ key, uint64(stop))
+            added = np.int64(values[uint64(i)]) * weights[at] if len(values) else 1
+            sums[other] = total = max(sums[other], base) + added
+            top, visited = max(top, total), visited + (other != uint64(stop))
+            if uint64(total - wanted) < uint64(added):
+                listed[uint64(count)], count = other, count + 1
+    return count, top, visited
 
 
 @compiled

@@ -100,7 +100,8 @@ def _join(
         return False
     probing = ours.open()
     indexed = probing if ours == theirs else theirs.open()
-    meeting = Meeting.of(probing, indexed, method.ratio, is_ordered)
+    lead = ours.position - theirs.position if is_ordered else None
+    meeting = Meeting.of(probing.squares, indexed.squares, method.ratio, lead)
     numbers, _, folds = np.hstack([indexed.table[:, : meeting.shift], probing.table])
     keeper = make_keeper(numbers, floors.copy())
 

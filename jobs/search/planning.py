@@ -18,12 +18,12 @@ from dask_sk.jobs.search.layout import Layout
 from dask_sk.jobs.search.room import HUNDREDTHS, from_each_hundredth
 from dask_sk.jobs.search.texts import Texts
 from dask_sk.messages import show_bytes, show_seconds
-from dask_sk.search.blocks import Meeting
+from dask_sk.search.blocks import Meeting, Pairs
 from dask_sk.search.methods import TILE_SIZE, ByPostings, ByPrefixes, ByTiles
 from dask_sk.search.postings import Postings
 from dask_sk.search.prefixes import UNRANKED, cut_prefixes, rank_features
-from dask_sk.search.probing import Bound, Probe
-from dask_sk.search.vectors import Vectors, is_binary
+from dask_sk.search.probing import Probe
+from dask_sk.search.vectors import Vectors
 from dask_sk.storage.searches import bytes_of_searches
 
 METHODS = (ByPrefixes, ByPostings, ByTiles)
@@ -142,23 +142,22 @@ class Planner:
 
     @cached_property
     def _whole_trial(self) -> Trial:
-        return self._trial(Bound(0.0, is_binary(self.features)), UNRANKED)
+        return self._trial(ByPostings(self.features, self.threshold), UNRANKED)
 
-    def _trial(self, bound: Bound, ranks: ndarray) -> Trial:
-        ours, theirs = self._tried[0], self._tried[-1]
-        how = ranks, bound.shares, np.uint32, not bound.is_binary
+    def _trial(self, method: ByPostings, ranks: ndarray) -> Trial:
+        ours, theirs, bound = self._tried[0], self._tried[-1], method.bound
         vectors = (Vectors.of(decode(self.texts.read(each)), self.features) for each in self._tried)
-        cut = [cut_prefixes(each, *how) for each in vectors]
-        shift = 0 if self.texts.is_square else len(theirs)
-        highs = np.full(len(ours), shift) if shift else np.arange(len(ours))
-        squares = np.append(self.squares[theirs[:shift]], self.squares[ours]).astype(float)
-        probe = Probe(
-            cut[0], Postings.of(cut[-1]), Meeting(0 * highs, highs, shift, squares), bound
+        cut = [
+            cut_prefixes(v, ranks, bound.shares, np.uint32, not bound.is_binary) for v in vectors
+        ]
+        squares = self.squares[ours], self.squares[theirs]
+        meeting = Meeting.of(*squares, method.ratio, 0 if self.texts.is_square else None)
+        floors = np.full(len(meeting.squares), self.threshold or 1.0)
+        found, visited = zip(
+            *Probe(cut[0], Postings.of(cut[-1]), meeting, bound).runs(floors), strict=True
         )
-        runs = list(probe.runs(np.full(len(squares), self.threshold or 1.0)))
-        pairs, features = self._pairs(self._tried), self._features(ours)
-        found = np.concatenate([each.values for each, _ in runs])
-        return Trial(len(cut[0].keys) / features, sum(n for _, n in runs) / pairs, found, pairs)
+        pairs, probed = self._pairs(self._tried), len(cut[0].keys) / self._features(ours)
+        return Trial(probed, sum(visited) / pairs, Pairs.joined(found).values, pairs)
 
     def _features(self, numbers: ndarray) -> int:
         return int(self.texts.lengths[numbers].sum(dtype=int)) * len(self.features.ns)
@@ -178,7 +177,7 @@ class Planner:
             spent = each.sum() + met.sum() * (_PAIR + _SHARED * self._whole_trial.visited)
             return Cost(1e-9 * spent, int(disk))
         is_cut = isinstance(method, ByPrefixes)
-        trial = self._trial(method.bound, self.ranks) if is_cut else self._whole_trial
+        trial = self._trial(method, self.ranks) if is_cut else self._whole_trial
         spent = (
             _PREPARED * features.sum() * (1 + trial.probed) + _VISITED * trial.visited * met.sum()
         )
