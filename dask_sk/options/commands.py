@@ -175,7 +175,7 @@ class EvaluateCommand(_LearningCommand):
     )
     min_probability: float | None = option(
         None,
-        "Give the share of rows answered at this probability, and their score.",
+        "Give the share of rows answered at this probability, and their accuracy.",
         "NUMBER",
         _share,
     )

@@ -49,7 +49,7 @@ def _repeated(help: str, metavar: str, check: checks.Check) -> Any:
 
 
 def _preset_switch(help: str) -> Any:
-    return switch(False, f"{help} On by default, and off for the paper.", is_open=True)
+    return switch(False, f"{help} On by default in training, but not for the paper.", is_open=True)
 
 
 def _each(named: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -3,18 +3,16 @@
 from collections.abc import Collection
 from contextlib import ExitStack
 from itertools import compress
-from os import fspath
 
 from dask_sk.errors import InputError
 from dask_sk.inference import ModelHeader, Projected
 from dask_sk.messages import listed, quoted
 from dask_sk.options.commands import PredictCommand
 from dask_sk.options.paths import Place
-from dask_sk.readers.arrow import partition_of
 from dask_sk.readers.batches import Batch
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.keeping import Keeper
-from dask_sk.reports.output_formats import OutputFormat
+from dask_sk.reports.output_formats import OutputFormat, implied_columns
 from dask_sk.reports.predictions import Predictions
 from dask_sk.reports.writers import Write, open_rows
 
@@ -30,8 +28,7 @@ class AnswerFile(ExitStack):
         super().__init__()
         self._predictions = Predictions(header, options, joins_labels=bool(how.delimiter))
         self._output, self._how, self.tally = output, how, self._predictions.tally
-        # Whoever reads a Parquet file takes these for columns of it.
-        self._folders = partition_of(fspath(output or "")) if how.name == "parquet" else {}
+        self._folders = implied_columns(output, how)
         self._id = name_key(options.reading.id_column or "id")
         self.keeper = Keeper(options.keep_columns or (), self._folders)
         self._write: Write | None = None

@@ -12,7 +12,7 @@ from numpy import ndarray
 from dask_sk.errors import PlanError
 from dask_sk.features.ngrams import counts_ngrams
 from dask_sk.inference import FeatureMap
-from dask_sk.inference.text import bounds, decode
+from dask_sk.inference.text import PARTITION_CHARACTERS, bounds, decode
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.search.layout import Layout
 from dask_sk.jobs.search.room import HUNDREDTHS, from_each_hundredth
@@ -32,9 +32,9 @@ _RANKED_SHARE, _RANKED_CHARACTERS = 1 / 8, (500_000, 16_000_000)
 _TRIED_DOCUMENTS, _TRIED_CHARACTERS = 2000, 300_000
 _TASK_BYTES = 800_000_000  # with blocks of the usual size
 # Nanoseconds on one core: for a feature to be prepared, looked up and verified, and for a posting.
-_PREPARED, _LOOKED_UP, _VERIFIED, _VISITED = 15, 10, 8, 2.5
+_PREPARED, _LOOKED_UP, _VERIFIED, _VISITED = 15, 25, 8, 8
 # And in tiles: for a feature to be indexed, for each tile that it is in, a pair, and a shared one.
-_INDEXED, _JOINED, _PAIR, _SHARED = 25, 2, 5, 0.05
+_INDEXED, _JOINED, _PAIR, _SHARED = 20, 2, 8, 0.05
 
 
 class Trial(NamedTuple):
@@ -169,7 +169,9 @@ class Planner:
         met = counts[probing] * counts[indexed] / (1 + (probing == indexed))
         disk = features.sum() / len(self.features.ns) + 24 * counts.sum()
         if not isinstance(method, ByPostings):
-            tiles = np.maximum(counts / TILE_SIZE, features / len(self.features.ns) / (1 << 22))
+            tiles = np.maximum(
+                counts / TILE_SIZE, features / len(self.features.ns) / PARTITION_CHARACTERS
+            )
             each = (
                 _INDEXED * features[indexed]
                 + (_INDEXED + _JOINED * tiles[indexed]) * features[probing]

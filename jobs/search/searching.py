@@ -127,6 +127,9 @@ class Search:
 
     @cached_property
     def _squares(self) -> ndarray:
+        if len(self._texts) == 1:
+            # A lone text is compared with nothing, so no loop need be loaded for it.
+            return np.zeros(1, int)
         store, key = self.session.store, self.session.scratch.reserve(SEARCHES, self._problem)
         if not store.has(key):
             store.write(key, self._texts.measure(self.session, self.features))

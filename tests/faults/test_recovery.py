@@ -130,6 +130,24 @@ def test_a_job_on_rows_ends_in_the_same_model(cli, rig, pair, stage, victim):
     assert job.contents() == expected
 
 
+@pytest.mark.parametrize("victim", ["worker", "client"])
+def test_a_search_ends_in_the_same_pairs(cli, rig, tmp_path, victim):
+    # A high --top makes blocks small, so that these few texts have several.
+    corpus = write_csv(tmp_path / "corpus.csv", make_reviews(6500))
+    words = ["similar", corpus, "--top", 1000, "--threshold", 0.4, "--json", "--output"]
+    undisturbed = cli(*words, tmp_path / "twin.csv").json
+    words += [tmp_path / "pairs.csv", "--store", tmp_path / "store"]
+    rig.ready()
+    rig.arm(r"/pairs/.*/runs/zarr", 3, victim)
+    client = rig.client(*words, *rig.address)
+    client.join(200)
+    rig.disarm()
+    assert client.exitcode == (-9 if victim == "client" else 0), client.log.read_text()
+    if victim == "client":
+        assert 3 <= cli(*words).json["tasks_reused"] <= undisturbed["tasks_computed"]
+    assert (tmp_path / "pairs.csv").read_bytes() == (tmp_path / "twin.csv").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("stage", "number", "status"),
     [
