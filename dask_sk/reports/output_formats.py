@@ -32,13 +32,13 @@ class OutputFormat(NamedTuple):
         return 2 if self.compression or self.name == "parquet" else 1
 
 
-def named_format(output: Place | None, asked: str | None) -> OutputFormat:
+def named_format(output: Place | None, asked: str | None, flag: str = "--output") -> OutputFormat:
     """The format that was ``asked`` for, or else that of the suffix, or else CSV."""
     _, suffix, packing = _parts(fspath(output or "").lower())
     name = asked or SUFFIX_FORMATS.get(suffix, "csv")
     if name not in OUTPUT_FORMATS or suffix in _UNWRITTEN or (name == "parquet" and packing):
         raise InputError(
-            f"--output is {output}, which cannot be written. End it in .parquet, or "
+            f"{flag} is {output}, which cannot be written. End it in .parquet, or "
             "in .csv, .tsv or .jsonl, which .gz, .bz2, .xz or .zst may follow."
         )
     return OutputFormat(name, _PACKINGS.get(packing), _DELIMITERS.get(name, ""))

@@ -31,7 +31,7 @@ def check_worksheet(
 ) -> None:
     """As `check_output`, and refuse to replace any file but a worksheet that is still blank."""
     check_output(output, inputs, *folders, flag=flag)
-    named_format(output, None)
+    named_format(output, None, flag)
     if output is not None and not is_standard_output(output) and _may_hold_labels(output):
         raise InputError(
             f"{flag} would replace {without_secrets(output)}, which may hold labels that someone "
