@@ -14,14 +14,21 @@ from dask_sk.storage.shards import StoredForests, StoredLists
 from dask_sk.storage.store import WORK, Partition, Partitions, Store, StoredKernel
 from dask_sk.storage.tiles import StoredCounts, StoredTiles
 from dask_sk.storage.tries import StoredTries
+from dask_sk.storage.words import StoredWords
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
-_KINDS: list[type[StoredKernel]] = [StoredCounts, StoredTiles, StoredLists, StoredTries]
+_KINDS: list[type[StoredKernel]] = [
+    StoredCounts,
+    StoredTiles,
+    StoredLists,
+    StoredTries,
+    StoredWords,
+]
 STORED_FORMS = {kind.form: kind for kind in _KINDS}
 _FORMAT = "dask-sk store"
 _SECTIONS = {"partitions", "labels", "index", "counts", "kernels", "parses", WORK}
-_SECTIONS |= {"shards", "trees", "forests", "tries", "embeddings"}
+_SECTIONS |= {"shards", "trees", "forests", "tries", "words", "embeddings"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,8 @@ class Manifest:
         against = tuple(Partition(**each) for each in document["against"])
         kernels = []
         for each in document["requests"]:
-            kind = StoredForests if each.get("segment_bits") else STORED_FORMS[each["form"]]
+            kind = STORED_FORMS[each["form"]]
+            kind = StoredForests if kind is StoredLists and each.get("segment_bits") else kind
             sides = rows[: each["partitions"]], against
             sizes = each["shard_bits"], each.get("segment_bits", 0)
             kernels.append(kind(FeatureMap.from_plain(document | each), *sides, *sizes))

@@ -1,13 +1,13 @@
 """The tile form's part of a store: an index for each partition, counts, and kernel tiles."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dask_sk.index.postings import Index
 from dask_sk.index.tiles import reduce_counts
 from dask_sk.inference import FeatureMap
+from dask_sk.options.registry import FAMILIES
 from dask_sk.storage.store import Partition, Partitions, Store, StoredKernel
 
 
@@ -17,7 +17,8 @@ class Tile(NamedTuple):
 
 
 def index_keys(features: FeatureMap, n: int, partition: Partition) -> list[str]:
-    return [f"index/{features.key(n)}/{partition.name}/{field}" for field in Index._fields]
+    fields = FAMILIES[features.family]["index"]._fields
+    return [f"index/{features.key(n)}/{partition.name}/{field}" for field in fields]
 
 
 def counts_key(features: FeatureMap, n: int, tile: Tile) -> str:
@@ -34,8 +35,9 @@ class TileSet(NamedTuple):
     store: Store
     features: FeatureMap
 
-    def index_of(self, n: int, partition: Partition) -> Index:
-        return Index(*map(self.store.read, index_keys(self.features, n, partition)))
+    def index_of(self, n: int, partition: Partition) -> Any:
+        kind = FAMILIES[self.features.family]["index"]
+        return kind(*map(self.store.read, index_keys(self.features, n, partition)))
 
     def counts(self, tile: Tile) -> Iterator[np.ndarray]:
         return (self.store.read(counts_key(self.features, n, tile)) for n in self.features.ns)
@@ -43,7 +45,8 @@ class TileSet(NamedTuple):
     def diagonal(self, partition: Partition) -> np.ndarray:
         """Each document's kernel with itself, summed over n."""
         keys = (index_keys(self.features, n, partition)[-1] for n in self.features.ns)
-        return np.sum(list(map(self.store.read, keys)), axis=0)[1]
+        # An index ends with its diagonal, or with an array whose last row that is.
+        return np.atleast_2d(np.sum(list(map(self.store.read, keys)), axis=0))[-1]
 
     def reduce(self, tile: Tile) -> np.ndarray:
         """A normalised float32 tile, computed from the stored counts."""
@@ -97,7 +100,7 @@ def tiled(kernels: Iterable[StoredKernel]) -> list[StoredCounts]:
     return [each for each in kernels if isinstance(each, StoredCounts)]
 
 
-def counted_ns(kernels: Iterable[StoredKernel], kernel: str) -> set[int]:
-    """Each n for which a kernel's count tiles were asked."""
-    ours = (each.features for each in tiled(kernels) if each.features.kernel == kernel)
+def counted_ns(kernels: Iterable[StoredKernel], name: str) -> set[int]:
+    """Each n for which count tiles were asked of the kernel with this `name`."""
+    ours = (each.features for each in tiled(kernels) if each.features.name == name)
     return {n for features in ours for n in features.ns}

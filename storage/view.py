@@ -12,7 +12,7 @@ from dask_sk.errors import InputError
 from dask_sk.inference import FeatureMap, Ngrams, each_n, show_ngrams
 from dask_sk.storage.manifest import Manifest, read_manifest
 from dask_sk.storage.store import Partitions, Store
-from dask_sk.storage.tiles import Tile, TileSet, counted_ns, tiled
+from dask_sk.storage.tiles import StoredCounts, Tile, TileSet, counted_ns, tiled
 
 _BAND_BYTES = 256 << 20
 
@@ -34,14 +34,15 @@ class KernelView:
         stored = tiled(manifest.kernels)
         longest = max(stored, key=lambda each: len(each.rows), default=None)
         kernel = kernel or (longest.features.kernel if longest else "presence")
+        name = _only_name(store, stored, kernel, ngrams)
         for count in sorted({len(each.rows) for each in stored}, reverse=True):
             covering = tuple(each for each in stored if len(each.rows) >= count)
-            if ns := counted_ns(covering, kernel):
+            if ns := counted_ns(covering, name):
                 ngrams = ngrams or (min(ns), max(ns))
                 if set(each_n(ngrams)) <= ns:
                     rows = manifest.partitions[:count]
                     seen = replace(manifest, partitions=rows, kernels=covering)
-                    features = next(k.features for k in covering if k.features.kernel == kernel)
+                    features = next(k.features for k in covering if k.features.name == name)
                     return cls(store, seen, features.over(ngrams), normalize)
         held = ", ".join(dict.fromkeys(each.features.key().replace("/", " ") for each in stored))
         wanted = f"{kernel} {show_ngrams(ngrams)}" if ngrams else kernel
@@ -56,7 +57,7 @@ class KernelView:
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype(np.float32 if self.normalize else np.int64)
+        return np.dtype(np.float32 if self.normalize else self.features.count_type)
 
     def block(self, row: int, column: int) -> np.ndarray:
         """The entries of one pair of partitions, on either side of the diagonal."""
@@ -66,7 +67,7 @@ class KernelView:
         tiles = TileSet(self.store, self.features)
         if self.normalize:
             return tiles.reader(self.manifest.kernels)(tile)
-        return reduce(np.add, (each.astype(np.int64) for each in tiles.counts(tile)))
+        return reduce(np.add, (each.astype(self.dtype) for each in tiles.counts(tile)))
 
     def region(self, rows: range, columns: range) -> np.ndarray:
         """Any rectangle of the matrix, with zeros past its edges."""
@@ -83,6 +84,18 @@ class KernelView:
             for start in range(0, rows.documents, height):
                 lines = range(rows.first, rows.span.stop)[start : start + height]
                 yield from self.region(lines, range(self.shape[1]))
+
+
+def _only_name(store: Store, stored: list[StoredCounts], kernel: str, ngrams: Ngrams | None) -> str:
+    """A kernel's name with its parameters, of which the store must not have several sets."""
+    maps = [each.features for each in stored if each.features.kernel == kernel]
+    names = {each.name for each in maps if not ngrams or ngrams[0] in each.ns}
+    if len(names) > 1:
+        raise InputError(
+            f"{store} has tiles for {', '.join(sorted(names))}. Choose among word lengths with "
+            "--ngrams, and give other settings a store each."
+        )
+    return names.pop() if names else kernel
 
 
 def _overlaps(partitions: Partitions, wanted: range) -> Iterator[tuple[int, slice, slice]]:

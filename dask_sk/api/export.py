@@ -58,7 +58,7 @@ def export(session: Session, options: ExportCommand, store: Place) -> ExportResu
         elif format == "libsvm":
             _write_libsvm(file, view, rows, labels)
         else:
-            line = b" ".join([b"%d"] * view.shape[1]) + b"\n"
+            line = b" ".join([_spelling(view)] * view.shape[1]) + b"\n"
             file.writelines(line % tuple(row.tolist()) for row in rows)
     return result
 
@@ -80,9 +80,13 @@ def _rows(view: KernelView, progress: Progress) -> Iterator[np.ndarray]:
         progress.advance()
 
 
+def _spelling(view: KernelView) -> bytes:
+    """With enough digits to give a value back exactly."""
+    return {"float32": b"%.9g", "float64": b"%.17g"}.get(view.dtype.name, b"%d")
+
+
 def _write_libsvm(file: IO[bytes], view: KernelView, rows: Iterator, labels: list[int]) -> None:
-    # Nine digits give a float32 back exactly.
-    value = b"%.9g" if view.normalize else b"%d"
+    value = _spelling(view)
     entries = (b"%d:%s" % (column, value) for column in range(1, view.shape[1] + 1))
     line = b" ".join(chain([b"%d 0:%d"], entries)) + b"\n"
     for serial, (label, row) in enumerate(zip(labels, rows, strict=True), 1):

@@ -74,6 +74,10 @@ def train(
     pad: bool | None = None,
     fold: bool | None = None,
     fold_version: int | None = None,
+    word_length: int | None = None,
+    informative: int | None = None,
+    mismatches: int | None = None,
+    single_strand: bool | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     learner: str | None = None,
@@ -183,6 +187,10 @@ def evaluate(
     pad: bool | None = None,
     fold: bool | None = None,
     fold_version: int | None = None,
+    word_length: int | None = None,
+    informative: int | None = None,
+    mismatches: int | None = None,
+    single_strand: bool | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     learner: str | None = None,
@@ -351,6 +359,10 @@ def study(
     pad: bool | None = None,
     fold: bool | None = None,
     fold_version: int | None = None,
+    word_length: int | None = None,
+    informative: int | None = None,
+    mismatches: int | None = None,
+    single_strand: bool | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     alpha: float | Auto | None = None,
@@ -440,6 +452,10 @@ def kernel(
     pad: bool | None = None,
     fold: bool | None = None,
     fold_version: int | None = None,
+    word_length: int | None = None,
+    informative: int | None = None,
+    mismatches: int | None = None,
+    single_strand: bool | None = None,
     tile_size: int | None = None,
     text_column: str | Sequence[str] | None = None,
     task: str = "classify",
@@ -508,6 +524,10 @@ def plan(
     pad: bool | None = None,
     fold: bool | None = None,
     fold_version: int | None = None,
+    word_length: int | None = None,
+    informative: int | None = None,
+    mismatches: int | None = None,
+    single_strand: bool | None = None,
     gram: str = "auto",
     tile_size: int | None = None,
     learner: str | None = None,
@@ -634,20 +654,26 @@ def string_kernel(
     Y: Texts | None = None,
     *,
     kernel: str = "presence",
-    ngram_range: NgramRange = DEFAULT_NGRAMS,
+    ngram_range: NgramRange | None = None,
     normalize: bool = True,
     lowercase: bool = True,
     pad: bool = False,
     fold: bool = False,
+    word_length: int | None = None,
+    informative: int | None = None,
+    mismatches: int | None = None,
+    single_strand: bool | None = None,
 ) -> np.ndarray:
-    """The (len(X), len(Y)) kernel in memory: float64 if normalised, and otherwise int64 counts.
+    """The (len(X), len(Y)) kernel in memory: float64 if normalised, and otherwise raw counts.
 
-    It needs no store and no cluster, and serves as ``SVC(kernel=string_kernel)``.
+    ``ngram_range`` is (5, 8) by default. It needs no store and no cluster, and serves as
+    ``SVC(kernel=string_kernel)``.
     """
     from dask_sk.jobs.forms.dense import dense_kernel
 
-    kernel, ngrams = checks.choice("kernel", kernel, KERNELS), checks.ngrams("", ngram_range)
-    features = KernelOptions.parse(locals()).feature_maps[0].over(ngrams)
+    kernel = checks.choice("kernel", kernel, KERNELS)
+    ngrams = None if ngram_range is None else checks.ngrams("", ngram_range)
+    features = KernelOptions.parse(locals()).feature_maps[0]
     given = {"X": X} if Y is None or Y is X else {"X": X, "Y": Y}
     sides = [list(map(features.preparation, checked_texts(given[name], name))) for name in given]
     return dense_kernel(features, sides, checks.true_or_false("normalize", normalize))

@@ -11,6 +11,7 @@ from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import counted
 from dask_sk.options.commands import KernelCommand
 from dask_sk.options.paths import Inputs
+from dask_sk.options.presets import with_kernel_of
 from dask_sk.options.registry import FORMS
 from dask_sk.results import KernelResult
 from dask_sk.storage.manifest import find_manifest
@@ -20,10 +21,11 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
     existing, wanted = find_manifest(session.store), replace(options.kernel, gram=options.gram)
     held = existing.kernels if existing and options.append else ()
     if stored := FORMS[options.gram].among(held):
-        first = stored[0].features
-        wanted = replace(wanted, kernels=(first.kernel,), ngrams=first.ngrams)
-    kernels, ngrams = options.kernels or wanted.kernels, options.ngrams or wanted.span
-    wanted, against = replace(wanted, kernels=kernels, ngrams=ngrams), options.against
+        wanted = with_kernel_of(wanted, stored[0].features)
+    if options.ngrams:
+        wanted = replace(wanted, ngrams=options.ngrams, given=wanted.given | {"ngrams"})
+    wanted = replace(wanted, kernels=options.kernels or wanted.kernels)
+    options, ngrams, against = replace(options, kernel=wanted), wanted.span, options.against
     rows = read_documents(session, options, inputs, "optional")
     columns = read_documents(session, options, against, "optional", whole=True) if against else None
     other = columns.corpus if columns else None

@@ -21,6 +21,10 @@ class TextParameters:
     pad: bool | None = None
     fold: bool | None = None
     fold_version: int | None = None
+    word_length: int | None = None
+    informative: int | None = None
+    mismatches: int | None = None
+    single_strand: bool | None = None
     gram: str = "auto"
     tile_size: int | None = None
     tolerance: float | None = None

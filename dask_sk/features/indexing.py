@@ -1,5 +1,7 @@
 """The inverted index: sorted feature keys, each with the documents that hold it."""
 
+from typing import Any
+
 import numpy as np
 from numpy import ndarray, uint64
 
@@ -12,9 +14,11 @@ from dask_sk.features.ngrams import (
     make_buffers,
     valuation,
 )
+from dask_sk.index.counting import TileCounter
 from dask_sk.index.postings import Index
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import CodePoints
+from dask_sk.options.registry import FAMILIES
 
 # Postings are grouped one bucket at a time, so that the hash table stays in the cache.
 _BUCKET_POSTINGS = 1 << 14
@@ -25,8 +29,21 @@ _Found = tuple[ndarray, ndarray, ndarray]
 _Buckets = tuple[ndarray, ndarray, ndarray, int]
 
 
-def build_index(part: CodePoints, features: FeatureMap, n: int) -> Index:
-    """Index some documents' features of length ``n``."""
+def build_index(part: CodePoints, features: FeatureMap, n: int) -> Any:
+    """Index some documents' features of length ``n``, as their family does. It has a `diagonal`."""
+    return FAMILIES[features.family]["indexer"](part, features, n)
+
+
+def tile_counter(columns: Any, features: FeatureMap) -> Any:
+    """What will `count` the tile between any index and this one."""
+    return FAMILIES[features.family]["counter"](columns, features)
+
+
+def ngram_counter(columns: Index, features: FeatureMap) -> TileCounter:
+    return TileCounter(columns)
+
+
+def index_ngrams(part: CodePoints, features: FeatureMap, n: int) -> Index:
     count = len(part.starts) - 1
     buckets, totals = _collect(part, features, n)
     grouped = np.empty(len(buckets[1]), np.uint16 if count <= 1 << 16 else np.uint32)

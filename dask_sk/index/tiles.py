@@ -17,7 +17,9 @@ def reduce_counts(
     counts: Iterable[ndarray], rows: ndarray, columns: ndarray, dtype: Any = np.float32
 ) -> ndarray:
     """Sum a tile's counts over n, then normalise by the summed diagonals of its two sides."""
-    total = np.zeros((len(rows), len(columns)), count_type(int(max(rows.max(), columns.max()))))
+    total = next(counts := iter(counts))
+    if total.dtype.kind != "f":
+        total = total.astype(count_type(int(max(rows.max(), columns.max()))), order="C")
     for tile in counts:
         np.add(total, tile, out=total, casting="unsafe")
     kernel = np.empty(total.shape, dtype)

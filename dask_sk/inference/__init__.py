@@ -6,6 +6,7 @@ copied into another package.
 
 from .feature_map import FeatureMap, Ngrams, each_n, show_ngrams
 from .files import read_model
+from .gapped import GappedMap
 from .header import EncoderName, ModelHeader
 from .model import Model, Projected
 from .rule import LabelRule, NumberRule, Rule
@@ -14,6 +15,7 @@ from .weights import WeightTable
 __all__ = [
     "EncoderName",
     "FeatureMap",
+    "GappedMap",
     "LabelRule",
     "Model",
     "ModelHeader",

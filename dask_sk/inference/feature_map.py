@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray, uint64
@@ -42,6 +42,9 @@ class FeatureMap:
     A field's default is what files that lack the field meant.
     """
 
+    family: ClassVar[str] = "ngrams"  # of its kernels. Each other one has a subclass
+    count_type: ClassVar[type] = np.int64  # of the kernel before it is normalised
+
     kernel: str = "presence"
     ngrams: Ngrams = (5, 8)
     weighting: str = "none"
@@ -55,19 +58,26 @@ class FeatureMap:
         preparation = plain.pop("preparation")
         return plain | preparation
 
-    @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "FeatureMap":
-        """Pick its fields out of a mapping that may hold others too."""
-        own = {each.name: plain[each.name] for each in fields(cls) if each.name in plain}
+    @staticmethod
+    def from_plain(plain: Mapping[str, Any]) -> "FeatureMap":
+        """Pick the fields of its kernel's kind out of a mapping that may hold others too."""
+        check_known("kernel", kernel := plain.get("kernel", FeatureMap.kernel), KERNELS)
+        kinds: list[type[FeatureMap]] = [FeatureMap, *FeatureMap.__subclasses__()]
+        kind = next(each for each in kinds if each.family == KERNELS[kernel].family)
+        own = {each.name: plain[each.name] for each in fields(kind) if each.name in plain}
         own |= {"ngrams": tuple(own["ngrams"]), "preparation": Preparation.from_plain(plain)}
-        features = cls(**own)
-        check_known("kernel", features.kernel, KERNELS)
+        features = kind(**own)
         check_known("weighting", features.weighting, WEIGHTINGS)
         return features
 
     @property
     def ns(self) -> range:
         return each_n(self.ngrams)
+
+    @property
+    def name(self) -> str:
+        """Its kernel's name, with any parameters but the range of n."""
+        return self.kernel
 
     @property
     def definition(self) -> Kernel:
@@ -90,7 +100,7 @@ class FeatureMap:
 
         The other part names the prepared texts, and so stands for the preparation.
         """
-        return f"{self.kernel}/{n or show_ngrams(self.ngrams)}"
+        return f"{self.name}/{n or show_ngrams(self.ngrams)}"
 
     def extract(self, codes: ndarray, n: int) -> Features:
         """A document's features of length ``n``."""
@@ -110,6 +120,10 @@ class FeatureMap:
             keys.sort()
             for piece in np.split(keys, keys.searchsorted(keys[size::size])):
                 yield self._counted([piece], range(n, n + 1))
+
+    def square(self, codes: ndarray, of_features: float) -> float:
+        """A document's kernel with itself, given the sum of its features' squares."""
+        return of_features
 
     def _counted(self, of_each_n: list[ndarray], ns: range) -> Features:
         """The features of the substrings that have these keys, for each n. It sorts them."""

@@ -60,12 +60,14 @@ class Kernel(NamedTuple):
     With ``by_minimum`` it adds the smaller of the two. That is an inner product too, of a feature
     for each substring and occurrence number. ``value`` maps an array of counts to whole numbers
     from 1 to the count. ``substrings(codes, n)`` gives an evenly spread key for each window of n
-    characters, or several rows of such keys.
+    characters, or several rows of such keys. A kernel of another ``family`` is defined by that
+    family's FeatureMap.
     """
 
     value: Callable[[ndarray], ndarray]
     by_minimum: bool = False
     substrings: Callable[[ndarray, int], ndarray] = ngram_keys
+    family: str = "ngrams"
 
     def keys(self, codes: ndarray, ns: range) -> list[ndarray]:
         """For each n, the keys of all its substrings."""
@@ -78,4 +80,6 @@ KERNELS = {
     "presence": Kernel(np.sign),
     "intersection": Kernel(lambda counts: counts, by_minimum=True),
     "spectrum": Kernel(lambda counts: counts),
+    "gapped": Kernel(lambda counts: counts, family="words"),
+    "gapped-counts": Kernel(lambda counts: counts, family="words"),
 }

@@ -150,4 +150,4 @@ class Model:
             sums += self.table.total(rows, seen, components)
             square += scaled.dot(scaled) + unseen * self.header.unseen_scale**2
             known, ngrams = known + int(np.count_nonzero(distinct)), ngrams + len(distinct)
-        return sums, square, (known, ngrams)
+        return sums, feature_map.square(codes, square), (known, ngrams)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .errors import InputError
 from .folding import FOLD_VERSION, folded
+from .nucleotides import as_nucleotides
 from .sealed import check_version
 
 MAX_DOCUMENT_LENGTH = 20_000_000
@@ -40,6 +41,7 @@ class Preparation:
     fold: bool = False
     pad: bool = False
     fold_version: int = 1
+    nucleotides: bool = False  # in place of all the others
 
     def __post_init__(self) -> None:
         if not self.fold:  # so that preparations which do the same are equal
@@ -52,6 +54,8 @@ class Preparation:
         With ``pad``, a document that is not empty then gets a space at each end.
         """
         text = _within_limit(text)
+        if self.nucleotides:
+            return as_nucleotides(text)
         if self.fold:
             text = _within_limit(folded(text, self.fold_version))
         else:

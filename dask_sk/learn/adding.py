@@ -15,6 +15,7 @@ from dask_sk.compute.jit import compiled, inlined
 from dask_sk.compute.lanes import LANES, in_every_lane, load, prefetch, store, zeros_like
 from dask_sk.features.ngrams import (
     Valuation,
+    counts_ngrams,
     distinct_ngrams,
     document_features,
     make_buffers,
@@ -23,6 +24,7 @@ from dask_sk.features.ngrams import (
 from dask_sk.inference import Model
 from dask_sk.inference.text import CodePoints
 from dask_sk.inference.weights import SparseRows
+from dask_sk.learn.model import LOOK_UP_BYTES
 
 # Documents are looked up together until they have this many keys, so that fetches overlap.
 _RUN = 4096
@@ -35,6 +37,11 @@ class _Totals(NamedTuple):
     unseen: ndarray  # the squares of the others, before their scale
     known: ndarray
     ngrams: ndarray
+
+
+def ngram_adder(model: Model) -> "Adder | None":
+    """It serves only the kernels that count n-grams, and no other substrings."""
+    return Adder(model, LOOK_UP_BYTES) if counts_ngrams(model.header.feature_map) else None
 
 
 class Adder:

@@ -2,16 +2,14 @@
 
 import sys
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from dask_sk.inference import Model
 from dask_sk.inference.text import CodePoints, unpack
 from dask_sk.learn.encoder import Encoder, load_encoder
-
-if TYPE_CHECKING:
-    from dask_sk.learn.adding import Adder
+from dask_sk.options.registry import FAMILIES
 
 # What the compiled look-up takes for each feature: 16 bytes, in a table that is 60% full.
 LOOK_UP_BYTES = 27
@@ -33,12 +31,9 @@ class CompiledModel(Model):
         return load_encoder(self.header.encoder) if self.header.encoder else None
 
     @cached_property
-    def adder(self) -> "Adder | None":
-        """The compiled look-up, which serves only the kernels that count n-grams."""
-        from dask_sk.features.ngrams import counts_ngrams
-        from dask_sk.learn.adding import Adder
-
-        return Adder(self, LOOK_UP_BYTES) if counts_ngrams(self.header.feature_map) else None
+    def adder(self) -> Any:
+        """The compiled `add_features` of its kernel's family, if there is one."""
+        return FAMILIES[self.header.feature_map.family]["adder"](self)
 
     def embed(self, lines: bytes) -> np.ndarray:
         assert self.encoder

@@ -16,6 +16,7 @@ from dask_sk.errors import InputError
 from dask_sk.inference import Ngrams
 from dask_sk.inference.kernels import KERNELS
 
+MAX_WORD_LENGTH = 12
 MAX_N = 64
 _MOST_SKIPPED_ROWS = 1_000_000
 
@@ -93,6 +94,15 @@ tolerance = number(lambda x: 1e-10 <= x < 1, "a number from 1e-10 to below 1, su
 similarity = number(lambda x: 0 < x <= 1, "a number above 0 and at most 1, such as 0.8")
 _weight = number(lambda x: 0 < x < math.inf, "a number above 0, such as 2")
 gain = number(lambda x: 0 <= x < math.inf, "a gain of 0 bits or more, such as 0.002")
+
+
+def word_length(name: str, value: Any) -> int:
+    if (length := whole_number(name, value, least=3)) > MAX_WORD_LENGTH:
+        raise InputError(
+            f"{name} is {length}, and the limit is {MAX_WORD_LENGTH}, since a model has a weight "
+            f"for every word, and there would be 4^{length} of them. Lower it."
+        )
+    return length
 
 
 def size(name: str, value: Any, least: str, usual: str) -> int:

@@ -276,7 +276,8 @@ class SimilarCommand(JobOptions):
     kernels: tuple[str, ...] = groups.kernel_names("presence", "The default is presence.")
     ngrams: Ngrams = option(groups.DEFAULT_NGRAMS, "The n-grams' lengths.", "RANGE", checks.ngrams)
     kernel: KernelOptions = group(
-        KernelOptions, without=["preset", "kernel", "ngrams", "gram", "tile_size", *groups.LEARNT]
+        KernelOptions,
+        without=["preset", "kernel", "ngrams", "gram", "tile_size", *groups.LEARNT, *groups.WORDS],
     )
     reading: ReadOptions = group(ReadOptions, without=[*_TASK, *_LABELS, _DOMAIN, _GROUP])
     groups: bool = switch(False, "Write each document's connected group, not the pairs.")
@@ -292,6 +293,10 @@ class SimilarCommand(JobOptions):
             raise InputError("--groups are of one corpus. Give OTHER as a second INPUT.")
         if len(self.kernels) > 1:
             raise InputError(f"A search has one kernel, and {len(self.kernels)} were given.")
+        if self.features.family != FeatureMap.family:
+            raise InputError(
+                f"A search needs a kernel of n-grams, not {self.kernels[0]}. Leave it out."
+            )
 
     @property
     def features(self) -> FeatureMap:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Literal
 
 from dask_sk.errors import InputError
-from dask_sk.inference import FeatureMap, Ngrams
+from dask_sk.inference import FeatureMap, GappedMap, Ngrams
 from dask_sk.inference.feature_map import WEIGHTINGS
 from dask_sk.inference.folding import FOLD_VERSION
 from dask_sk.inference.kernels import KERNELS
@@ -23,6 +23,7 @@ DEFAULT_NGRAMS, TUNED_NGRAMS = (5, 8), (1, 10)
 DEFAULT_ALPHA = 0.2
 DEFAULT, PAPER = PRESETS = ("default", "paper")
 LEARNT = ("weighting", "min_df", "min_weight")  # what a split decides, and no store holds
+WORDS = ("word_length", "informative", "mismatches", "single_strand")  # of the gapped kernels
 RULES = ("nearest", "cosine")
 MAX_SEED = 2**32 - 1
 MAX_WORDS = 4
@@ -195,6 +196,20 @@ class KernelOptions(Options):
     fold_version: int = whole(
         FOLD_VERSION, "With 1, fold as dask-sk 0.2.0 did.", most=FOLD_VERSION, is_open=True
     )
+    word_length: int = option(
+        11,
+        "A gapped kernel's word length, l. By default 11.",
+        "N",
+        checks.word_length,
+        int,
+        is_open=True,
+    )
+    informative: int = whole(7, "Its places that are not gaps, k. By default 7.", is_open=True)
+    mismatches: int = whole(
+        3, "The most in which two words differ, d. By default 3.", 0, is_open=True
+    )
+    single_strand: bool = switch(False, "Leave out the reverse complement.", is_open=True)
+    nucleotides: bool = False  # which the kernel or a store decides
     gram: str = one_of("auto", "How to hold the kernel", ("auto", *FORMS))
     tile_size: int | None = whole(
         None, "Documents on each side of a tile. The default depends on the memory.", most=8192
@@ -202,8 +217,35 @@ class KernelOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if len({KERNELS[name].family for name in self.kernels}) > 1:
+            raise InputError(
+                f"{' and '.join(self.kernels)} need a job each. Give one kind of kernel."
+            )
+        if self.family == GappedMap.family:
+            self._settle_words()
         if self.gram != "auto" and (incompatibility := FORMS[self.gram].incompatibility(self)):
             raise InputError(incompatibility)
+
+    def _settle_words(self) -> None:
+        """Give the options of texts the only values that suit words, whatever a preset has."""
+        length, plain = self.word_length, FeatureMap().to_plain()
+        for name in (
+            name for name in ("informative", "mismatches") if getattr(self, name) > length
+        ):
+            raise InputError(
+                f"--{name} is {getattr(self, name)}, and cannot be more than the --word-length of "
+                f"{length}. Lower it."
+            )
+        fixed = {name: plain[name] for name in (*LEARNT, "lowercase", "fold", "pad")}
+        for name, value in (fixed | {"ngrams": (length, length), "nucleotides": True}).items():
+            if name in self.given and getattr(self, name) != value:
+                remedy = "Give --word-length." if name == "ngrams" else "Leave it out."
+                raise InputError(f"{flag_of(name)} has no use with {self.kernels[0]}. {remedy}")
+            object.__setattr__(self, name, value)
+
+    @property
+    def family(self) -> str:
+        return KERNELS[self.kernels[0]].family
 
     @property
     def learnt_flags(self) -> list[str]:
@@ -215,7 +257,8 @@ class KernelOptions(Options):
     @property
     def may_be_weighted(self) -> bool:
         weighted = KernelOptions(weighting="nb")
-        return self.gram == "auto" or not FORMS[self.gram].incompatibility(weighted)
+        has_form = self.gram == "auto" or not FORMS[self.gram].incompatibility(weighted)
+        return has_form and self.family == weighted.family
 
     @property
     def span(self) -> Ngrams:
@@ -229,6 +272,8 @@ class KernelOptions(Options):
     @property
     def feature_maps(self) -> list[FeatureMap]:
         """A feature map for each kernel, over every n that the job may use."""
+        if self.family != GappedMap.family and (unused := [n for n in WORDS if n in self.given]):
+            raise InputError(f"{flag_of(unused[0])} is for sequences. Add --kernel gapped.")
         plain = vars(self) | {"ngrams": self.span}
         return [FeatureMap.from_plain(plain | {"kernel": name}) for name in self.kernels]
 

@@ -5,11 +5,12 @@ The fields of the option groups default to the paper's settings, so that preset 
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import Preparation
-from dask_sk.options.groups import DEFAULT, LEARNT, PAPER, KernelOptions, LearningOptions
+from dask_sk.options.groups import DEFAULT, LEARNT, PAPER, WORDS, KernelOptions, LearningOptions
 
 NGRAMS, WEIGHTING, MIN_DF, ALPHA = (1, 8), "nb-idf", 2, 0.5
 # With fewer documents than this, one may be all that there is of its kind, and needs its n-grams.
@@ -61,9 +62,20 @@ def as_stored(kernel: KernelOptions, store: Made) -> KernelOptions:
     kernel = prepared_as(kernel, store)
     if store.preset != PAPER or "ngrams" in kernel.given:
         return kernel
-    stored = [(features.kernel, features.ngrams) for features in store.kernels]
-    others = (kernel.unless_given(kernels=(name,), ngrams=ngrams) for name, ngrams in stored)
-    return next((k for k in (kernel, *others) if (k.kernels[0], k.ngrams) in stored), kernel)
+    stored = [(features.name, features.ngrams) for features in store.kernels]
+    # Another kind of kernel has parameters that cannot go with those that were given.
+    alike = [f for f in store.kernels if "kernels" not in kernel.given or f.family == kernel.family]
+    for options in (kernel, *map(partial(with_kernel_of, kernel), alike)):
+        plain = vars(options) | {"kernel": options.kernels[0]}
+        if (FeatureMap.from_plain(plain).name, options.ngrams) in stored:
+            return options
+    return kernel
+
+
+def with_kernel_of(kernel: KernelOptions, features: FeatureMap) -> KernelOptions:
+    """The options, with this kernel and its parameters where none were given."""
+    words = {name: value for name, value in features.to_plain().items() if name in WORDS}
+    return kernel.unless_given(kernels=(features.kernel,), ngrams=features.ngrams, **words)
 
 
 def for_corpus(kernel: KernelOptions, documents: float, characters: float) -> KernelOptions:

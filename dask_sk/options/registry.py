@@ -69,6 +69,25 @@ FORMS = Registry(
     rows="jobs.forms.rows:RowForm",
     implicit="jobs.forms.implicit:ImplicitForm",
 )
+# What each family of kernels does in its own way.
+FAMILIES = {
+    "ngrams": Registry(
+        index="index.postings:Index",
+        indexer="features.indexing:index_ngrams",
+        counter="features.indexing:ngram_counter",
+        corpus_index="jobs.forms.indexing:ForestIndex",
+        operator="jobs.forms.implicit:ImplicitOperator",
+        adder="learn.adding:ngram_adder",
+    ),
+    "words": Registry(
+        index="sequences.tiles:WordCounts",
+        indexer="sequences.tiles:count_words",
+        counter="sequences.tiles:WordCounter",
+        corpus_index="sequences.indexing:WordIndex",
+        operator="sequences.products:WordOperator",
+        adder="sequences.adding:WordAdder",
+    ),
+}
 READERS = Registry(
     csv="readers.delimited:CSV",
     tsv="readers.delimited:TSV",

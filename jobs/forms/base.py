@@ -1,10 +1,10 @@
 """What every form of a stored kernel offers, and what they share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dask_sk.errors import InputError
 from dask_sk.inference import FeatureMap
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.costs import Costs, Sample
-from dask_sk.jobs.forms.indexing import CorpusIndex, weigh_forest
+from dask_sk.jobs.forms.indexing import CorpusIndex, Weighable
 from dask_sk.jobs.forms.solving import (
     NO_SOLVES,
     Forecast,
@@ -25,9 +25,9 @@ from dask_sk.jobs.runtime.resources import USABLE_SHARE, WORKER_BYTES
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.splits import Split
 from dask_sk.learn.weighting import Weighting
-from dask_sk.learn.weights import Scaled, Weighed
 from dask_sk.messages import show_bytes
 from dask_sk.options.groups import DEFAULT_NGRAMS, KernelOptions
+from dask_sk.options.registry import FAMILIES
 from dask_sk.results import Work
 from dask_sk.solvers.contract import Solver
 from dask_sk.storage.manifest import Manifest
@@ -44,16 +44,6 @@ MAX_FILES = 20_000_000
 _TOP_FILES = 4  # the manifest, and the groups of the store and its texts
 # One over each document's norm, and the weighting that a split learns.
 Scaling = tuple[np.ndarray, Weighting | None]
-
-
-class Weighable(NamedTuple):
-    """A shard, from which a task finds some of a model's features."""
-
-    name: str
-    ns: range
-    features: int  # at most
-    # From a fit and any sorted keys to keep to, it gives the features and each one's n.
-    weigh: Callable[[Scaled, np.ndarray | None], tuple[Weighed, np.ndarray]]
 
 
 @dataclass
@@ -93,7 +83,7 @@ class KernelForm(ABC):
     @classmethod
     def among(cls, kernels: Sequence[StoredKernel]) -> Sequence[StoredKernel]:
         """Those of a store's kernels that are in this form."""
-        return [each for each in kernels if each.form == cls.name]
+        return [each for each in kernels if each.title == cls.name]
 
     def after_append(self, adds: bool) -> "KernelForm":
         """What must grow with the store. With ``adds``, the options' kernels are made too."""
@@ -123,9 +113,11 @@ class KernelForm(ABC):
 
     def weighable(self, features: FeatureMap) -> list[Weighable]:
         """The shards that have any n in its range."""
-        weigh, sizes = partial(partial, weigh_forest, self.session.store), self.index.sizes
-        shards = self.index.shards(features)
-        return [Weighable(each.key, each.band.ns, sizes[each][1], weigh(each)) for each in shards]
+        return self.index.weighable(features)
+
+    def implicit_operator(self, features: FeatureMap, splits: Sequence[Split]) -> Any:
+        """The kernel as its family multiplies by the index."""
+        return FAMILIES[features.family]["operator"](self, features, splits)
 
     @property
     def solvers(self) -> dict[str, Solver]:
@@ -134,7 +126,7 @@ class KernelForm(ABC):
     @cached_property
     def index(self) -> CorpusIndex:
         job = self.session, self.options, self.manifest, self.rows, self.sample
-        return CorpusIndex(*job, self.workload.weights)
+        return FAMILIES[self.options.family]["corpus_index"](*job, self.workload.weights)
 
     @cached_property
     def forecast(self) -> Forecast:
@@ -144,13 +136,6 @@ class KernelForm(ABC):
     def sizes(self) -> tuple[int, int]:
         """The documents and the characters of its rows."""
         return self.rows[-1].span.stop, costs.characters(self.rows)
-
-    @property
-    def index_pass(self) -> Pass:
-        index = self.index.costs
-        # A shard that is not kept, and its sums in every lane.
-        task = 4 * index.pass_bytes * len(self.options.kernels) // index.shards
-        return Pass(index.pass_bytes, task, self.index.pass_seconds)
 
     def whole_job(self, building: Costs, one: Pass) -> Costs:
         """Add the corpus, the solves and the model to the costs of building the kernel."""
@@ -165,8 +150,7 @@ class KernelForm(ABC):
             return job
         likely = self.options.feature_maps[0]
         likely = likely.over(DEFAULT_NGRAMS) if self.options.ngrams == "auto" else likely
-        features = sum(each.features(self.sizes[1]) for each in self.sample.densities(likely))
-        return job.with_model(features, weights, likely)
+        return job.with_model(self.index.features(likely), weights, likely)
 
     @property
     def build_memory(self) -> int:

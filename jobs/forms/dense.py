@@ -1,14 +1,13 @@
 """A kernel in this process's memory, with no store."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from distributed.system import MEMORY_LIMIT
 
 from dask_sk.errors import PlanError
-from dask_sk.features.indexing import build_index
-from dask_sk.index.counting import TileCounter
-from dask_sk.index.postings import Index
+from dask_sk.features.indexing import build_index, tile_counter
 from dask_sk.index.tiles import reduce_counts
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import bounds, decode, pack
@@ -19,7 +18,7 @@ from dask_sk.messages import show_bytes
 _TILE_SIZE = 2048
 
 # A partition's place in its corpus, and its index for each n.
-_Part = tuple[slice, dict[int, Index]]
+_Part = tuple[slice, dict[int, Any]]
 
 
 def dense_kernel(features: FeatureMap, sides: list[list[str]], normalize: bool) -> np.ndarray:
@@ -30,11 +29,11 @@ def dense_kernel(features: FeatureMap, sides: list[list[str]], normalize: bool) 
             f"The kernel needs {show_bytes(size)} of memory, and there are "
             f"{show_bytes(MEMORY_LIMIT)}. Store it with dask_sk.kernel and use open_kernel."
         )
-    matrix = np.empty(shape, np.float64 if normalize else np.int64)
+    matrix: np.ndarray = np.empty(shape, np.float64 if normalize else features.count_type)
     with Session() as session:
         threads = session.here()
         parts = [_index(threads.graph(), features, texts) for texts in sides]
-        fill = partial(_fill, matrix, features.ns, parts[0], len(parts) == 1)
+        fill = partial(_fill, matrix, features, normalize, parts[0], len(parts) == 1)
         threads.stage("tiles", fill, parts[-1][::-1])
     return matrix
 
@@ -48,13 +47,20 @@ def _index(graph: Graph, features: FeatureMap, texts: list[str]) -> list[_Part]:
     return list(graph.map("index", index, (slice(*ends) for ends in spans)))
 
 
-def _fill(matrix: np.ndarray, ns: range, rows: list[_Part], is_square: bool, column: _Part) -> None:
-    across, theirs = column
-    counters = {n: TileCounter(theirs[n]) for n in ns}
+def _fill(
+    matrix: np.ndarray,
+    features: FeatureMap,
+    normalize: bool,
+    rows: list[_Part],
+    is_square: bool,
+    column: _Part,
+) -> None:
+    (across, theirs), ns = column, features.ns
+    counters = {n: tile_counter(theirs[n], features) for n in ns}
     for down, ours in (row for row in rows if not is_square or row[0].start <= across.start):
         counts = (counters[n].count(ours[n]) for n in ns)
-        if matrix.dtype == np.int64:
-            matrix[down, across] = sum(each.astype(np.int64) for each in counts)
+        if not normalize:
+            matrix[down, across] = sum(each.astype(matrix.dtype) for each in counts)
         else:
             left, top = (np.sum([side[n].diagonal for n in ns], 0) for side in (ours, theirs))
             matrix[down, across] = reduce_counts(counts, left, top, np.float64)

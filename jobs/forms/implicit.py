@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 from numpy import ndarray
@@ -13,13 +14,14 @@ from dask_sk.index.sweeps import collect, empty_lanes, from_lanes, in_lanes, lan
 from dask_sk.inference import FeatureMap, Ngrams
 from dask_sk.jobs.forms.base import KernelForm, Scaling
 from dask_sk.jobs.forms.costs import Costs
+from dask_sk.jobs.forms.indexing import ForestIndex
 from dask_sk.jobs.forms.passes import StoredOperator
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.learn.splits import Split
 from dask_sk.learn.weighting import Weighting, class_totals, scales_of, within
 from dask_sk.results import Work
-from dask_sk.storage.shards import Shard, StoredForests
-from dask_sk.storage.store import Store
+from dask_sk.storage.shards import Shard
+from dask_sk.storage.store import Store, StoredKernel
 
 # A self-kernel is summed as a whole part and a fraction, since it may be huge or tiny.
 _FRACTION = 2.0**-48
@@ -31,24 +33,24 @@ class ImplicitForm(KernelForm):
     _latest: "ImplicitOperator | None" = None
 
     @property
-    def stored(self) -> Sequence[StoredForests]:
+    def stored(self) -> Sequence[StoredKernel]:
         return self.index.stored
 
     @cached_property
     def costs(self) -> Costs:
-        return self.whole_job(self.index.costs, self.index_pass)
+        return self.whole_job(self.index.costs, self.index.one_pass)
 
     def prepare(self) -> Work:
         return self.index.build()
 
     def operator(self, features: FeatureMap, splits: Sequence[Split]) -> "ImplicitOperator":
-        self._latest = ImplicitOperator(self, features, splits)
+        self._latest = self.implicit_operator(features, splits)
         return self._latest
 
     def scaling(self, features: FeatureMap, split: Split) -> Scaling:
         last, self._latest = self._latest, None
         if not last or last.serves != (features, split.digest):
-            last = ImplicitOperator(self, features, [split])
+            last = self.implicit_operator(features, [split])
         return last.multiplier.inverse_norms[-1], last.multiplier.weightings[-1]
 
 
@@ -107,9 +109,10 @@ def _lanes(vectors: ndarray, inverse_norms: ndarray, units: ndarray) -> tuple[nd
 
 class ImplicitOperator(StoredOperator):
     def __init__(self, form: KernelForm, features: FeatureMap, splits: Sequence[Split]) -> None:
+        index = cast(ForestIndex, form.index)
         self._features, self._splits = features, list(splits)
-        self._shards, self.serves = form.index.shards(features), (features, splits[-1].digest)
-        pieces = [*(form.index.sizes[shard][0] for shard in self._shards), 0]
+        self._shards, self.serves = index.shards(features), (features, splits[-1].digest)
+        pieces = [*(index.sizes[shard][0] for shard in self._shards), 0]
         super().__init__(form, pieces, ImplicitForm.name, features)
 
     @property

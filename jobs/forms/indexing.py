@@ -1,11 +1,14 @@
 """Indexing a whole corpus in linear time.
 
-Each segment's text is read once, into prefix trees in the order of their roots' keys. Each shard
-then merges one range of keys from every segment.
+For n-grams, each segment's text is read once, into prefix trees in the order of their roots' keys.
+Each shard then merges one range of keys from every segment.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +19,8 @@ from dask_sk.index.records import SLICE_BITS
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import decode
 from dask_sk.jobs.forms import costs
-from dask_sk.jobs.forms.costs import Band, Costs, Sample
+from dask_sk.jobs.forms.costs import Band, Costs, Density, Sample
+from dask_sk.jobs.forms.solving import Pass
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.weights import Scaled, Weighed, feature_weights
 from dask_sk.options.groups import KernelOptions
@@ -24,7 +28,7 @@ from dask_sk.results import Work
 from dask_sk.storage.bundles import bundle_keys, read_pieces, write_bundle
 from dask_sk.storage.manifest import Manifest
 from dask_sk.storage.shards import Shard, StoredForests, segments_of, shard_slices
-from dask_sk.storage.store import Partitions, Store
+from dask_sk.storage.store import Partitions, Store, StoredKernel
 
 _SEGMENT_BITS = range(22, 15, -1)
 # A shard's sums stay in the processor's cache up to the larger size.
@@ -33,11 +37,22 @@ _SHARD_CHARACTERS, _SHARDS_WANTED = (1_500_000, 9_000_000), 10
 _LEAST_CHARACTERS_A_DOCUMENT = 6
 # Seconds on one core, for each character and band.
 _PER_INDEXED, _PER_PASS = 130e-9, 1.8e-9
+_PER_COUNT = 16e-9  # and for one entry of a tile
+
+
+class Weighable(NamedTuple):
+    """A shard, from which a task finds some of a model's features."""
+
+    name: str
+    ns: range
+    features: int  # at most
+    # From a fit and any sorted keys to keep to, it gives the features and each one's n.
+    weigh: Callable[[Scaled, np.ndarray | None], tuple[Weighed, np.ndarray]]
 
 
 @dataclass
-class CorpusIndex:
-    """The shards of a job's kernels, and what they cost. A model's weights come from them."""
+class CorpusIndex(ABC):
+    """The index of a job's kernels, and what they cost. A model's weights come from it."""
 
     session: Session
     options: KernelOptions
@@ -45,6 +60,45 @@ class CorpusIndex:
     rows: Partitions
     sample: Sample
     components: int
+
+    @property
+    @abstractmethod
+    def stored(self) -> Sequence[StoredKernel]: ...
+
+    @abstractmethod
+    def build(self) -> Work:
+        """Compute whatever is missing or damaged."""
+
+    @abstractmethod
+    def weighable(self, features: FeatureMap) -> list[Weighable]: ...
+
+    @property
+    @abstractmethod
+    def costs(self) -> Costs:
+        """What building the index costs, on one core."""
+
+    @property
+    @abstractmethod
+    def one_pass(self) -> Pass: ...
+
+    @abstractmethod
+    def features(self, features: FeatureMap) -> float:
+        """About how many a model will have."""
+
+    @abstractmethod
+    def density(self, features: FeatureMap, n: int) -> Density:
+        """What tiles would store in its place."""
+
+    @property
+    @abstractmethod
+    def count_seconds(self) -> float:
+        """What one of their entries would take, for one n on one core."""
+
+
+@dataclass
+class ForestIndex(CorpusIndex):
+    count_seconds = _PER_COUNT
+
     # Once it is built, each shard's bytes in a pass, and its features.
     sizes: dict[Shard, list[int]] = field(default_factory=dict)
 
@@ -62,8 +116,18 @@ class CorpusIndex:
         shards = self.stored[self.options.kernels.index(features.kernel)].shards()
         return [each for each in shards if set(each.band.ns) & set(features.ns)]
 
+    def weighable(self, features: FeatureMap) -> list[Weighable]:
+        weigh, shards = partial(partial, _weigh, self.session.store), self.shards(features)
+        return [Weighable(s.key, s.band.ns, self.sizes[s][1], weigh(s)) for s in shards]
+
+    def features(self, features: FeatureMap) -> float:
+        characters = costs.characters(self.rows)
+        return sum(each.features(characters) for each in self.sample.densities(features))
+
+    def density(self, features: FeatureMap, n: int) -> Density:
+        return self.sample.density(features, n)
+
     def build(self) -> Work:
-        """Compute whatever is missing or damaged."""
         store, spare = self.session.store, self.session.resources.spare(self.costs.task_bytes)
         segments, shards = list[tuple](), list[tuple]()
         for each in self.stored:
@@ -86,7 +150,6 @@ class CorpusIndex:
 
     @cached_property
     def costs(self) -> Costs:
-        """What building the index costs, on one core."""
         characters, bands = costs.characters(self.rows), self._bands
         segments = len(segments_of(self.rows, self._segment_bits)) * len(bands)
         shards = sum(len(shard_slices(band.feature_map, self._shard_bits)) for band in bands)
@@ -105,9 +168,11 @@ class CorpusIndex:
         )
 
     @property
-    def pass_seconds(self) -> float:
-        """The time of a pass over one column, on one core."""
-        return _PER_PASS * costs.characters(self.rows) * len(bands_of(self._maps[0]))
+    def one_pass(self) -> Pass:
+        # A shard that is not kept, and its sums in every lane.
+        task = 4 * self.costs.pass_bytes * len(self.options.kernels) // self.costs.shards
+        seconds = _PER_PASS * costs.characters(self.rows) * len(bands_of(self._maps[0]))
+        return Pass(self.costs.pass_bytes, task, seconds)
 
     @cached_property
     def _bands(self) -> list[Band]:
@@ -171,7 +236,7 @@ def _merge(store: Store, wanted: tuple[Shard, list[str], np.ndarray]) -> tuple[b
     return is_missing, shard.sizes(store)
 
 
-def weigh_forest(
+def _weigh(
     store: Store, shard: Shard, fit: Scaled, keys: np.ndarray | None
 ) -> tuple[Weighed, np.ndarray]:
     found = shard.vocabulary(store)

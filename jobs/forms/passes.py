@@ -69,6 +69,10 @@ class StoredOperator(Operator):
     def _shared(self) -> list[Any]:
         return [self.team.share("kernel", self.multiplier), self.team.share("fusion", self._fusion)]
 
+    def _for_pass(self, slices: Sequence[Any]) -> list[Any]:
+        """What each task of a pass gets: the multiplier, the fusion, and the vectors' slices."""
+        return [*self._shared, *slices]
+
     def map(self, function: Callable, *columns: Sequence) -> list:
         return self.form.session.map(function, *columns)
 
@@ -87,7 +91,7 @@ class StoredOperator(Operator):
         self.form.session.progress.foresee(left)
 
     def product(self, vectors: ndarray, splits: ndarray) -> ndarray:
-        shared = [*self._shared, self.team.share("vectors", vectors)]
+        shared = self._for_pass([self.team.share("vectors", vectors)])
         total = self.team.total("multiply", self._new_pass(splits), shared, add_sums)
         return values_of(slice(None), total)
 
@@ -102,8 +106,7 @@ class StoredOperator(Operator):
             return CheckpointedVectors(*solve)
 
         def multiply(slices: Sequence[Any], splits: ndarray) -> list[Delayed]:
-            after = [*self._shared, *slices]
-            return team.parts("multiply", self._new_pass(splits), after, add_sums)
+            return team.parts("multiply", self._new_pass(splits), self._for_pass(slices), add_sums)
 
         # Without checkpoints, dask would repeat every pass to replace a lost worker's rows.
         return ClusterVectors(*solve, team, multiply)

@@ -14,10 +14,11 @@ from dask_sk.index.trie import Entries
 from dask_sk.index.visits import MOST_BLOCKS
 from dask_sk.inference import FeatureMap, each_n
 from dask_sk.inference.text import CodePoints, decode
-from dask_sk.jobs.forms.base import KernelForm, Scaling, Weighable
+from dask_sk.jobs.forms.base import KernelForm, Scaling
 from dask_sk.jobs.forms.blocks import Deal, block_count
 from dask_sk.jobs.forms.costs import Costs
 from dask_sk.jobs.forms.descending import StoredRows
+from dask_sk.jobs.forms.indexing import Weighable
 from dask_sk.jobs.runtime.cache import Cache
 from dask_sk.jobs.runtime.resources import WORKER_BYTES
 from dask_sk.learn.columns import trie_weights

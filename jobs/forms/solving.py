@@ -106,6 +106,7 @@ class Pass(NamedTuple):
     read: int  # bytes
     task_bytes: int
     seconds: float  # on one core
+    lanes: int = LANES  # the columns that take no longer than one
 
 
 def with_solving(
@@ -130,7 +131,7 @@ def with_solving(
         checkpoints = max(checkpoints, 8 * kept * width * documents)
         # A named store keeps each block's result, which may be complex, until the job ends.
         results += 8 * (1 + solver.shares_passes) * documents * columns * shifts
-        work = -(-columns // LANES) * one.seconds + _PER_ROW * columns * documents
+        work = -(-columns // one.lanes) * one.seconds + _PER_ROW * columns * documents
         scheduling = 0 if session.is_on_threads else _PER_SCHEDULED_PASS * -(-columns // width)
         seconds += passes * (work / (workers * threads) + scheduling)
     is_named = session.named_store is not None

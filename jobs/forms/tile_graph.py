@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from dask.delayed import Delayed
 
-from dask_sk.features.indexing import build_index
-from dask_sk.index.counting import TileCounter
+from dask_sk.features.indexing import build_index, tile_counter
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import decode
 from dask_sk.jobs.runtime.graph import Graph
@@ -36,7 +35,7 @@ def compute_tiles(session: Session, stored: Sequence[StoredCounts], total: int, 
     """Compute whichever of these kernels' ``total`` count tiles and reductions are not whole."""
     graph, indexes = session.graph(spare), dict[Any, Any]()
     busy, computed = defaultdict[str, float](float), defaultdict[str, int](int)
-    kernels = {each.features.kernel: TileSet(session.store, each.features) for each in stored}
+    kernels = {each.features.name: TileSet(session.store, each.features) for each in stored}
     tasks = (task for kernel in kernels.values() for task in _tasks(graph, kernel, stored, indexes))
     with session.progress.stage("tiles", total):
         for *counts, reduction in graph.compute(tasks, ahead=4):
@@ -54,9 +53,9 @@ def _tasks(
     graph: Graph, where: TileSet, stored: Sequence[StoredCounts], indexes: dict[Any, Any]
 ) -> Iterator[Delayed]:
     """One kernel's reductions. Many windows need each index, so ``indexes`` holds them by key."""
-    kernel, ns = where.features.kernel, sorted(tiles.counted_ns(stored, where.features.kernel))
+    kernel, ns = where.features.name, sorted(tiles.counted_ns(stored, where.features.name))
     reduced = (each.features for each in stored if each.is_reduced)
-    ranges = [features for features in reduced if features.kernel == kernel]
+    ranges = [features for features in reduced if features.name == kernel]
     waiting = iter({each.name: each for each in (*stored[0].against, *stored[0].rows)}.values())
 
     def index(n: int, partition: Partition) -> Any:
@@ -89,7 +88,7 @@ def _index(where: TileSet, n: int, partition: Partition) -> Receipt:
 def _count(where: TileSet, n: int, some: list[Tile], *_indexes: Receipt) -> Receipt:
     start, (store, features) = perf_counter(), where
     if missing := [tile for tile in some if not store.has(tiles.counts_key(features, n, tile))]:
-        counter = TileCounter(where.index_of(n, some[0].columns))
+        counter = tile_counter(where.index_of(n, some[0].columns), features)
         for tile in missing:
             counts = counter.count(where.index_of(n, tile.rows))
             store.write(tiles.counts_key(features, n, tile), counts, compress=True)

@@ -13,7 +13,6 @@ from dask_sk.inference.text import PARTITION_CHARACTERS
 from dask_sk.jobs.forms import costs
 from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.costs import Costs
-from dask_sk.jobs.forms.implicit import ImplicitOperator
 from dask_sk.jobs.forms.passes import Multiplier, StoredOperator
 from dask_sk.jobs.forms.solving import Pass
 from dask_sk.jobs.forms.tile_graph import compute_tiles
@@ -28,7 +27,7 @@ from dask_sk.storage.tiles import StoredCounts, StoredTiles, Tile, TileSet, coun
 _TILE_SIZES = (2048, 1024, 512, 256)
 _INDEX_BYTES_PER_CHARACTER, _TILE_BYTES_PER_ENTRY, _FILE_BYTES = 36, 20, 4096
 # Seconds on one core.
-_PER_COUNT, _PER_CACHED_BYTE = 16e-9, 0.15e-9
+_PER_CACHED_BYTE = 0.15e-9
 
 Reader = Callable[[Tile], np.ndarray]
 
@@ -76,7 +75,7 @@ class TileForm(KernelForm):
     def _counts(self) -> dict[tuple[str, int], FeatureMap]:
         """Each kernel and n that has count tiles."""
         maps = (each.features for each in self.tiled)
-        return {(features.kernel, n): features for features in maps for n in features.ns}
+        return {(features.name, n): features for features in maps for n in features.ns}
 
     @cached_property
     def _entries(self) -> int:
@@ -87,7 +86,7 @@ class TileForm(KernelForm):
     def _multiplies_by_index(self) -> bool:
         """Whether a pass over the index is quicker than reading the tiles, even from memory."""
         by_tiles = _PER_CACHED_BYTE * 4 * self._entries
-        return bool(self.workload.solves) and self.index.pass_seconds < by_tiles
+        return bool(self.workload.solves) and self.index.one_pass.seconds < by_tiles
 
     @property
     def _needs_index(self) -> bool:
@@ -99,7 +98,7 @@ class TileForm(KernelForm):
         if self._needs_index:
             tiles = tiles.beside(self.index.costs)
         if self._multiplies_by_index:
-            return self.whole_job(tiles, self.index_pass)
+            return self.whole_job(tiles, self.index.one_pass)
         largest, size = max(side.documents for side in self.rows), tiles.pass_bytes
         return self.whole_job(tiles, Pass(size, 12 * largest**2, _PER_CACHED_BYTE * size))
 
@@ -111,10 +110,10 @@ class TileForm(KernelForm):
         files = 2 * (len(sides) * 4 * ns + tiles * (ns + len(reduced)))
         disk = 4.0 * entries * len(reduced) + (files // 2 + 2 * len(sides)) * _FILE_BYTES
         files += len(sides) * ns + len(self.rows) * (ns + len(reduced)) + 2 * ns + 7  # groups
-        for density in (self.sample.density(each, n) for (_, n), each in self._counts.items()):
+        for density in (self.index.density(each, n) for (_, n), each in self._counts.items()):
             disk += density.bytes_per_count * entries + 2 * density.postings(characters)
             disk += sum(12 * density.features(side.characters) for side in sides)
-        seconds = _PER_COUNT * ns * entries
+        seconds = self.index.count_seconds * ns * entries
         largest = max(side.documents for side in sides)
         task = _task_bytes(largest, max(side.characters for side in sides))
         return Costs(task, 4 * entries, files, int(disk), tiles=tiles * ns, build_seconds=seconds)
@@ -125,7 +124,7 @@ class TileForm(KernelForm):
 
     def operator(self, features: FeatureMap, splits: Sequence[Split]) -> StoredOperator:
         if self._multiplies_by_index:
-            return ImplicitOperator(self, features, splits)
+            return self.implicit_operator(features, splits)
         return TileOperator(self, features)
 
     def scaling(self, features: FeatureMap, split: Split) -> tuple[np.ndarray, None]:

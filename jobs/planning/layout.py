@@ -124,6 +124,9 @@ def _ends(partition: Partition, among: Sequence[Partition]) -> tuple[int, int]:
 
 
 def _check_kind(store: Store, manifest: Manifest, corpus: Corpus, against: Corpus | None) -> None:
+    if manifest.preparation.nucleotides != corpus.preparation.nucleotides:
+        held = "sequences of nucleotides" if manifest.preparation.nucleotides else "texts"
+        raise InputError(f"{store} was made for a kernel of {held}. Use a new store.")
     for name, value in asdict(manifest.preparation).items():
         if value != getattr(corpus.preparation, name):
             raise InputError(

@@ -103,7 +103,7 @@ def _choose(forms: Sequence[KernelForm]) -> tuple[KernelForm, str]:
     tiles, rows, implicit = by_name.get("tiles"), by_name.get("rows"), by_name["implicit"]
     if tiles and tiles.is_stored:
         return tiles, "the store already has them"
-    if tiles and tiles.options.preset in (None, PAPER):
+    if tiles and tiles.options.preset in (None, PAPER) and not tiles.options.nucleotides:
         return _tiles_if_they_fit(tiles, implicit)
     if isinstance(rows, RowForm) and rows.suits and not rows.refusal():
         return rows, ""

@@ -9,7 +9,7 @@ import numpy as np
 from dask_sk.inference import Ngrams, Rule, each_n
 from dask_sk.inference.sealed import checksum
 from dask_sk.inference.weights import SparseRows, component_type
-from dask_sk.jobs.forms.base import Weighable
+from dask_sk.jobs.forms.indexing import Weighable
 from dask_sk.jobs.training.weights import Part
 from dask_sk.learn.importance import importance_of, strongest
 from dask_sk.learn.weighting import within

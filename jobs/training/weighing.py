@@ -17,8 +17,9 @@ from dask_sk.inference import (
 )
 from dask_sk.inference.header import EMBEDDING
 from dask_sk.inference.text import decode, pack
-from dask_sk.jobs.forms.base import KernelForm, Weighable
+from dask_sk.jobs.forms.base import KernelForm
 from dask_sk.jobs.forms.fusion import Fusion
+from dask_sk.jobs.forms.indexing import Weighable
 from dask_sk.jobs.reading import TrainingSet
 from dask_sk.jobs.training.describing import class_phrases, training_facts
 from dask_sk.jobs.training.sorting import Sorter, part_bits
