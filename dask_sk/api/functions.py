@@ -495,13 +495,14 @@ def export(
     kernel: str | None = None,
     ngrams: NgramRange | None = None,
     normalize: bool = True,
+    label: str | None = None,
     workers: int | None = None,
     memory_limit: int | str | None = None,
     scheduler: str | None = None,
     scheduler_file: Place | None = None,
     min_workers: int | None = None,
 ) -> ExportResult:
-    """Write a stored kernel for another tool, as ``dask-sk export`` does.
+    """Write a stored kernel or a model's k-mer weights, as ``dask-sk export`` does.
 
     Without ``output`` it goes to standard output.
     """

@@ -248,7 +248,9 @@ class ExplainCommand(JobOptions):
 
     store: None = None
     cluster: ClusterOptions = ClusterOptions()
-    output: Place | None = option(None, "Write an HTML page too.", "FILE")
+    output: Place | None = option(
+        None, "Write a page too; or a .csv or .tsv table; or a logo, as .svg, .png or .pdf.", "FILE"
+    )
     embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
     reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
 
@@ -396,13 +398,14 @@ class PlanCommand(_LearningCommand):
 
 
 class ExportCommand(SessionOptions):
-    """Write a stored kernel for another tool. Only zarr, which is a folder, uses workers."""
+    """Write a stored kernel or a model's k-mer weights for another tool. Only zarr uses workers."""
 
-    format: str = one_of(REQUIRED, "The format", ("npy", "libsvm", "text", "zarr"))
+    format: str = one_of(REQUIRED, "The format", ("npy", "libsvm", "text", "zarr", "kmers"))
     output: Place | None = option(None, _OUTPUT.format("The file"), "FILE", flag_default="-")
     kernel: str | None = option(None, "By default the first that was stored.", "NAME")
     ngrams: Ngrams | None = option(None, "By default every stored n.", "RANGE", checks.ngrams)
     normalize: bool = switch(True, "Normalise the counts, which text always leaves raw.")
+    label: str | None = option(None, "With kmers, the class that the weights point to.", "NAME")
     cluster: ClusterOptions = group(ClusterOptions)
 
 

@@ -78,6 +78,7 @@ FAMILIES = {
         corpus_index="jobs.forms.indexing:ForestIndex",
         operator="jobs.forms.implicit:ImplicitOperator",
         adder="learn.adding:ngram_adder",
+        phrases="learn.phrases:Phrases",
     ),
     "words": Registry(
         index="sequences.tiles:WordCounts",
@@ -86,6 +87,7 @@ FAMILIES = {
         corpus_index="sequences.indexing:WordIndex",
         operator="sequences.products:WordOperator",
         adder="sequences.adding:WordAdder",
+        phrases="sequences.motifs:Motifs",
     ),
 }
 READERS = Registry(
