@@ -191,6 +191,16 @@ def trailing_zeros(_: Any, word: Any) -> Any:
 
 
 @intrinsic
+def set_bits(_: Any, word: Any) -> Any:
+    """How many bits of an integer are set, in its own type."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return word(word), build
+
+
+@intrinsic
 def count_below(_: Any, array: Any, offset: Any, key: Any) -> Any:
     """How many of the uint64 values ``array[offset:offset + 8]`` are less than ``key``."""
 

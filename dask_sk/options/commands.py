@@ -99,7 +99,7 @@ class ClassifierOptions(Options):
         kernel = replace(self.kernel, preset=preset)
         if preset == groups.DEFAULT:
             kernel = presets.default_kernel(kernel)
-            learning = presets.default_learning(learning, task)
+            learning = presets.default_learning(learning, task, kernel)
         if store and self.kernel.preset:
             kernel = kernel.unless_given(fold_version=store.preparation.fold_version)
         elif store:

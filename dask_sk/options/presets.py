@@ -13,6 +13,8 @@ from dask_sk.inference.text import Preparation
 from dask_sk.options.groups import DEFAULT, LEARNT, PAPER, WORDS, KernelOptions, LearningOptions
 
 NGRAMS, WEIGHTING, MIN_DF, ALPHA = (1, 8), "nb-idf", 2, 0.5
+# On sequences the SVM is no more accurate than ridge, and takes four times the passes.
+SEQUENCE_LEARNER, SEQUENCE_ALPHA = "ridge", 1.0
 # With fewer documents than this, one may be all that there is of its kind, and needs its n-grams.
 FEW_DOCUMENTS = 100
 # With more characters than this, the commonest n-grams cost more than they say.
@@ -41,11 +43,15 @@ def default_kernel(kernel: KernelOptions) -> KernelOptions:
     return kernel.unless_given(**values, pad=True, fold=kernel.lowercase)
 
 
-def default_learning(learning: LearningOptions, task: str) -> LearningOptions:
+def default_learning(
+    learning: LearningOptions, task: str, kernel: KernelOptions
+) -> LearningOptions:
     has_labels = task != "regress"
+    usual = "svm" if has_labels else "ridge", ALPHA
+    learner, alpha = (SEQUENCE_LEARNER, SEQUENCE_ALPHA) if kernel.nucleotides else usual
     if not (learning.learner or learning.auto or "rule" in learning.given):
-        learning = replace(learning, learner="svm" if has_labels else "ridge")
-    return learning.unless_given(alpha=ALPHA, calibrate=has_labels)
+        learning = replace(learning, learner=learner)
+    return learning.unless_given(alpha=alpha, calibrate=has_labels)
 
 
 def prepared_as(kernel: KernelOptions, store: Made) -> KernelOptions:

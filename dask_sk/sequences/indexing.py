@@ -21,7 +21,7 @@ from dask_sk.sequences import tiles
 from dask_sk.sequences.lists import WordLists
 from dask_sk.sequences.products import columns_at_once, fill_tables, lists_of
 from dask_sk.sequences.squares import squares_of
-from dask_sk.sequences.transform import spread
+from dask_sk.sequences.transform import cells_of, spread
 from dask_sk.sequences.words import Words
 from dask_sk.storage.store import Store
 from dask_sk.storage.words import StoredWords, WordSegment
@@ -30,7 +30,7 @@ from dask_sk.storage.words import StoredWords, WordSegment
 _SEGMENT_BITS, _SEGMENTS_WANTED = (20, 22, 24), 8
 _BYTES_A_CHARACTER = 16  # of a segment, as it is indexed
 # Seconds on one core: for a character to be indexed, a pair of its words, and it in a pass.
-_PER_INDEXED, _PER_PAIR, _PER_PASS = 20e-9, 0.25e-9, 3e-9
+_PER_INDEXED, _PER_PAIR, _PER_PASS = 20e-9, 0.35e-9, 2.5e-9
 
 
 class WordIndex(CorpusIndex):
@@ -90,8 +90,8 @@ class WordIndex(CorpusIndex):
 
     @property
     def count_seconds(self) -> float:
-        length = characters(self.rows) / self.rows[-1].span.stop
-        return tiles.PER_PAIR * (tiles.joined_share(self._features) * length**2 + length / 2)
+        length, side = characters(self.rows) / self.rows[-1].span.stop, self.rows[0].documents
+        return tiles.seconds_a_pair(self._features, length, side)
 
     @property
     def _features(self) -> GappedMap:
@@ -141,9 +141,10 @@ def _weigh(
             units = units_for(coefficients[None]) * characters(partitions) / len(coefficients)
             pieces = ((each.span, lists_of(store, each)) for each in segments)
             counts, _ = fill_tables(features, pieces, coefficients[None], units)
-            found = spread(features, counts)[0, words] * units
+            found = spread(features, counts)[0].take(cells) * units
             yield SparseVector.of(found) if fit.is_sparse else found
 
+    cells = cells_of(words, features.length)
     partitions = tuple(each for segment in segments for each in segment.partitions)
     weighed = fit.weighed(sums(), np.ones(len(words)), None)
     weighed.records["key"], weighed.records["total"] = features.keys_of(words), 1

@@ -5,17 +5,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray, uint32, uint64
 
-from dask_sk.compute.jit import compiled
+from dask_sk.compute.jit import compiled, inlined
+from dask_sk.sequences.transform import END_BASES, cells_of
 from dask_sk.sequences.words import Words
 
-_CELL_BITS = 14
+_CELL_BITS, _cell_of = 4 * END_BASES, inlined(cells_of)
 _CELL = (1 << _CELL_BITS) - 1
 
 
 class WordLists(NamedTuple):
     """Bucket ``b`` has the entries from ``edges[b]`` to before ``edges[b + 1]``.
 
-    A word's high bits are its bucket. An entry is a sequence's number, and then the low bits.
+    The high bits of a word's cell are its bucket. An entry is a sequence's number, and then the
+    low bits.
     """
 
     edges: ndarray
@@ -26,21 +28,22 @@ class WordLists(NamedTuple):
         assert len(found.starts) <= 1 << 32 - _CELL_BITS
         edges = np.zeros((4**length - 1 >> _CELL_BITS) + 2, np.int64)
         lists = cls(edges, np.empty_like(found.words))
-        _sort(found, lists)
+        _sort(found, length, lists)
         return lists
 
 
 @compiled
-def _sort(found: Words, lists: WordLists) -> None:
+def _sort(found: Words, length: int, lists: WordLists) -> None:
     (starts, words), (edges, entries) = found, lists
     for word in words:
-        edges[uint64(word >> _CELL_BITS) + uint64(1)] += 1
+        edges[uint64(_cell_of(word, length) >> _CELL_BITS) + uint64(1)] += 1
     edges[:] = np.cumsum(edges)
     ends = edges.astype(uint64)
     for sequence in range(len(starts) - 1):
         for word in words[starts[sequence] : starts[sequence + 1]]:
-            bucket = uint64(word >> _CELL_BITS)
-            entries[ends[bucket]] = sequence << _CELL_BITS | word & _CELL
+            cell = _cell_of(word, length)
+            bucket = uint64(cell >> _CELL_BITS)
+            entries[ends[bucket]] = sequence << _CELL_BITS | cell & _CELL
             ends[bucket] += uint64(1)
 
 

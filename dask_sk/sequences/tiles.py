@@ -15,11 +15,11 @@ from dask_sk.compute.lanes import prefetch
 from dask_sk.inference.gapped import GappedMap, masks_of
 from dask_sk.inference.text import CodePoints
 from dask_sk.sequences.squares import squares_of
-from dask_sk.sequences.transform import spread_one
+from dask_sk.sequences.transform import meet
 from dask_sk.sequences.words import Words, mismatches
 
 # Seconds on one core: for two words that a mask joins, a word under a mask, and a table's cell.
-PER_PAIR, PER_WORD, PER_CELL = 3e-9, 15e-9, 8e-9
+PER_PAIR, _PER_WORD, PER_CELL = 8e-9, 36e-9, 8e-9
 
 
 class WordCounts(NamedTuple):
@@ -39,7 +39,13 @@ def count_words(sequences: CodePoints, features: GappedMap, length: int) -> Word
     return WordCounts(*own, squares_of(found, features))
 
 
-def joined_share(features: GappedMap) -> float:
+def seconds_a_pair(features: GappedMap, words: float, side: int) -> float:
+    """For sequences of so many words, in a tile with so many of them on each side."""
+    masks = comb(features.length, len(features.weights) - 1)
+    return PER_PAIR * _joined_share(features) * words**2 + _PER_WORD * masks * words / side
+
+
+def _joined_share(features: GappedMap) -> float:
     """How many times the masks join two random words, on the strands that count."""
     length, gaps = features.length, len(features.weights) - 1
     return (2 - features.single_strand) * comb(length, gaps) / 4 ** (length - gaps)
@@ -58,11 +64,11 @@ class WordCounter:
         """The (row sequences, column sequences) raw kernel."""
         (starts, words, counts, _), features = self._columns, self._features
         sizes, tile = np.diff(starts), np.zeros((len(rows.diagonal), len(starts) - 1))
-        joining = PER_PAIR * joined_share(features) * sizes * len(rows.words)
+        joining = PER_PAIR * _joined_share(features) * sizes * len(rows.words)
         is_long = joining > PER_CELL * (4**features.length + len(rows.words)) + 1e-4
         for column in np.flatnonzero(is_long):
             own = slice(starts[column], starts[column + 1])
-            terms = spread_one(features, words[own], counts[own])[rows.words] * rows.counts
+            terms = meet(features, words[own], counts[own], rows.words) * rows.counts
             tile[:, column] = np.bincount(_owners(rows.starts), terms, len(tile))
         if (is_short := ~is_long.repeat(sizes)).any():
             entries = np.column_stack([words, _owners(starts), counts]).astype(uint32)[is_short]

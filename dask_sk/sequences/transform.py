@@ -2,6 +2,9 @@
 
 A weight depends only on the XOR of two words, so the Walsh-Hadamard transform diagonalises this.
 The eigenvalue at an index depends only on how many of its bases are not 0.
+
+That holds for any order of the bases. A table puts a word's middle first and its two ends last, so
+that the reverse complements of one small block's words are those of another.
 """
 
 from collections.abc import Callable
@@ -13,7 +16,7 @@ import numpy as np
 from numpy import ndarray, uint32, uint64
 
 from dask_sk.compute.jit import compiled, inlined
-from dask_sk.compute.lanes import LANES, in_every_lane, load, store, zeros_like
+from dask_sk.compute.lanes import LANES, in_every_lane, load, prefetch, store, zeros_like
 from dask_sk.inference.gapped import GappedMap, krawtchouk
 from dask_sk.sequences.words import mismatches, other_strand
 
@@ -22,6 +25,14 @@ _LEAF = 16
 _HADAMARD = np.array([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]])
 # A smaller table is not worth sharing among threads.
 _SHARED_CELLS = 4**8
+END_BASES = 3
+
+
+def cells_of(words: Any, length: int) -> Any:
+    """Where a table has these words."""
+    end = 2 * min(END_BASES, length // 2)
+    first, rest = words >> 2 * length - end, words & (1 << 2 * length - end) - 1
+    return rest >> end << 2 * end | first << end | rest & (1 << end) - 1
 
 
 @cache
@@ -35,7 +46,7 @@ def _leaves(features: GappedMap) -> ndarray:
 
 
 def spread(features: GappedMap, counts: ndarray, each: Callable[..., Any] = map) -> ndarray:
-    """For (columns, words) whole numbers, each word's sum of them times ``w``, over the strands.
+    """For (columns, cells) whole numbers, each word's sum of them times ``w``, over the strands.
 
     ``each`` is a `map`, which may use several threads. That changes no bit of the result.
     """
@@ -64,23 +75,17 @@ def spread(features: GappedMap, counts: ndarray, each: Callable[..., Any] = map)
 def _add_strands(
     counts: ndarray, length: int, has_two: bool, part: int, parts: int, table: ndarray
 ) -> None:
-    """Write each word's count plus that of its reverse complement, for a part of the words.
-
-    Words that differ only at their ends go together, so that whole lines of the cache are used.
-    """
-    ends = min(length // 2, 2)
-    side, middles, stride = 4**ends, 4 ** (length - 2 * ends), 4 ** (length - ends)
-    mirrored = np.zeros((side, side), np.int64)
-    turned = np.array([other_strand(end, ends) for end in range(side)], uint64)
-    for middle in range(middles * part // parts, middles * (part + 1) // parts):
-        opposite = side * other_strand(middle, length - 2 * ends)
-        for high in range(side * has_two):
-            for low in range(side):
-                mirrored[turned[low], turned[high]] = counts[uint64(high * stride + opposite + low)]
-        for high in range(side):
-            for low in range(side):
-                word = uint64(high * stride + side * middle + low)
-                table[word] = np.float64(counts[word]) + mirrored[high, low]
+    """Write each word's count plus that of its reverse complement, for a part of the blocks."""
+    ends = 2 * min(END_BASES, length // 2)
+    size, blocks = 4**ends, 4 ** (length - ends)
+    opposites = np.array([other_strand(cell, ends) for cell in range(size)], uint32)
+    for block in range(blocks * part // parts, blocks * (part + 1) // parts):
+        ours, out = counts[block * size :], table[block * size :]
+        theirs = counts[other_strand(block, length - ends) * size :]
+        for cell in range(0, size, LANES):
+            prefetch(theirs, cell)
+        for cell in range(size):
+            out[cell] = np.float64(ours[cell]) + has_two * theirs[opposites[cell]]
 
 
 @inlined
@@ -123,7 +128,8 @@ def _convolve(table: ndarray, leaves: ndarray) -> None:
             size *= 4
 
 
-def spread_one(features: GappedMap, words: ndarray, counts: ndarray | None = None) -> ndarray:
-    """The kernel between one sequence, which has these words so many times, and every word."""
-    table = np.bincount(words, counts, 4**features.length).astype(np.int64, copy=False)
-    return spread(features, table[None])[0]
+def meet(features: GappedMap, words: ndarray, counts: ndarray | None, others: ndarray) -> ndarray:
+    """The kernel between one sequence, which has these words so many times, and each other word."""
+    length = features.length
+    table = np.bincount(cells_of(words, length), counts, 4**length).astype(np.int64, copy=False)
+    return spread(features, table[None])[0].take(cells_of(others, length))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray, uint32, uint64
 
 from dask_sk.compute.jit import compiled, inlined
+from dask_sk.compute.lanes import set_bits
 from dask_sk.inference.gapped import BASES, LOW_BITS, UNKNOWN, reverse_complement
 from dask_sk.inference.text import CodePoints
 
@@ -41,9 +42,5 @@ def _extract(sequences: CodePoints, length: int, found: Words) -> None:
 
 @inlined
 def mismatches(one: uint32, other: uint32) -> uint32:
-    """In how many places two words differ. It keeps to 32 bits, so that its loops vectorise."""
-    bits = uint32(one ^ other)
-    bits = uint32((bits | bits >> 1) & LOW_BITS)
-    bits = uint32(uint32(bits + (bits >> 2)) & 0x333333)
-    bits = uint32(uint32(bits + (bits >> 4)) & 0x0F0F0F)
-    return uint32(uint32(bits * 0x01010101) >> 24)
+    """In how many places two words differ."""
+    return set_bits(uint32((one ^ other | (one ^ other) >> 1) & LOW_BITS))
