@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from dask_sk.errors import DamagedError
-from dask_sk.inference import Ngrams, show_ngrams
+from dask_sk.inference import FeatureMap, Ngrams, show_ngrams
 from dask_sk.inference.folding import FOLD_VERSION
 from dask_sk.inference.sealed import METADATA
 from dask_sk.inference.text import AS_TYPED
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.training.fitting import settings_of
+from dask_sk.options.groups import word_settings
 from dask_sk.options.paths import Place
 from dask_sk.results import KernelStatus, ModelStatus, ModelVerification, StatusResult, VerifyResult
 from dask_sk.storage.groups import arrays_among
@@ -22,6 +23,7 @@ from dask_sk.storage.manifest import Manifest, read_manifest
 from dask_sk.storage.models import SavedModel
 from dask_sk.storage.parses import has_only_parses, needed_by_parses, parses_among
 from dask_sk.storage.store import WORK, Store
+from dask_sk.storage.tiles import counted_ns
 from dask_sk.storage.view import KernelView
 from dask_sk.storage.work import passes_kept
 
@@ -44,6 +46,7 @@ def describe(store: Store) -> StatusResult:
             "arrays": len(keys := list(each.arrays())),
             "arrays_written": sum(key in written for key in keys),
         }
+        | word_settings(each.features)
         for each in manifest.kernels
     ]
     return {
@@ -90,6 +93,7 @@ def describe_model(model: SavedModel) -> ModelStatus:
     header, sizes, training = model.header, model.folder.sizes(), model.header.training
     classes = [] if header.rule.task == "regress" else list(map(str, header.classes.tolist()))
     settings, options = settings_of(header), header.feature_map.to_plain() | header.options
+    del options["nucleotides"]
     if not settings["fold"] or options["fold_version"] == FOLD_VERSION:
         del options["fold_version"]
     return {
@@ -148,11 +152,17 @@ def _damaged(store: Store, keys: Sequence[str]) -> list[str]:
     return damaged
 
 
-def as_dask_array(store: Place, kernel: str, ngrams: Ngrams | None, normalize: bool) -> Any:
-    """A stored kernel, with a chunk for each pair of partitions that is read on demand."""
+def as_dask_array(store: Place, kernel: str | None, ngrams: Ngrams | None, normalize: bool) -> Any:
+    """A stored kernel, with a chunk for each pair of partitions that is read on demand.
+
+    By default it is presence if the store has that, and otherwise the first.
+    """
     import dask.array
 
-    view = KernelView.open(Store.at(store), kernel, ngrams, normalize)
+    opened, usual = Store.at(store), FeatureMap.kernel
+    if not kernel and counted_ns(read_manifest(opened).kernels, usual):
+        kernel = usual
+    view = KernelView.open(opened, kernel, ngrams, normalize)
     sides = (view.manifest.partitions, view.manifest.columns)
     return dask.array.map_blocks(
         lambda block_id: view.block(*block_id),

@@ -51,12 +51,11 @@ def score(tested: Tested, options: EvaluateCommand) -> Scored:
         right = answers.likeliest == truth
         result["calibration_error"] = calibration_error(answers.confidence, right)
     result["test_documents_unseen"] = unseen = int(answers.unseen.sum())
-    ngrams = tested.features.ngrams
     # Training has counted the documents that are too short, but a saved model has not.
     lengths = tested.documents.corpus.lengths
-    short = None if "model" in tested.more else int(np.sum(lengths < ngrams[0]))
+    short = None if "model" in tested.more else int(np.sum(lengths < tested.features.ngrams[0]))
     is_fused = tested.settings["embed_share"] > 0
-    diagnostics.warn_of_unseen(unseen, len(truth), ngrams, short, is_fused)
+    diagnostics.warn_of_unseen(unseen, len(truth), tested.features, short, is_fused)
     if (repeats := tested.repeats) is not None:
         diagnostics.warn_of_repeats(int(repeats.sum()), len(truth))
         result["test_documents_in_training"] = int(repeats.sum())

@@ -29,7 +29,7 @@ def kernel(session: Session, options: KernelCommand, *inputs: Inputs) -> KernelR
     rows = read_documents(session, options, inputs, "optional")
     columns = read_documents(session, options, against, "optional", whole=True) if against else None
     other = columns.corpus if columns else None
-    check_lengths(ngrams, rows.corpus.lengths, *([other.lengths] if other else []), pad=wanted.pad)
+    check_lengths(wanted.feature_maps[0], rows.corpus.lengths, *([other.lengths] if other else []))
     if options.append:
         adds = bool(options.kernels or options.ngrams or not stored)
         plan = plan_append(session, wanted, rows.corpus, other, adds)

@@ -27,7 +27,7 @@ def plan(session: Session, options: PlanCommand, *inputs: Inputs) -> PlanResult:
     other = read_in(against, "optional", whole=True).corpus if against else None
     options = options.for_corpus(lengths := read.corpus.lengths, read.weights)
     kernel = replace(options.kernel, gram="tiles") if against else options.planned
-    check_lengths(kernel.span, lengths, pad=kernel.pad)
+    check_lengths(kernel.feature_maps[0], lengths)
     learning, classes = options.learning, min(max(len(read.report.labels), 2), MAX_CLASSES)
     encoder = learning.embed and load_encoder(find_encoder(learning.embed, learning.embed_pooling))
     dimensions = encoder.dimensions if encoder else 0

@@ -12,7 +12,7 @@ from dask_sk.evaluation.answers import find_unseen
 from dask_sk.evaluation.experiments import BASELINE, SINGLE_DOMAIN, Cell, design, tested_by_split
 from dask_sk.evaluation.metrics import chi_squared_p, mcnemar_p, summarise
 from dask_sk.evaluation.training import Trainer
-from dask_sk.inference import Ngrams, show_ngrams
+from dask_sk.inference import FeatureMap, Ngrams, show_ngrams
 from dask_sk.jobs.evaluation.baseline import baseline_spare, run_baseline
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.planning.workload import workload_of
@@ -45,11 +45,12 @@ class _Method:
 
 def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResult:
     folds, learning = options.folds or DEFAULT_FOLDS, options.learning
-    kernel = replace(options.kernel, kernels=options.kernels)
+    options = _settled(session, options)
+    kernel, first = options.kernel, options.kernel.feature_maps[0]
     folder = report_folder(options.output, inputs, options.store)
     read = read_documents(session, options, inputs, "required")
     data, domains = read.training_set(), _domains(read)
-    diagnostics.check_lengths(kernel.span, data.corpus.lengths, pad=kernel.pad)
+    diagnostics.check_lengths(first, data.corpus.lengths)
     by_number = _with_numbered_classes(learning, data)
     splits, cells = design(data.split, domains, partial(data.published_folds, folds, learning.seed))
     tested = tested_by_split(cells, len(splits))
@@ -63,7 +64,7 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
         with session.progress.stage(f"solve {features.kernel}"):
             trainer = trainer_on(plan.form, data, learning, features=features)
             methods[features.kernel] = _solve(trainer, splits, tested)
-    _warn_of_unseen(methods[kernel.kernels[0]], cells, data.corpus.lengths)
+    _warn_of_unseen(first, methods[first.kernel], cells, data.corpus.lengths)
     if options.baseline:
         predicted = run_baseline(plan.form, list(zip(splits, tested, strict=True)), by_number)
         methods[BASELINE] = _Method(dict(enumerate(predicted)))
@@ -78,8 +79,21 @@ def study(session: Session, options: StudyCommand, *inputs: Inputs) -> StudyResu
         **record(inputs, replace(options, folds=folds), data.corpus, folder),
         **work,
     }
+    for name in kernel.unused:
+        del result["settings"][name]
     write_study(folder, result)
     return result
+
+
+def _settled(session: Session, options: StudyCommand) -> StudyCommand:
+    """The options with their kernels, which decide how documents are read."""
+    options = replace(options, kernel=replace(options.kernel, kernels=options.kernels))
+    if options.baseline and options.kernel.nucleotides:
+        session.progress.say(
+            f"Sequences have no spaces, so the baseline of {BASELINE} is left out."
+        )
+        return replace(options, baseline=False)
+    return options
 
 
 def _with_numbered_classes(learning: LearningOptions, data: TrainingSet) -> LearningOptions:
@@ -140,10 +154,13 @@ def _solve(trainer: Trainer, splits: list[Split], tested: list[np.ndarray]) -> _
     return method
 
 
-def _warn_of_unseen(method: _Method, cells: list[Cell], lengths: np.ndarray) -> None:
+def _warn_of_unseen(
+    features: FeatureMap, method: _Method, cells: list[Cell], lengths: np.ndarray
+) -> None:
     folds = (split for cell in cells if cell.experiment == SINGLE_DOMAIN for split, _ in cell.tests)
     unseen, ngrams = sum(int(method.unseen[split].sum()) for split in folds), method.used[0][0]
-    diagnostics.warn_of_unseen(unseen, len(lengths), ngrams, int(np.sum(lengths < ngrams[0])))
+    short = int(np.sum(lengths < ngrams[0]))
+    diagnostics.warn_of_unseen(unseen, len(lengths), features.over(ngrams), short)
 
 
 @dataclass(frozen=True)

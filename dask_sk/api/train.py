@@ -25,7 +25,7 @@ def train(session: Session, options: TrainCommand, *inputs: Inputs) -> TrainResu
         session.progress.say(f"{folder} holds a model, which is replaced once this one is whole.")
     read = read_documents(session, options, inputs, "required")
     data = read.training_set()
-    check_lengths(options.planned.span, data.corpus.lengths, pad=options.kernel.pad)
+    check_lengths(options.planned.feature_maps[0], data.corpus.lengths)
     # Before any work, so that a mistyped label is refused at once.
     class_weights(learning.class_weight, data.split, data.classes.tolist())
     training = Training.prepare(session, data, options, appends=options.append)

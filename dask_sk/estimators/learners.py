@@ -151,7 +151,8 @@ def load_model(path: Place, embed: Place | None = None) -> TextEstimator:
     kinds = {each._learner: each for each in able}
     check_known("estimator for the learner", header.learner, kinds)
     given = header.feature_map.to_plain() | header.options
-    given |= {"ngram_range": given["ngrams"], "alpha": header.alpha}
+    given["alpha"] = header.alpha
+    given["ngram_range"] = None if "word_length" in given else given["ngrams"]
     given["fold_version"] = given["fold_version"] if given["fold"] else None
     given["calibrate"] = header.rule.is_calibrated
     given["embed"] = header.encoder and header.encoder.place

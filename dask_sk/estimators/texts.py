@@ -65,7 +65,7 @@ class TextEstimator(Scorer):
             groups = inputs.checked_groups(groups, count)
             vectors = inputs.checked_vectors(vectors, count)
             data = TrainingSet(corpus, classes, split, groups, vectors=vectors)
-            diagnostics.check_lengths(options.planned.span, corpus.lengths, pad=options.kernel.pad)
+            diagnostics.check_lengths(options.planned.feature_maps[0], corpus.lengths)
             parent = options.store
             store = None if parent is None else Folder.at(parent).child(corpus.identity).url
             with Session(place=store) as session:
@@ -150,10 +150,10 @@ class TextEstimator(Scorer):
         return metric(inputs.in_memory(y), said, sample_weight=inputs.in_memory(weights, "weights"))
 
     def _project(self, X: Texts, vectors: Any = None) -> np.ndarray:
-        given = self._checked(X, vectors)
+        given, header = self._checked(X, vectors), self._model.header
         projections, known = self._model.project(*given)
-        unseen, is_fused = int(np.sum(known == 0)), bool(self._model.header.dimensions)
-        diagnostics.warn_of_unseen(unseen, len(known), self.ngram_range_, 1, is_fused)
+        unseen, is_fused = int(np.sum(known == 0)), bool(header.dimensions)
+        diagnostics.warn_of_unseen(unseen, len(known), header.feature_map, 1, is_fused)
         return projections
 
     def _answer(self, X: Any, vectors: Any, read: Callable, name: str) -> Any:

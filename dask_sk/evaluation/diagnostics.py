@@ -1,12 +1,12 @@
 """Corpora that give a result, but probably not the one that was wanted."""
 
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
-from dask_sk.inference import Ngrams, show_ngrams
+from dask_sk.inference import FeatureMap, GappedMap, Ngrams, show_ngrams
 from dask_sk.messages import counted
 
 if TYPE_CHECKING:
@@ -16,28 +16,51 @@ GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-colum
 _NOTABLE_SHARE = 0.05
 
 
+class _Terms(NamedTuple):
+    """How messages speak of a kernel's features."""
+
+    feature: str
+    letter: str
+    flag: str  # that sets their length
+    size: str
+    shared: str  # what a new document should have
+    if_unseen: str  # a sentence for when many have none
+    skipped: str = ""  # a sentence on what is no feature
+
+
+def _terms(features: FeatureMap) -> _Terms:
+    if isinstance(features, GappedMap):
+        size = f"the word length of {features.length}"
+        shared = f"word of {features.length} bases with the model"
+        skipped = " Words that hold an N are skipped."
+        return _Terms("word", "base", "--word-length", size, shared, skipped, skipped)
+    shown, remedy = show_ngrams(features.ngrams), " Try --ngrams 1-3, or auto."
+    size, shared = f"the n-gram range {shown}", f"n-gram with training at n = {shown}"
+    return _Terms("n-gram", "character", "--ngrams", size, shared, remedy * (1 not in features.ns))
+
+
 def warn(message: str) -> None:
     warnings.warn(message, CorpusWarning, stacklevel=4)
 
 
-def check_lengths(
-    ngrams: Ngrams, training: np.ndarray, *others: np.ndarray, pad: bool = False
-) -> None:
-    """Refuse a corpus with no n-gram at all, and count the documents that have none.
+def check_lengths(features: FeatureMap, training: np.ndarray, *others: np.ndarray) -> None:
+    """Refuse a corpus with no feature at all, and count the documents that have none.
 
-    With ``pad`` the lengths include a space at each end, which the user never typed.
+    The lengths include any space at each end, which the user never typed.
     """
-    if training.max() < ngrams[0]:
-        remedy = "Lower --ngrams." if training.max() else "Check the text column."
+    terms, least, padding = _terms(features), features.ngrams[0], features.preparation.padding
+    if training.max() < least:
+        remedy = f"Lower {terms.flag}." if training.max() else "Check the text column."
         raise InputError(
-            f"Every document is shorter than the n-gram range {show_ngrams(ngrams)}: the longest "
-            f"has {counted(max(training.max() - 2 * pad, 0), 'character')}. {remedy}"
+            f"Every document is shorter than {terms.size}: the longest has "
+            f"{counted(max(training.max() - padding, 0), terms.letter)}. {remedy}"
         )
-    lengths, least = np.concatenate([training, *others]), ngrams[0] - 2 * pad
-    if short := np.count_nonzero(lengths < ngrams[0]):
-        effect = "they have no n-gram, and their rows of the kernel are"
-        effect = "it has no n-gram, and its row of the kernel is" if short == 1 else effect
-        shorter = f" or shorter than {counted(least, 'character')}" * (least > 1)
+    lengths, typed = np.concatenate([training, *others]), least - padding
+    if short := np.count_nonzero(lengths < least):
+        effect = f"they have no {terms.feature}, and their rows of the kernel are"
+        if short == 1:
+            effect = f"it has no {terms.feature}, and its row of the kernel is"
+        shorter = f" or shorter than {counted(typed, terms.letter)}" * (typed > 1)
         warn(
             f"{short:,} of {len(lengths):,} documents {'is' if short == 1 else 'are'} "
             f"empty{shorter}, so {effect} zero."
@@ -45,22 +68,26 @@ def check_lengths(
 
 
 def warn_of_unseen(
-    unseen: int, tested: int, ngrams: Ngrams, known: int | None = None, is_fused: bool = False
+    unseen: int,
+    tested: int,
+    features: FeatureMap | Ngrams,
+    known: int | None = None,
+    is_fused: bool = False,
 ) -> None:
-    """Warn of documents with no known n-gram, unless `check_lengths` has ``known`` them."""
-    notable = unseen >= _NOTABLE_SHARE * tested
+    """Warn of documents with no known feature, unless `check_lengths` has ``known`` them."""
+    features = FeatureMap(ngrams=features) if isinstance(features, tuple) else features
+    notable, terms = unseen >= _NOTABLE_SHARE * tested, _terms(features)
     if not unseen or (known is not None and (unseen <= known or not notable)):
         return
-    remedy = " Try --ngrams 1-3, or auto." if notable and ngrams[0] > 1 else ""
     effect = "its answer is only a guess" if unseen == 1 else "they all get the same label"
     warn(
         f"{unseen:,} of {counted(tested, 'document')} ({unseen / tested:.0%}) "
-        f"{'shares' if unseen == 1 else 'share'} no n-gram with training at n = "
-        f"{show_ngrams(ngrams)}, so {'the encoder alone answers' if is_fused else effect}.{remedy}"
+        f"{'shares' if unseen == 1 else 'share'} no {terms.shared}, so "
+        f"{'the encoder alone answers' if is_fused else effect}.{terms.if_unseen * notable}"
     )
 
 
-def check_scores(fit: "Fit") -> None:
+def check_scores(fit: "Fit", features: FeatureMap) -> None:
     """Warn if even the documents that project furthest apart score alike."""
     ends = np.concatenate([fit.projections.argmin(axis=0), fit.projections.argmax(axis=0)])
     # A model's weights are float32, in which smaller projections vanish.
@@ -69,7 +96,7 @@ def check_scores(fit: "Fit") -> None:
         warn(
             "The model gives every training document the same scores, so it has learnt nothing. "
             f"Lower --alpha, which is {fit.setting.alpha:g}, or check that the texts and their "
-            "labels differ."
+            f"labels differ.{_terms(features).skipped}"
         )
 
 

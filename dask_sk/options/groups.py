@@ -57,6 +57,12 @@ def _each(named: str | Sequence[str] | None) -> tuple[str, ...]:
     return (named,) if isinstance(named, str) else tuple(named or ())
 
 
+def word_settings(features: FeatureMap) -> Any:
+    """A gapped kernel's own options, by name. Any other kernel has none."""
+    plain = features.to_plain()
+    return {name: plain[name] for name in WORDS if name in plain}
+
+
 def kernel_names(default: Any, help: str, **more: Any) -> Any:
     text = f"{help} The kernels are {', '.join(KERNELS)}."
     return option(default, text, "NAME", checks.kernels, list[str], keyword="kernel", **more)
@@ -229,14 +235,15 @@ class KernelOptions(Options):
     def _settle_words(self) -> None:
         """Give the options of texts the only values that suit words, whatever a preset has."""
         length, plain = self.word_length, FeatureMap().to_plain()
-        for name in (
-            name for name in ("informative", "mismatches") if getattr(self, name) > length
-        ):
-            raise InputError(
-                f"--{name} is {getattr(self, name)}, and cannot be more than the --word-length of "
-                f"{length}. Lower it."
-            )
-        fixed = {name: plain[name] for name in (*LEARNT, "lowercase", "fold", "pad")}
+        for name in ("informative", "mismatches"):
+            if (places := getattr(self, name)) > length:
+                raise InputError(
+                    f"--{name} is {places}, and cannot be more than the --word-length of "
+                    f"{length}. Lower it."
+                )
+        fixed = {
+            name: plain[name] for name in (*LEARNT, "lowercase", "pad", "fold", "fold_version")
+        }
         for name, value in (fixed | {"ngrams": (length, length), "nucleotides": True}).items():
             if name in self.given and getattr(self, name) != value:
                 remedy = "Give --word-length." if name == "ngrams" else "Leave it out."
@@ -246,6 +253,11 @@ class KernelOptions(Options):
     @property
     def family(self) -> str:
         return KERNELS[self.kernels[0]].family
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The options of another family of kernels, which have no value in this one."""
+        return () if self.family == GappedMap.family else WORDS
 
     @property
     def learnt_flags(self) -> list[str]:
@@ -272,7 +284,7 @@ class KernelOptions(Options):
     @property
     def feature_maps(self) -> list[FeatureMap]:
         """A feature map for each kernel, over every n that the job may use."""
-        if self.family != GappedMap.family and (unused := [n for n in WORDS if n in self.given]):
+        if unused := [name for name in self.unused if name in self.given]:
             raise InputError(f"{flag_of(unused[0])} is for sequences. Add --kernel gapped.")
         plain = vars(self) | {"ngrams": self.span}
         return [FeatureMap.from_plain(plain | {"kernel": name}) for name in self.kernels]

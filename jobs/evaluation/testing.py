@@ -65,7 +65,7 @@ class Tested(NamedTuple):
 
 def by_folds(session: Session, options: EvaluateCommand, read: Documents) -> Tested:
     data, examples = read.training_set(), Examples(read)
-    diagnostics.check_lengths(options.planned.span, data.corpus.lengths, pad=options.kernel.pad)
+    diagnostics.check_lengths(options.planned.feature_maps[0], data.corpus.lengths)
     overlap = None
     if threshold := options.near_duplicates:
         alike = find_groups(session, read, threshold)
@@ -101,7 +101,7 @@ def on_test(session: Session, options: EvaluateCommand, read: Documents, test: D
     data, learning, examples = read.training_set(), options.learning, Examples(test)
     classes, truth = _test_classes(data.classes.tolist(), test)
     lengths = data.corpus.lengths, test.corpus.lengths
-    diagnostics.check_lengths(options.planned.span, *lengths, pad=options.kernel.pad)
+    diagnostics.check_lengths(options.planned.feature_maps[0], *lengths)
     is_pruned, task = bool(learning.max_features or learning.max_size), TASKS[data.split.task]
 
     def answer_with_each_model(weights: StoredWeights) -> list[tuple[int, Answers]]:

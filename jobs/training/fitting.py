@@ -29,7 +29,7 @@ from dask_sk.learn.learner import Fit, Setting
 from dask_sk.learn.splits import Split
 from dask_sk.options.commands import ClassifierOptions
 from dask_sk.options.declaring import flag_of
-from dask_sk.options.groups import PAPER, LearningOptions
+from dask_sk.options.groups import PAPER, LearningOptions, word_settings
 from dask_sk.options.registry import TASKS
 from dask_sk.results import Chosen, Fixed, Settings, Shrinking, Solved, Work
 from dask_sk.solvers.operator import Operator
@@ -124,7 +124,7 @@ class Training:
         trainer = replace(self.trainer, pruned=pruned, rehearses=rehearses)
         with self.form.session.progress.stage("solve"):
             fit = trainer.fit(self.data.split, setting)
-        check_scores(fit)
+        check_scores(fit, self.form.options.feature_maps[0])
         return fit
 
     def project_pruned(self, split: Split, fit: Fit, held: np.ndarray) -> np.ndarray:
@@ -185,7 +185,7 @@ class Training:
 def _flags_for(solved: Solved) -> str:
     """The flags that give these settings without a search."""
     used: Mapping[str, Any] = solved
-    names = ["ngrams", "weighting", "learner"]
+    names = ["ngrams", "weighting"] * ("word_length" not in solved) + ["learner"]
     names += ["rule"] * (solved["rule"] != Setting().rule) + ["alpha"]
     names += ["embed_share"] * ("embed" in solved)
     # What the flags above would otherwise change.
@@ -225,7 +225,7 @@ def as_chosen(setting: Setting) -> Chosen:
 
 
 def as_fixed(features: FeatureMap, is_calibrated: bool) -> Fixed:
-    return {
+    fixed: Fixed = {
         "min_df": features.min_df,
         "min_weight": features.min_weight,
         "lowercase": features.preparation.lowercase,
@@ -233,6 +233,7 @@ def as_fixed(features: FeatureMap, is_calibrated: bool) -> Fixed:
         "pad": features.preparation.pad,
         "calibrated": is_calibrated,
     }
+    return fixed | word_settings(features)
 
 
 def cost_of_shrinking(training: Training, setting: Setting) -> Shrinking:

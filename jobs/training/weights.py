@@ -52,7 +52,7 @@ class StoredWeights:
             fitting = [min(most, self._features_within(size, each)) for each in kinds]
             if (most := max(fitting)) < 1:
                 raise InputError(
-                    f"A model of {show_bytes(size)} has no room for any n-gram beside its rule "
+                    f"A model of {show_bytes(size)} has no room for any weight beside its rule "
                     f"and phrases for {len(header.classes):,} classes. Raise --max-size."
                 )
             header = kinds[fitting.index(most)]
