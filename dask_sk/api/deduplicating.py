@@ -1,6 +1,5 @@
 """Writing some of an input's rows whole, by reading it a second time."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress
 from typing import Any
@@ -12,13 +11,13 @@ from dask_sk.inference.text import pack
 from dask_sk.jobs.reading import Documents
 from dask_sk.jobs.runtime.progress import Progress
 from dask_sk.messages import counted, show_bytes
-from dask_sk.options.paths import Input, Place, is_place
+from dask_sk.options.paths import Input, Place
 from dask_sk.readers import Reading
 from dask_sk.readers.batches import Batch, full_batches
 from dask_sk.readers.examples import RecordPass
 from dask_sk.readers.frames import is_partitioned, is_shuffled
 from dask_sk.readers.keeping import Keeper, WholeKeeper
-from dask_sk.readers.locations import blocks_of, is_stream, spooled
+from dask_sk.readers.locations import spooled_if_stream
 from dask_sk.reports.destinations import room_for
 from dask_sk.reports.files import as_text
 from dask_sk.reports.output_formats import (
@@ -35,8 +34,7 @@ _BATCH = (8192, 1 << 22)
 
 def rereadable(given: Any) -> Any:
     """An input that gives the same rows twice, as a stream or a shuffled dask frame would not."""
-    if is_place(given) and is_stream(path := os.fspath(given)):
-        return spooled(path, blocks_of(path))
+    given = spooled_if_stream(given)
     return given.persist() if is_partitioned(given) and is_shuffled(given) else given
 
 

@@ -74,6 +74,13 @@ class JobOptions(SessionOptions):
 class StoringOptions(JobOptions):
     """The options of a command whose store holds kernels."""
 
+    needs_labels: ClassVar[bool] = True
+
+    @property
+    def leaves_kernel_open(self) -> bool:
+        """Whether the inputs' format may choose the kernel."""
+        return "kernels" not in self.kernel.given
+
     def settled(self, store: Made | None) -> Self:
         """With values for the options that were not given. ``store`` is None if it is new."""
         return replace(self, kernel=presets.prepared_as(self.kernel, store)) if store else self
@@ -194,6 +201,10 @@ class EvaluateCommand(_LearningCommand):
         elif (learning.max_features or learning.max_size) and not self.test:
             flag = "--max-features" if learning.max_features else "--max-size"
             raise InputError(f"{flag} prunes one model, so measuring it needs --test.")
+
+    @property
+    def leaves_kernel_open(self) -> bool:
+        return not self.model and super().leaves_kernel_open
 
     def settled(self, store: Made | None) -> Self:
         return self if self.model else super().settled(store)
@@ -324,6 +335,8 @@ class SuggestCommand(JobOptions):
 class StudyCommand(StoringOptions):
     """Run the single-domain, multi-source and single-source study, beside a word baseline."""
 
+    leaves_kernel_open = False
+
     output: Place = option(REQUIRED, _REPORT, "DIR")
     baseline: bool = switch(True, "Run the word n-gram SVM, and the tests against it.")
     folds: int | None = whole(None, _FOLDS.format(DEFAULT_FOLDS), 2, MAX_FOLDS)
@@ -364,6 +377,8 @@ class SubsumeCommand(JobOptions):
 class KernelCommand(StoringOptions):
     """Compute a corpus's kernel in a store, as tiles or an index. Finished pieces are reused."""
 
+    needs_labels = False
+
     store: Place = option(REQUIRED, "The folder or URL for the tiles.", "DIR")
     against: Inputs | None = _inputs(_AGAINST, "OTHER")
     append: bool = switch(False, "Add these documents to the store's kernels.")
@@ -380,11 +395,16 @@ class KernelCommand(StoringOptions):
         if self.against and not FORMS[self.gram].may_be_rectangular:
             raise InputError("A test-by-train kernel is stored as tiles. Leave out --gram.")
 
+    @property
+    def leaves_kernel_open(self) -> bool:
+        return not self.kernels
+
 
 class PlanCommand(_LearningCommand):
     """Estimate what train, or evaluate with --folds, would cost. Nothing is written."""
 
     has_one_kernel = False
+    needs_labels = False
 
     against: Inputs | None = _inputs(_AGAINST, "OTHER")
     folds: int | None = whole(None, "Plan for so many folds, and no model.", 2, MAX_FOLDS)

@@ -99,6 +99,7 @@ READERS = Registry(
     arrow="readers.arrow:ARROW",
     xlsx="readers.xlsx:XLSX",
     review="readers.reviews:REVIEWS",
+    fasta="readers.fasta:FASTA",
     fasttext="readers.plain:FASTTEXT",
     lines="readers.plain:LINES",
     documents="readers.plain:DOCUMENTS",

@@ -15,8 +15,9 @@ from dask_sk.readers.locations import blocks_of, spooled
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import MAX_LINE, STANDARD_INPUT, Source, open_bytes, read_head
 
-_STREAMED = ("lines", "fasttext", "jsonl", "csv", "tsv")
-_OPENING = re.compile(r"\[\s*\{?|\{")
+_STREAMED = ("lines", "fasttext", "fasta", "jsonl", "csv", "tsv")
+# The start of JSON or of FASTA, which only later lines can tell from a line of text.
+_OPENING = re.compile(r"\[\s*\{?|\{|([;#].*\s+)*>\S.*")
 
 
 class Arrival:
@@ -82,6 +83,6 @@ def _format(head: Source, request: Request) -> str | None:
     if (found := find_format(head, request)) not in _STREAMED:
         return None
     start, given = read_head(head, request.options.encoding).strip(), request.options.input_format
-    may_be_json = not given and _OPENING.fullmatch(start)
+    is_unsettled = not given and _OPENING.fullmatch(start)
     lacks_header = found in ("csv", "tsv") and not start
-    return None if may_be_json or lacks_header else found
+    return None if is_unsettled or lacks_header else found

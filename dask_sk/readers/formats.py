@@ -10,6 +10,7 @@ from dask_sk.options.registry import READERS
 from dask_sk.readers.cells import paired_label
 from dask_sk.readers.columns import names_text
 from dask_sk.readers.delimited import find_dialect
+from dask_sk.readers.fasta import is_fasta, refuse_fastq
 from dask_sk.readers.header import HEAD_ROWS
 from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.nested import flattened
@@ -93,6 +94,9 @@ def _may_wrap(whole: dict, request: Request) -> bool:
 def _text_format(head: str, source: Source, request: Request) -> str:
     if _REVIEW_START.match(head):
         return "review"
+    if is_fasta(head):
+        return "fasta"
+    refuse_fastq(head, source)
     if re.search(rf"^\s*{FASTTEXT_PREFIX}|\s{FASTTEXT_PREFIX}\S+\s*$", head[:4096], re.MULTILINE):
         return "fasttext"
     if find_dialect(head, request, "\t")[1]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from dask_sk.errors import InputError
 from dask_sk.messages import listed
 from dask_sk.readers.datasets import refuse_history, refuse_label_file, refuse_splits
+from dask_sk.readers.fasta_labels import with_fasta_labels
 from dask_sk.readers.formats import SUFFIX_FORMATS, find_format, in_order
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
 from dask_sk.readers.records import Request
@@ -21,6 +22,7 @@ _LINES_OF_A_LABEL_FILE = 10
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|copying|citation|changelog)(\.\w+)?|.*\.readme.*|thumbs\.db|desktop\.ini"
     r"|_(common_)?metadata|.*\.(feat|vocab|crc|py|pyc|ipynb|sh|pdf|docx?|png|jpe?g|gif|npy|pkl|tar)"
+    r"|.*\.(fai|gzi)"  # indexes of FASTA files
     r"|(state|dataset_infos?|dataset_dict)\.json|cache-.*\.arrow",  # of Hugging Face's datasets
     re.IGNORECASE,
 )
@@ -42,7 +44,7 @@ def plan_sources(given: Sequence[Source], request: Request) -> list[Source]:
             sources.append(next(files) if each.frame is None else each)
     refuse_splits(sources, request)
     refuse_history(sources)
-    return sources
+    return with_fasta_labels(sources, request)
 
 
 def _loose_files(files: list[Source], request: Request) -> list[Source]:
@@ -135,13 +137,27 @@ def _depth(file: Source) -> int:
     return str(file.id).count("/")
 
 
+def _file_in(folder: Source, name: str) -> Source:
+    path, shown = posixpath.join(folder.path, name), posixpath.join(folder.name, name)
+    return replace(folder, path=path, name=shown, id=name, is_folder=False)
+
+
+def _is_data(file: Source) -> bool:
+    return not _NOT_DATA.fullmatch(file.file_name)
+
+
+def first_data_file(folder: Source) -> Source | None:
+    """Any one of a folder's files, found without listing them all."""
+    with reading_errors(folder.name):
+        files = (_file_in(folder, name) for name in _walk(folder, folder.path))
+        return next(filter(_is_data, files), None)
+
+
 def data_files(folder: Source, request: Request) -> list[Source]:
     """The files of a folder that hold the corpus, each with its relative path as its id."""
     with reading_errors(folder.name):
         names, join = in_order(_walk(folder, folder.path)), posixpath.join
-    file = replace(folder, is_folder=False)
-    found = (replace(file, path=join(file.path, n), name=join(file.name, n), id=n) for n in names)
-    files = [file for file in found if not _NOT_DATA.fullmatch(file.file_name)]
+    files = list(filter(_is_data, (_file_in(folder, name) for name in names)))
     if any(SUFFIX_FORMATS.get(file.suffix) == "parquet" for file in files):
         files = [file for file in files if not _SPARK_FILE.search(str(file.id))] or files
     texts = [file for file in files if file.suffix not in SUFFIX_FORMATS]

@@ -12,6 +12,7 @@ from typing import Any
 
 from dask_sk.errors import InputError, MissingFileError, without_secrets
 from dask_sk.messages import first_line
+from dask_sk.options.paths import is_place
 from dask_sk.readers.formats import in_order
 from dask_sk.readers.sources import STANDARD_INPUT, Source, is_hidden, outage, reading_errors
 from dask_sk.storage.remote import is_outage, is_s3, is_web, open_filesystem, web_filesystem
@@ -108,6 +109,11 @@ def spooled(given: str, blocks: Iterable[bytes]) -> Source:
     location = _location(*filesystem_of(file.name), name, given)
     weakref.finalize(location, file.close)
     return location
+
+
+def spooled_if_stream(given: Any) -> Any:
+    is_one = is_place(given) and is_stream(os.fspath(given))
+    return spooled(os.fspath(given), blocks_of(os.fspath(given))) if is_one else given
 
 
 def _stream_name(given: str) -> str:

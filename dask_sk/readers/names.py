@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from dask_sk.readers.fasta import FASTA
 from dask_sk.readers.sources import Source
 
 SPLITS = frozenset({"train", "training", "test", "testing", "dev", "val", "valid", "validation"})
@@ -11,7 +12,7 @@ _UNLABELLED = frozenset({"unsup", "unlabeled", "unlabelled"})
 _USUAL_LABELS = frozenset(
     {"pos", "neg", "positive", "negative", "neutral", "subjective", "objective", "spam", "ham"}
 )
-_TEXT_SUFFIXES = (".txt", ".text")
+_TEXT_SUFFIXES = (".txt", ".text", *FASTA.suffixes)
 
 
 def is_usual_label(name: str) -> bool:

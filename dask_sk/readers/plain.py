@@ -16,7 +16,7 @@ _GLUED = re.compile(rf'[,;|"，].|{FASTTEXT_PREFIX}')
 
 
 def read_document(source: Source, request: Request) -> Iterator[Row]:
-    others = _other_cells(source, request)
+    others = other_cells(source, request)
     if request.options.skip_rows:
         request.report.note("A file that is one document has no rows for --skip-rows.")
     with open_text(source, request.options.encoding) as stream:
@@ -28,14 +28,14 @@ def read_document(source: Source, request: Request) -> Iterator[Row]:
 
 
 def read_lines(source: Source, request: Request) -> Iterator[Row]:
-    others = _other_cells(source, request)
+    others = other_cells(source, request)
     for _, line in _lines(source, request):
         _keep(request, text=line)
         yield line, None, *others
 
 
 def read_fasttext(source: Source, request: Request) -> Iterator[Row]:
-    others = _other_cells(source, request)
+    others = other_cells(source, request)
     for number, line in _lines(source, request):
         parts = _FASTTEXT_LABEL.split(line)
         text, labels = "".join(parts[::2]), tuple(parts[1::2])
@@ -70,7 +70,7 @@ def _lines(source: Source, request: Request) -> Iterator[tuple[int, str]]:
                 yield number, line.strip("\r\n")
 
 
-def _other_cells(source: Source, request: Request) -> Row:
+def other_cells(source: Source, request: Request) -> Row:
     """The rest of each row. The only column is `domain`, where a folder gives one."""
     options = request.options
     named = [options.domain_column, options.group_column, options.weight_column, None]

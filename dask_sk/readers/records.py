@@ -136,3 +136,4 @@ class Format(NamedTuple):
     read: Callable[[Source, Request], Iterator[Row]]
     suffixes: tuple[str, ...] = ()
     signatures: tuple[bytes, ...] = ()  # what its files start with, if they are binary
+    kernel: str | None = None  # for its documents, unless another is asked for
