@@ -6,9 +6,14 @@ The kernel is its own preconditioner, so a pass gives the gradient ``g`` and
 ``K g``. The point then moves to the least value along ``g``, the last move and the intercept
 ``b``. Newton's method finds that with no further product. While the documents inside the margin
 stay the same, this is the method of conjugate gradients.
+
+That needs a kernel with no negative eigenvalue, which a gapped one may have. ``K + εI``, with the
+weights ``w α / (α - ε w)``, has the same solution, so such a column is solved again with that.
 """
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +27,8 @@ from dask_sk.solvers.operator import MAX_PASSES, Operator, iterate
 _MOST_TRIALS = 20
 # A search ends when Newton's method foretells under this share of what it did at first.
 _CLOSE_ENOUGH = 0.1
+# The values of ε to try, as shares of the largest that leaves every weight positive.
+_LIFTS = (0.0, 0.5, 0.95)
 
 
 class Minimum(NamedTuple):
@@ -38,6 +45,7 @@ class _Search:
         self.residuals, self.points = np.full(len(columns), np.inf), np.zeros((len(columns), 3))
         self._going, self._searching = np.ones(len(columns), bool), np.zeros(len(columns), bool)
         self._passes = self._trials = 0
+        self.is_indefinite = np.zeros(len(columns), bool)
 
     @property
     def steps(self) -> list[Point]:
@@ -62,9 +70,11 @@ class _Search:
             self._search(curvatures, slopes, moves)
             return
         self._passes, self._trials = self._passes + 1, 0
-        norms = np.sqrt(np.maximum(sums[:, 4, 0], 0) + slopes[:, 2] ** 2) / self._alphas
+        norms = np.sqrt(np.abs(sums[:, 4, 0]) + slopes[:, 2] ** 2) / self._alphas
         self.residuals = np.where(self._going, norms, self.residuals)
-        self._going &= (self.residuals > self._goals) & (self._passes < MAX_PASSES)
+        self._going &= self.residuals > self._goals
+        self.is_indefinite |= self._going & (sums[:, 4, 0] < 0)
+        self._going &= ~self.is_indefinite & (self._passes < MAX_PASSES)
         self._best, self._slopes = self.points * [0, 0, 1], slopes
         self._promised = _dot(slopes, moves)
         self.points, self._searching = self._best + moves * self._going[:, None], self._going.copy()
@@ -106,9 +116,21 @@ def solve(operator: Operator, columns: Sequence[Column], alphas: Sequence[float]
 
     A column stops at its goal, or after `MAX_PASSES`: the caller must look at the residual.
     """
-    vectors = operator.vectors(columns, Hinge(tuple(alphas)))
-    ended, values = iterate(vectors, lambda: _Search(columns, alphas))
-    return list(map(Minimum, values, ended.points[:, 2].tolist(), ended.residuals.tolist()))
+    found, left = dict[int, Minimum](), list(range(len(columns)))
+    for lift in _LIFTS:
+        some, theirs = [columns[at] for at in left], tuple(alphas[at] for at in left)
+        heaviest = (1 if each.weights is None else each.weights.max() for each in some)
+        lifts = tuple(
+            float(lift * alpha / most) for alpha, most in zip(theirs, heaviest, strict=True)
+        )
+        ended, values = iterate(
+            operator.vectors(some, Hinge(theirs, lifts)), partial(_Search, some, theirs)
+        )
+        minima = map(Minimum, values, ended.points[:, 2].tolist(), ended.residuals.tolist())
+        found.update(zip(left, minima, strict=True))
+        if not (left := list(compress(left, ended.is_indefinite))):
+            break
+    return list(found.values())
 
 
 class GradientSolver(Solver):

@@ -26,11 +26,15 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class Hinge(Iteration):
     alphas: tuple[float, ...]  # one for each column
+    lifts: tuple[float, ...]  # likewise: what is added to the kernel's diagonal
 
     def start(self, columns: Sequence[Column]) -> list[State]:
-        zeros = (np.zeros(len(columns[0].rows)),) * 6
-        signed = (each.values * (1 if each.weights is None else each.weights) for each in columns)
-        return [(each.padded(y), *zeros) for each, y in zip(columns, signed, strict=True)]
+        zeros, states = (np.zeros(len(columns[0].rows)),) * 6, list[State]()
+        for column, alpha, lift in zip(columns, self.alphas, self.lifts, strict=True):
+            weights = 1 if column.weights is None else column.weights
+            signed = column.values * weights / (1 - lift / alpha * weights)
+            states.append((column.padded(signed), *zeros))
+        return states
 
     def extend(self, steps: Sequence[Point], states: Sequence[State]) -> ndarray:
         going = [at for at, step in enumerate(steps) if step.multiplies]
@@ -47,7 +51,9 @@ class Hinge(Iteration):
             (signed, *old), (a, fitted, move, moved) = states[at], np.empty((4, following.shape[1]))
             _move(*old[0::2], steps[at].along, move, a)
             _move(*old[1::2], steps[at].along, moved, fitted)
-            results[at] = signed, a, fitted, *next(new), move, moved
+            gradient, product = next(new)
+            product = product + self.lifts[at] * gradient if self.lifts[at] else product
+            results[at] = signed, a, fitted, gradient, product, move, moved
         return results
 
     def measure(self, chunk: int, steps: Sequence[Point], states: Sequence[State]) -> ndarray:

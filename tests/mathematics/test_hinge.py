@@ -3,9 +3,11 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dask_sk.errors import InputError
 from dask_sk.solvers import hinge
 from dask_sk.solvers.hinge_rows import Hinge, Point
 from dask_sk.solvers.iteration import Column
@@ -36,8 +38,31 @@ def test_the_objective_has_no_gradient_at_a_solution(seed, rank, alpha):
         assert np.linalg.norm(w - pulls @ x / alpha) < 1e-4
 
 
+@pytest.mark.parametrize("least", [-0.01, -0.1, -0.17])
+def test_a_negative_eigenvalue_above_minus_alpha_is_borne(least):
+    features, columns = problem(0, 10)
+    kernel = features @ features.T + least * np.eye(len(features))
+    columns = [each._replace(weights=each.weights / 5) for each in columns]
+    solutions = hinge.solve(MatrixOperator(kernel), columns, [0.2] * 3)
+    for (_, rows, y, _, weights), (values, intercept, residual) in zip(
+        columns, solutions, strict=True
+    ):
+        pulls = weights * y * np.maximum(1 - y * (kernel @ values + intercept)[rows], 0)
+        np.testing.assert_allclose(
+            [*values[rows], intercept], np.append(pulls, pulls.sum()) / 0.2, atol=1e-3
+        )
+        assert residual <= 1e-6
+
+
+def test_one_below_it_is_refused():
+    features, columns = problem(0, 10)
+    operator = MatrixOperator(features @ features.T - np.eye(len(features)))
+    with pytest.raises(InputError, match=r"did not converge.*Raise --alpha"):
+        hinge.GradientSolver().solve(operator, columns, [0.2], 3)
+
+
 def test_slicing_the_rows_changes_no_bit_of_the_sums():
-    chance, iteration = np.random.default_rng(0), Hinge((0.3,))
+    chance, iteration = np.random.default_rng(0), Hinge((0.3,), (0.0,))
     packed, steps = chance.standard_normal((7, 50)), [Point(chance.random(3), False, True)]
     whole = iteration.measure(7, steps, [iteration.unpack(packed)])
     slices = (iteration.unpack(packed[:, a:b]) for a, b in pairwise([0, 7, 28, 50]))
