@@ -37,7 +37,16 @@ class Chosen(TypedDict):
     embed_share: float  # the encoder's share of the kernel
 
 
-class Fixed(TypedDict):
+class Worded(TypedDict, total=False):
+    """The settings that only a gapped kernel has."""
+
+    word_length: int  # as `--word-length`
+    informative: int  # as `--informative`
+    mismatches: int  # as `--mismatches`
+    single_strand: bool  # as `--single-strand`
+
+
+class Fixed(Worded):
     """The settings that are never tuned."""
 
     min_df: int  # as `--min-df`
@@ -254,6 +263,7 @@ class ExplainResult(TypedDict):
     read: NotRequired[dict[str, Any]]  # as the other commands have it
     seconds: NotRequired[dict[str, float]]  # by stage
     task: str  # as `--task`
+    nucleotides: bool  # whether the model is of sequences, and not of text
     classes: list[str]  # their names
     phrases: dict[str, list[str]]  # by class, the strongest first
     phrase_documents: dict[str, list[int]]  # the class's rows that hold each, if recorded
@@ -304,6 +314,17 @@ class ExportResult(TypedDict):
     labels: NotRequired[dict[str, int]]  # the number that LIBSVM has for each
 
 
+class WeightsResult(TypedDict):
+    """That of `export --format kmers`."""
+
+    words: int  # the lines written
+    word_length: int  # as `--word-length`
+    kernel: str  # its name
+    label: str | None  # the class that positive weights point to, or none in regression
+    offset: float  # the score, less the sum of a sequence's weights over its norm
+    output: str | None  # where it was written
+
+
 class PackageResult(TypedDict):
     name: str  # to import
     wheel: str  # where it was written
@@ -349,7 +370,7 @@ class PlanResult(JobResult, Planned, Estimate):
     forms: dict[str, Estimate]  # by name
 
 
-class KernelStatus(TypedDict):
+class KernelStatus(Worded):
     kernel: str  # its name
     ngrams: str  # the range of n, such as 5-8
     form: str  # as `--gram`

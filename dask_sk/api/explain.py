@@ -15,8 +15,8 @@ from dask_sk.learn.explanation import Explainer
 from dask_sk.options.commands import ExplainCommand
 from dask_sk.options.paths import Inputs, Place, paths_of
 from dask_sk.readers import Reading, ReadOptions, Record
+from dask_sk.reports.contributions import check_kind, write_explanations
 from dask_sk.reports.destinations import check_output
-from dask_sk.reports.explanation import write_explanation_page
 from dask_sk.reports.predictions import Names
 from dask_sk.results import Explained, ExplainResult
 
@@ -31,11 +31,15 @@ def explain(
     saved = open_model(model, options.embed, math.inf if paths else -1)
     header = saved.header
     check_output(output, paths, model, header.encoder.name if header.encoder else None)
+    nucleotides = header.feature_map.preparation.nucleotides
+    if output is not None:
+        check_kind(output, nucleotides, bool(paths))
     classes = [str(name) for name in header.classes.tolist()]
     holders = header.training.get("phrase_documents", ())
     result: ExplainResult = {
         "documents": 0,
         "task": header.rule.task,
+        "nucleotides": nucleotides,
         "classes": classes,
         "phrases": dict(zip(classes, header.phrases, strict=True)),
         "phrase_documents": dict(zip(classes, holders, strict=False)),
@@ -52,10 +56,9 @@ def explain(
         result["explanations"] = session.progress.gather("explain", rows, len(records))
         result.update(job_result(session, reading.report))
         unseen = sum(not one["known"] for one in result["explanations"])
-        ngrams, is_fused = header.feature_map.ngrams, bool(header.dimensions)
-        warn_of_unseen(unseen, len(records), ngrams, is_fused=is_fused)
+        warn_of_unseen(unseen, len(records), header.feature_map, is_fused=bool(header.dimensions))
     if output is not None:
-        write_explanation_page(output, result)
+        write_explanations(output, result)
     return result
 
 

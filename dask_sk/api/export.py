@@ -1,4 +1,4 @@
-"""Streaming a stored kernel out to other tools."""
+"""Streaming a stored kernel, or a model's weights, out to other tools."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from dask_sk.api.weights import export_weights
 from dask_sk.errors import InputError, without_secrets
 from dask_sk.inference import show_ngrams
 from dask_sk.inference.kernels import KERNELS
@@ -19,18 +20,32 @@ from dask_sk.options.commands import ExportCommand
 from dask_sk.options.paths import Place
 from dask_sk.reports.destinations import check_output, is_inside, is_standard_output
 from dask_sk.reports.files import output_file
-from dask_sk.results import ExportResult
+from dask_sk.results import ExportResult, WeightsResult
 from dask_sk.storage.exports import zarr_export
 from dask_sk.storage.folder import Folder
 from dask_sk.storage.labels import read_labels
 from dask_sk.storage.manifest import MANIFEST
+from dask_sk.storage.models import looks_like_model
 from dask_sk.storage.store import Store
 from dask_sk.storage.view import KernelView
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
 
-def export(session: Session, options: ExportCommand, store: Place) -> ExportResult:
+def export(session: Session, options: ExportCommand, store: Place) -> ExportResult | WeightsResult:
+    if options.format == "kmers":
+        return export_weights(session, options, store)
+    if looks_like_model(folder := Folder.at(store)):
+        raise InputError(
+            f"--format {options.format} writes a store's kernel, and {folder} is a model. Give a "
+            "store from the kernel command or, for a model of sequences, --format kmers."
+        )
+    if options.label is not None:
+        raise InputError("--label chooses the class of --format kmers. Leave it out.")
+    return _export_kernel(session, options, store)
+
+
+def _export_kernel(session: Session, options: ExportCommand, store: Place) -> ExportResult:
     format, output, progress = options.format, options.output, session.progress
     normalize = options.normalize and format != "text"
     kernel = checks.choice("kernel", options.kernel, KERNELS) if options.kernel else None

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import dask_sk
-from dask_sk.cli import evaluation, inspection, results, searching
+from dask_sk.cli import evaluation, explaining, inspection, results, searching
 from dask_sk.cli.running import run
 from dask_sk.inference import show_ngrams
 from dask_sk.options import commands
@@ -55,7 +55,6 @@ _INPUTS = argument("inputs", list[str], "INPUT", "Files, folders, patterns or UR
 _TO_EXPLAIN = argument("inputs", list[str] | None, "INPUT", "The documents to explain.", None)
 _UNLABELLED = argument("inputs", list[str], "UNLABELLED", "The documents to choose among.")
 _MODEL = argument("model", str, "MODEL", "A folder that train wrote.")
-_STORE = argument("store", str, "STORE", "A store's folder or URL.")
 _EITHER = argument("store", str, "STORE|MODEL", "A store's or a model's folder or URL.")
 _JSON = Option(False, "Print the result as one JSON object.", flag_type=bool)
 # Nearly all their work is in compiled loops, which threads share faster than processes do.
@@ -118,13 +117,13 @@ _add("train", results.show_training, _INPUTS)
 _add("predict", results.show_prediction, _MODEL, _INPUTS)
 _add("package", results.show_package, _MODEL)
 _add("evaluate", evaluation.show_evaluation, _INPUTS)
-_add("explain", results.show_explanations, _MODEL, _TO_EXPLAIN)
+_add("explain", explaining.show_explanations, _MODEL, _TO_EXPLAIN)
 _add("similar", searching.show_similar, _INPUTS)
 _add("suggest", results.show_suggestions, _MODEL, _UNLABELLED)
 _add("study", results.show_study, _INPUTS)
 _add("subsume", _show_subsumption, _INPUTS)
 _add("kernel", results.show_kernel, _INPUTS)
-_add("export", results.show_export, _STORE)
+_add("export", results.show_export, _EITHER)
 _add("plan", results.show_plan, _INPUTS)
 _add("status", inspection.show_status, _EITHER)
 _add("verify", inspection.show_verification, _EITHER)

@@ -28,9 +28,10 @@ def _show_model(result: results.ModelStatus) -> None:
     say(f"Trained on {counted(result['documents'], 'row')}{digest}.")
     before = result["features_before_pruning"]
     pruned = f" of {before:,}" * (result["features"] < before)
+    unit = "words" if "word_length" in result else "n-grams"
     say(
         f"Size: {show_bytes(result['bytes'])}, in format {result['format_version']}, with "
-        f"{result['features']:,}{pruned} n-grams{', quantised' * result['quantised']}."
+        f"{result['features']:,}{pruned} {unit}{', quantised' * result['quantised']}."
     )
     if classes := result["class_documents"]:
         rows = [[name, f"{size:,.10g}"] for name, size in classes.items()]

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from rich.text import Text
-
 from dask_sk import results
 from dask_sk.cli.terminal import print_table, say
-from dask_sk.messages import counted, printable, quoted, show_bytes, show_seconds
+from dask_sk.messages import counted, quoted, show_bytes, show_seconds
 from dask_sk.reports import measures
 from dask_sk.reports.tables import Table
 
-_MOST_LISTED, _MOST_IN_A_LINE, _TERMINAL_PHRASES = 20, 6, 8
+_MOST_IN_A_LINE = 6
 
 
 def _say_work(work: Mapping[str, Any]) -> None:
@@ -39,7 +37,8 @@ def show_kernel(result: results.KernelResult) -> None:
 def show_training(result: results.TrainResult) -> None:
     features, before = result["features"], result["features_before_pruning"]
     pruned = f" of {before:,}" if features < before else ""
-    say(f"Trained on {result['documents']:,} documents, with {features:,}{pruned} n-grams.")
+    unit = "words" if "word_length" in result else "n-grams"
+    say(f"Trained on {result['documents']:,} documents, with {features:,}{pruned} {unit}.")
     say_settings(result)
     if cost := result.get("shrinking"):
         name = cost["measure"]
@@ -104,10 +103,20 @@ def show_prediction(result: results.PredictResult) -> None:
         say(f"Shards: {done}, {len(shards['failed']):,} failed.")
 
 
-def show_export(result: results.ExportResult) -> None:
+def _wrote_kernel(result: results.ExportResult) -> str:
     rows, columns = result["shape"]
     values = "normalised" if result["normalize"] else "raw counts"
-    line = f"Wrote {result['kernel']} {result['ngrams']} ({rows:,} x {columns:,}, {values})"
+    return f"Wrote {result['kernel']} {result['ngrams']} ({rows:,} x {columns:,}, {values})"
+
+
+def _wrote_weights(result: results.WeightsResult) -> str:
+    towards = f"towards {quoted(result['label'])}, " * (result["label"] is not None)
+    words = f"{result['words']:,} {result['word_length']}-mers"
+    return f"Wrote the weights of {words} ({towards}offset {result['offset']:+.6g})"
+
+
+def show_export(result: Any) -> None:
+    line = _wrote_weights(result) if "words" in result else _wrote_kernel(result)
     if result["output"] == "-":
         print(f"{line}.", file=sys.stderr)
     else:
@@ -157,28 +166,3 @@ def show_study(result: results.StudyResult) -> None:
     for table in study_tables(result).values():
         print_table(table)
     say(f"\nReport: {result['output']}/report.html")
-
-
-def show_explanations(result: results.ExplainResult) -> None:
-    from dask_sk.reports import explanation as shown
-
-    styles = {level: f"black on {colour}" for level, colour in shown.colours().items() if level}
-    if result["output"] == "-":
-        return
-    if explanations := result["explanations"]:
-        against, towards = map(printable, shown.legend(result))
-        say(Text.assemble((towards, styles[shown.LEVELS]), "  ", (against, styles[-shown.LEVELS])))
-    for one in explanations:
-        title = printable(f"{one['id']}: {one['label']}")
-        say(Text.assemble("\n", (title, "bold"), printable(f"  {shown.verdict(one)}")))
-        runs = shown.runs(one["text"], one["contributions"])
-        say(Text.assemble(*((printable(text), styles.get(level, "")) for level, text in runs)))
-        say(Text(shown.parts(one), "dim"))
-    # Of many classes, only those that the documents bring up, and only their first phrases.
-    classes, is_long = set(result["classes"]), len(result["classes"]) > _MOST_IN_A_LINE
-    if is_long and explanations:
-        named = ((one["label"], one["true"], one["runner_up"]) for one in explanations)
-        classes = {name for some in named for name in some if name is not None}
-    print_table(shown.phrase_table(result, classes, _TERMINAL_PHRASES if is_long else None))
-    if result["output"]:
-        say(f"\nPage: {result['output']}")

@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from dask_sk.messages import show_number
-from dask_sk.options.paths import Place
-from dask_sk.reports.page import isolated, write_page
 from dask_sk.reports.tables import Table
 from dask_sk.results import Explained, ExplainResult
 
-LEVELS = 4
+LEVELS, _PEAK_BASES = 4, 40
 # Orange and blue stay apart for colour-blind readers.
 _AGAINST, _FOR = (245, 145, 50), (90, 165, 240)
 
@@ -41,7 +39,7 @@ def parts(one: Explained) -> str:
     return f"score {one['score']:+.4g} = {terms}"
 
 
-def verdict(one: Explained) -> str:
+def verdict(one: Explained, features: str = "n-grams") -> str:
     """A line with the true label, the probability and the runner-up, where there are such."""
     said = [] if one["true"] is None else [f"true: {one['true'] or 'no label'}"]
     if one["probability"] is not None:
@@ -50,7 +48,19 @@ def verdict(one: Explained) -> str:
         said.append(f"runner-up: {one['runner_up']}")
     if one["margin"] is not None:
         said.append(f"margin {show_number(one['margin'])}")
-    return ", ".join([*said, f"{one['known']:.0%} of n-grams known"])
+    return ", ".join([*said, f"{one['known']:.0%} of {features} known"])
+
+
+def peak(one: Explained) -> str:
+    """The stretch around a sequence's strongest base in which each has at least half its part."""
+    if not (parts := np.array(one["contributions"])).any():
+        return "no word has a weight"
+    top = np.abs(parts).argmax()
+    weak = np.flatnonzero(parts / parts[top] < 0.5)
+    start, stop = weak[weak < top].max(initial=-1) + 1, weak[weak > top].min(initial=len(parts))
+    bases = one["text"][start:stop]
+    bases = bases if len(bases) <= _PEAK_BASES else f"{bases[:_PEAK_BASES]}..."
+    return f"strongest at {start + 1:,}-{stop:,}: {bases} ({parts[start:stop].sum():+.4g})"
 
 
 def runs(text: str, contributions: Any) -> Iterator[tuple[int, str]]:
@@ -71,14 +81,7 @@ def phrase_table(
         counts = [f"\xa0({count:,})" for count in result["phrase_documents"].get(label, ())]
         pairs = zip_longest(map(show, result["phrases"][label]), counts, fillvalue="")
         rows.append([label, " · ".join(list(map("".join, pairs))[:most])])
-    note = "In brackets, how many of the class's training rows contain the phrase."
-    header = ["class", "phrases, strongest first"]
-    return Table("Strongest phrases", header, rows, note * bool(result["phrase_documents"]), 2)
-
-
-def write_explanation_page(output: Place, result: ExplainResult) -> None:
-    key = {"legend": legend(result), "colours": colours(), "top": LEVELS}
-    helpers = {"runs": runs, "parts": parts, "verdict": verdict}
-    phrases = phrase_table(result, result["classes"], show=isolated)
-    values = {"explanations": result["explanations"], "phrases": phrases}
-    write_page(output, "explanation.html", **values, **key, **helpers)
+    phrase = "word" if result["nucleotides"] else "phrase"
+    note = f"In brackets, how many of the class's training rows contain the {phrase}."
+    header = ["class", f"{phrase}s, strongest first"]
+    return Table(f"Strongest {phrase}s", header, rows, note * bool(result["phrase_documents"]), 2)

@@ -10,6 +10,9 @@ import jinja2
 from dask_sk.options.paths import Place
 from dask_sk.reports.files import output_file, write_to
 
+_DPI = 150
+_UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+
 
 def write_page(output: Place, template: str, **values: Any) -> None:
     """Fill a template of this package. Every value is escaped."""
@@ -32,14 +35,18 @@ def isolated(text: str) -> str:
 
 
 def svg(figure: Any) -> bytes:
-    """A matplotlib figure, whose text the browser sets, so that every script shows."""
+    return picture(figure, "svg")
+
+
+def picture(figure: Any, format: str) -> bytes:
+    """A matplotlib figure. In SVG the browser sets its text, so that every script shows."""
     import matplotlib
 
     image = io.BytesIO()
     style = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "dask-sk"})
     with style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(image, format=format, dpi=_DPI, metadata=_UNDATED.get(format))
     return image.getvalue()
 
 
