@@ -1,7 +1,8 @@
 """The phrases that a model leans on for a class, as that class's own documents word them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray, uint64
@@ -19,6 +20,22 @@ _FILTERED_BYTES, _LINE_FEED = 4, ord("\n")
 
 # An n-gram's length and key.
 Ngram = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """How the features of n-grams are shown. Another family of kernels has a subclass."""
+
+    features: FeatureMap
+
+    def name(self, ngrams: Sequence[Ngram], texts: Iterable[str]) -> list[str]:
+        """A class's phrases, from its strongest n-grams and a sample of its texts."""
+        return name_phrases(self.features, ngrams, list(texts))
+
+    def count(
+        self, lines: bytes, members: Sequence[ndarray], phrases: Sequence[Sequence[str]]
+    ) -> ndarray:
+        return count_holders(lines, members, phrases)
 
 
 def rank_ngrams(candidates: dict[int, ndarray], classes: int) -> list[list[Ngram]]:
