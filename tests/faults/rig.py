@@ -110,6 +110,7 @@ def _main(folder, config, role, words, log):
 def _set_trap(folder):
 
     from dask_sk.jobs.forms import descending, implicit, tiles
+    from dask_sk.sequences import products
     from dask_sk.storage.folder import Folder
 
     def watch(owner, name, describe):
@@ -134,6 +135,7 @@ def _set_trap(folder):
     watch(Folder, "write", lambda place, key, *_: f"{place}/{key}")
     watch(tiles, "multiply_tile", lambda *_: "multiply")
     watch(implicit, "collect", lambda *_: "multiply")
+    watch(products, "fill_tables", lambda *_: "multiply")
     descending.TASK_SECONDS = 0
     watch(descending, "advance", lambda *_: "multiply in an epoch")
 

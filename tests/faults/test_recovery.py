@@ -9,6 +9,7 @@ import shutil
 import signal
 from multiprocessing.connection import wait
 
+import dna
 import pytest
 from corpora import make_reviews, write_csv
 from faults.rig import Rig
@@ -32,6 +33,7 @@ ROW_STAGES = {
     "blocks": ("/squares-", 1, 3),
     "descent": ("epoch", 4, 8),
 }
+WORD_STAGES = {"words": ("/words/", 1, 2), "solve by words": ("multiply", 18, 22)}
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +50,11 @@ class Job:
         if stage in ROW_STAGES:
             self.words = ["train", corpus, "--model", self.model, "--store", self.store, "--json"]
             self.words += ["--tolerance", 1e-4, "--no-calibrate"]
+        if stage in WORD_STAGES:
+            write_csv(corpus, list(zip(*dna.make_sequences(90), strict=True)))
+            self.words = ["train", corpus, "--model", self.model, "--store", self.store, "--json"]
+            self.words += ["--kernel=gapped", "--word-length=7", "--informative=3", "--alpha=0.01"]
+            self.words += ["--gram=implicit", "--learner=kda"]
         if stage == "append":
             dask_sk.kernel(corpus, store=self.store, ngrams="5-6", tile_size=30)
             more = write_csv(folder / "more.csv", make_reviews(50, seed=1))
@@ -82,7 +89,7 @@ def pair(cli, tmp_path):
 
 
 def disturb(rig, job, stage, victim, number=signal.SIGKILL):
-    pattern, least, most = (STAGES | ROW_STAGES)[stage]
+    pattern, least, most = (STAGES | ROW_STAGES | WORD_STAGES)[stage]
     rig.ready()
     rig.arm(pattern, random.Random(stage + victim).randint(least, most), victim, number)
     client = rig.client(*job.words, *rig.address)
@@ -120,13 +127,14 @@ def test_a_killed_worker_costs_only_its_task(rig, pair, stage):
 
 
 @pytest.mark.parametrize("victim", ["worker", "client"])
-@pytest.mark.parametrize("stage", ROW_STAGES)
-def test_a_job_on_rows_ends_in_the_same_model(cli, rig, pair, stage, victim):
+@pytest.mark.parametrize("stage", ROW_STAGES | WORD_STAGES)
+def test_a_job_on_rows_or_words_ends_in_the_same_model(cli, rig, pair, stage, victim):
     job, undisturbed, expected = pair(stage)
     status, log, _ = disturb(rig, job, stage, victim)
     assert status == (-9 if victim == "client" else 0), log
     if victim == "client":
-        assert (cli(*job.words).json["passes"] < undisturbed["passes"]) == (stage == "descent")
+        was_solving = stage in ("descent", "solve by words")
+        assert (cli(*job.words).json["passes"] < undisturbed["passes"]) == was_solving
     assert job.contents() == expected
 
 

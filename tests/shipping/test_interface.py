@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import dna
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,24 +22,36 @@ ODD = "ab supe漢字😀Éİıßﬁ좋\u1100\u1161\u0301\u0640\u200b\ufeff\ud800
 pytestmark = pytest.mark.filterwarnings("ignore::dask_sk.CorpusWarning")
 
 
-def assert_answers_alike(model, estimator):
-    expected = estimator.predict(TEXTS)
+def assert_answers_alike(model, estimator, texts=TEXTS):
+    expected = estimator.predict(texts)
     if model.task == "regress":
-        np.testing.assert_allclose(model.predict(TEXTS), expected, atol=1e-5)
+        np.testing.assert_allclose(model.predict(texts), expected, atol=1e-5)
         return
     assert model.labels == estimator.classes_.tolist()
     if model.task == "multilabel":
-        assert model.predict(TEXTS) == [estimator.classes_[row > 0].tolist() for row in expected]
+        assert model.predict(texts) == [estimator.classes_[row > 0].tolist() for row in expected]
     else:
-        assert model.predict(TEXTS) == expected.tolist()
-    scores, expected = model.scores(TEXTS), estimator.decision_function(TEXTS)
+        assert model.predict(texts) == expected.tolist()
+    scores, expected = model.scores(texts), estimator.decision_function(texts)
     np.testing.assert_allclose(
         scores if expected.ndim > 1 else scores @ [-1, 1], expected, atol=1e-5
     )
     assert model.is_calibrated == hasattr(estimator, "predict_proba")
     if model.is_calibrated:
-        expected = estimator.predict_proba(TEXTS)
-        np.testing.assert_allclose(model.predict_proba(TEXTS), expected, atol=1e-5)
+        expected = estimator.predict_proba(texts)
+        np.testing.assert_allclose(model.predict_proba(texts), expected, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", [{}, {"single_strand": True, "max_size": "20kB"}])
+def test_a_model_of_sequences(ship, tmp_path, more):
+    estimator = dask_sk.StringKernelSVC("gapped", **dna.SMALL, **more).fit(*dna.make_sequences(40))
+    estimator.save(tmp_path)
+    package, new = ship(tmp_path), dna.make_sequences(6, seed=1)[0]
+    odd = [new[1].lower(), f"{new[2]}N{new[3]}", "".join(new) * 9, "N" * 20, "ACG", ""]
+    assert_answers_alike(package.load(), estimator, new + odd)
+    with pytest.raises(package.InputError, match="not a sequence of nucleotides"):
+        package.load().predict(["A superb film"])
 
 
 @given(texts=st.lists(st.text(ODD, max_size=40) | st.text(), min_size=1, max_size=5))
