@@ -26,7 +26,7 @@ from dask_sk.messages import counted, quoted
 from dask_sk.options.commands import DEFAULT_FOLDS, JobOptions
 from dask_sk.options.registry import TASKS
 from dask_sk.readers import Reading, ReadOptions, ReadReport
-from dask_sk.readers.batches import Batch
+from dask_sk.readers.batches import Batch, naming_refused
 from dask_sk.readers.records import LabelMode
 from dask_sk.results import JobResult
 from dask_sk.storage.corpus import Corpus, packed
@@ -233,7 +233,8 @@ def _prepared(steps: Sequence[Preparation], batch: Batch) -> Batch:
     """A batch whose texts are `Packed` as each of these steps in turn leaves them."""
     texts, results = batch.texts, []
     for step in steps:
-        results.append(packed(texts := list(map(step, texts))))
+        with naming_refused([batch._replace(texts=texts)], step):
+            results.append(packed(texts := list(map(step, texts))))
     return batch._replace(texts=results)
 
 

@@ -24,7 +24,7 @@ from dask_sk.reports.output_formats import (
     OutputFormat,
     format_of_copy,
     implied_columns,
-    named_format,
+    named_copy_format,
 )
 from dask_sk.reports.writers import open_rows
 from dask_sk.storage.corpus import Corpus
@@ -67,7 +67,7 @@ def _read_whole(
     reading: Reading, output: Place | None
 ) -> tuple[OutputFormat, Keeper, Iterator[Batch]]:
     """Start to read every column. The files and their first rows settle the output's format."""
-    how = named_format(output, None)
+    how = named_copy_format(output)
     keeper = WholeKeeper(implied_columns(output, how))
 
     def read(examples: RecordPass) -> Iterator[Batch]:

@@ -16,6 +16,7 @@ from dask_sk.jobs.runtime.session import Session
 from dask_sk.learn.encoder import with_moved_encoder
 from dask_sk.options.commands import DEFAULT_THRESHOLD, EvaluateCommand
 from dask_sk.options.paths import Inputs, paths_of
+from dask_sk.readers.fasta_labels import refuse_stray_test_file
 from dask_sk.reports.destinations import check_output, identity_of, is_standard_output
 from dask_sk.reports.files import check_table_name
 from dask_sk.reports.plot import check_plot, write_plot
@@ -33,6 +34,7 @@ _OUTPUTS = {
 
 
 def evaluate(session: Session, options: EvaluateCommand, *inputs: Inputs) -> EvaluateResult:
+    refuse_stray_test_file(paths_of(inputs), paths_of(options.test or []))
     models = _open_models(options)
     options = testing.reading_for(options, models) if models else options
     _check_outputs(options, inputs, models)

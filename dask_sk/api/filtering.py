@@ -19,6 +19,7 @@ from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import listed, quoted
 from dask_sk.options.commands import OUTPUT_FORMATS, PredictCommand
 from dask_sk.options.paths import Input
+from dask_sk.readers.batches import naming_refused
 from dask_sk.readers.examples import RecordPass
 from dask_sk.readers.formats import SUFFIX_FORMATS
 from dask_sk.readers.layout import plan_sources
@@ -65,6 +66,8 @@ def filter_shards(
 ) -> tuple[Tally, Shards]:
     if options.reading.limit or options.reading.sample:
         raise InputError("--limit and --sample choose among all shards, so give --output a file.")
+    if options.against:
+        raise InputError("--against pairs whole inputs, not shards, so give --output a file.")
     job = _Job(options, Folder.at(options.output or ""), _key(options, saved))
     request = Request(options.reading, "ignored", saved.header.remembered)
     shards = _shards(options, inputs, request)
@@ -77,7 +80,7 @@ def filter_shards(
 
 
 def _key(options: PredictCommand, saved: SavedModel) -> str:
-    chosen = options.as_keywords(["output", "embed", *options.cluster.declared()])
+    chosen = options.as_keywords(["output", "against", "embed", *options.cluster.declared()])
     return checksum([dask_sk.__version__, saved.document, json.dumps(chosen, default=sorted)])
 
 
@@ -164,7 +167,8 @@ def _write(job: _Job, model: Model, file: Source, name: str) -> Tally:
         answers.tally.read = request.report
         documents = RecordPass([], replace(request, keeper=answers.keeper)).documents([source])
         for batch in batches_for(model.header, documents, answers.keeper):
-            answers.write(batch, model.project(batch.texts))
+            with naming_refused([batch], model.header.feature_map.preparation):
+                answers.write(batch, model.project(batch.texts))
             request.report.documents += len(batch.texts)
         answers.start()
     return answers.tally

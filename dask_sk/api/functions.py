@@ -25,7 +25,6 @@ from dask_sk.readers.reading import stream_records
 from dask_sk.readers.records import Record
 from dask_sk.results import (
     ExplainResult,
-    ExportResult,
     KernelResult,
     PackageResult,
     PlanResult,
@@ -127,6 +126,7 @@ def predict(
     *inputs: Inputs,
     output: Place | None = None,
     output_format: str | None = None,
+    against: Inputs | None = None,
     keep_columns: str | Sequence[str] | None = None,
     only: str | int | Iterable[str | int] | None = None,
     top: int | None = None,
@@ -159,6 +159,7 @@ def predict(
 
     Without ``output`` the rows go to standard output. Where it is a folder, a bad shard raises
     nothing, so that the others finish: it gives a `CorpusWarning`, and ``ok`` is False.
+    With ``against``, a row has a pair's two scores and their ``delta``.
     """
     return _run("predict", locals(), model, *inputs)
 
@@ -501,7 +502,7 @@ def export(
     scheduler: str | None = None,
     scheduler_file: Place | None = None,
     min_workers: int | None = None,
-) -> ExportResult:
+) -> dict[str, Any]:
     """Write a stored kernel or a model's k-mer weights, as ``dask-sk export`` does.
 
     Without ``output`` it goes to standard output.
@@ -634,18 +635,19 @@ def read_corpus(
 def open_kernel(
     store: Place,
     *,
-    kernel: str = "presence",
+    kernel: str | None = None,
     ngram_range: NgramRange | None = None,
     normalize: bool = True,
 ) -> Any:
-    """A stored kernel as a lazy dask array: float32 if normalised, and otherwise int64 counts.
+    """A stored kernel as a lazy dask array: float32 if normalised, and otherwise raw counts.
 
+    ``kernel`` is by default presence if the store has it, and otherwise the first that was stored.
     ``ngram_range`` may be any range of the stored n, and defaults to all of them. Computing a
     chunk whose tile is missing or damaged raises `DamagedError`.
     """
     from dask_sk.jobs.inspection import as_dask_array
 
-    kernel = checks.choice("kernel", kernel, KERNELS)
+    kernel = None if kernel is None else checks.choice("kernel", kernel, KERNELS)
     ngrams = checks.optional(checks.ngrams)("ngram_range", ngram_range)
     return as_dask_array(store, kernel, ngrams, checks.true_or_false("normalize", normalize))
 

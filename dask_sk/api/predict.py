@@ -1,23 +1,19 @@
 """Classifying documents with a saved model: into one file, into a folder, or as they arrive."""
 
 import os
-from collections import deque
-from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
+from dask_sk.api.answering import answer_all, answer_pairs
 from dask_sk.errors import without_secrets
 from dask_sk.evaluation import diagnostics
-from dask_sk.jobs.prediction.projecting import batches_for, open_model, project_texts
+from dask_sk.jobs.prediction.projecting import batches_for, open_model
 from dask_sk.jobs.reading import job_result, say_what_was_read
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.messages import listed
 from dask_sk.options.commands import PredictCommand
 from dask_sk.options.paths import Input, Inputs, Place, is_place, paths_of
-from dask_sk.readers import Reading
 from dask_sk.readers.arrival import Arrival
-from dask_sk.readers.batches import Batch
-from dask_sk.readers.examples import RecordPass
+from dask_sk.readers.batches import naming_refused
 from dask_sk.readers.locations import is_stream
 from dask_sk.readers.records import Request
 from dask_sk.readers.sources import STANDARD_INPUT
@@ -40,7 +36,7 @@ def predict(
 ) -> PredictResult:
     saved, paths, output = open_model(model, options.embed), paths_of(inputs), options.output
     header, more = saved.header, dict[str, Any]()
-    labels = Predictions(header, options).labels
+    labels = [] if options.against else Predictions(header, options).labels
     models = [os.fspath(model), *([header.encoder.name] if header.encoder else [])]
     if is_folder(output):
         from dask_sk.api.filtering import filter_shards
@@ -48,13 +44,13 @@ def predict(
         tally, shards = filter_shards(session, options, saved, paths, *models)
         more = {"shards": shards, "ok": not shards["failed"]}
     else:
-        check_output(output, paths, *models)
+        check_output(output, paths_of([paths, options.against or []]), *models)
         tally = _write_file(session, options, saved, paths)
     if tally.renamed:
         tally.read.note(f"Beside the input's own columns, answers are {listed(tally.renamed, 5)}.")
     say_what_was_read(session.progress, tally.read)
-    ngrams, is_fused = header.feature_map.ngrams, bool(header.dimensions)
-    diagnostics.warn_of_unseen(tally.unseen, tally.read.documents, ngrams, is_fused=is_fused)
+    features, is_fused = header.feature_map, bool(header.dimensions)
+    diagnostics.warn_of_unseen(tally.unseen, tally.read.documents, features, is_fused=is_fused)
     result: Any = {
         **job_result(session, tally.read),
         "output": None if output is None else without_secrets(output),
@@ -72,10 +68,12 @@ def _write_file(
 ) -> Tally:
     how = named_format(options.output, options.output_format)
     with AnswerFile(saved.header, options, options.output, how) as answers:
-        if _is_conversation(options, inputs):
+        if options.against:
+            answer_pairs(session, options, saved, inputs, answers)
+        elif _is_conversation(options, inputs):
             _converse(session, options, saved, answers)
         else:
-            _answer_all(session, options, saved, inputs, answers)
+            answer_all(session, options, saved, inputs, answers)
     return answers.tally
 
 
@@ -97,37 +95,12 @@ def _converse(
     if not (arrival := Arrival(request)).format:
         if arrival.has_line:
             session.progress.say(_WAITING)
-        return _answer_all(session, options, saved, [arrival.whole()], answers)
+        return answer_all(session, options, saved, [arrival.whole()], answers)
     model, answers.tally.read = saved.load(), request.report
 
     def answer(documents: list[tuple]) -> None:
         for batch in batches_for(header, documents, keeper):
-            answers.write(batch, model.project(batch.texts))
+            with naming_refused([batch], header.feature_map.preparation):
+                answers.write(batch, model.project(batch.texts))
 
     return arrival.deliver(answer)
-
-
-def _answer_all(
-    session: Session, options: PredictCommand, saved: SavedModel, inputs: list, answers: AnswerFile
-) -> None:
-    header, keeper, unanswered = saved.header, answers.keeper, deque[Batch]()
-    reading = Reading(inputs, options.reading, "ignored", header.remembered)
-
-    def read(examples: RecordPass) -> Iterator[Batch]:
-        return batches_for(header, examples.documents(examples.sources), keeper)
-
-    def texts() -> Iterator[list[str]]:
-        batches = reading.batches(read, keeper)
-        if options.reading.sample:
-            # It has left a few documents in each.
-            batches = batches_for(header, chain.from_iterable(map(Batch.rows, batches)), keeper)
-        for batch in batches:
-            unanswered.append(batch)
-            yield batch.texts
-
-    projected = project_texts(session, saved, texts())
-    with session.progress.stage("predict"):
-        for each in projected:
-            answers.write(unanswered.popleft(), each)
-            session.progress.advance(len(each.known))
-    answers.tally.read = reading.report

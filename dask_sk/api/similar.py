@@ -22,7 +22,7 @@ from dask_sk.options.commands import DEFAULT_THRESHOLD, SimilarCommand
 from dask_sk.options.paths import Inputs, paths_of
 from dask_sk.reports.destinations import check_output, room_for
 from dask_sk.reports.links import LinkTable, id_cells
-from dask_sk.reports.output_formats import OutputFormat, named_format
+from dask_sk.reports.output_formats import OutputFormat, named_copy_format, named_format
 from dask_sk.results import SimilarResult
 from dask_sk.search.blocks import Pairs
 from dask_sk.storage.strings import Strings
@@ -33,7 +33,8 @@ _GROUPS = {"id": str, "group": str, "size": int}
 
 def similar(session: Session, options: SimilarCommand, *inputs: Inputs) -> SimilarResult:
     paths, against, output = paths_of(inputs), paths_of(options.against or []), options.output
-    how, features = named_format(output, None), options.features
+    how = named_copy_format(output) if options.deduplicate else named_format(output, None)
+    features = options.features
     check_output(output, [*paths, *against], options.store)
     paths = list(map(rereadable, paths)) if options.deduplicate else paths
     read = partial(read_documents, session, options, keeps_ids=not options.deduplicate)

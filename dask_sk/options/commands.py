@@ -236,6 +236,10 @@ class PredictCommand(JobOptions):
     output_format: str | None = one_of(
         None, "The format, in place of the suffix's, each shard's, or CSV", OUTPUT_FORMATS
     )
+    against: Inputs | None = _inputs(
+        "Write the change in score from each document to its alternative, in the same order.",
+        "ALTERNATIVES",
+    )
     keep_columns: Any = option(
         None, "Write these columns of the input too: a,b or all.", "NAMES", _kept, list[str]
     )
@@ -252,6 +256,22 @@ class PredictCommand(JobOptions):
     min_probability: float | None = option(None, "Give no label below this.", "NUMBER", _share)
     embed: str | None = option(None, _ENCODER, "MODEL", checks.place)
     reading: ReadOptions = group(ReadOptions, without=[*_TASK, _DOMAIN, _GROUP])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.against:
+            self._check_pairs()
+
+    def _check_pairs(self) -> None:
+        for name in ("only", "top", "class_columns", "details", "min_probability"):
+            if getattr(self, name) != (usual := self.declared()[name].default):
+                flag = flag_of(f"no_{name}" if usual else name)
+                raise InputError(f"--against writes scores, so {flag} has no use. Leave it out.")
+        for name in (n for n in ("where", "skip_rows", "sample") if getattr(self.reading, n)):
+            raise InputError(
+                f"--against pairs documents by order, and {flag_of(name)} could leave out others "
+                "on each side. Choose the rows beforehand, or give --limit."
+            )
 
 
 class ExplainCommand(JobOptions):

@@ -1,9 +1,12 @@
 """Runs of documents, a column at a time, so that little Python runs for each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import compress, repeat
 from typing import Any, NamedTuple
 
+from dask_sk.errors import InputError
+from dask_sk.messages import quoted
 from dask_sk.readers.keeping import Keeper
 from dask_sk.readers.records import Record, WeightedRecord
 
@@ -53,6 +56,28 @@ class Batch(NamedTuple):
         for record, weight in zip(records, self.weights, strict=True):
             record.weight = weight
         return records
+
+
+@contextmanager
+def naming_refused(batches: Iterable[Batch], prepare: Callable[[str], str]) -> Iterator[None]:
+    """If ``prepare`` refuses a text of these batches within the block, say whose it is."""
+    try:
+        yield
+    except InputError as error:
+        for batch in batches:
+            for text, label, id_ in zip(batch.texts, batch.labels, batch.ids, strict=True):
+                if _refusal(prepare, text) == str(error):
+                    labelled = f", and its label {quoted(label)}" if label else ""
+                    raise InputError(f"{error} Its id is {quoted(id_)}{labelled}.") from error
+        raise
+
+
+def _refusal(prepare: Callable[[str], str], text: str) -> str | None:
+    try:
+        prepare(text)
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def batched(documents: Iterable[tuple]) -> Iterator[Batch]:

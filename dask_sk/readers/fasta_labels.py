@@ -1,11 +1,16 @@
 """The labels of FASTA files, whose records have none: their names, or else their folders'."""
 
+import glob
+import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from dask_sk.errors import InputError
 from dask_sk.messages import listed
+from dask_sk.options.paths import Input, is_place
+from dask_sk.readers.fasta import FASTA
 from dask_sk.readers.locations import is_stream
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
 from dask_sk.readers.records import Request
@@ -17,12 +22,12 @@ _PIECE = re.compile(r"^chr|\d|^$", re.IGNORECASE)  # of a class that is in sever
 def with_fasta_labels(sources: list[Source], request: Request) -> list[Source]:
     """The same sources. FASTA files are compared with each other, however each was given."""
     files = [each for each in sources if each.format == "fasta" and not is_stream(each.given)]
-    if not files or request.labels == "ignored":
+    if not files:
         return sources
     names, place = distinguishing_parts(files), "file"
     if _are_in_label_folders(files, names, request):
         names, place = [file.folder_name for file in files], "folder"
-    if any(names):
+    if any(names) and request.labels != "ignored":
         request.report.note(
             f"Each record is one document, labelled by its {place}: {listed(dict.fromkeys(names))}."
         )
@@ -47,3 +52,20 @@ def _are_in_label_folders(files: list[Source], names: list[str], request: Reques
             f"({listed(dict.fromkeys(names), 5)}). Join each label's files into one, with `cat`."
         )
     return True
+
+
+def refuse_stray_test_file(inputs: Sequence[Input], tests: Sequence[Input]) -> None:
+    """Refuse what `--test pos.fa neg.fa` leaves: one class to test, and one more input."""
+    ours, theirs = _named_files(inputs), _named_files(tests)
+    if len(tests) == len(theirs) == 1 and len(ours) not in (0, 2):
+        raise InputError(
+            f"--test takes one input, so it has only {theirs[0]}, and {ours[-1]} would be taken "
+            "for training data. Repeat --test for each label's file, or give it a folder or a "
+            "quoted pattern."
+        )
+
+
+def _named_files(inputs: Sequence[Input]) -> list[str]:
+    paths = (os.fspath(each) for each in inputs if is_place(each))
+    named = (path for path in paths if not glob.has_magic(path))
+    return [path for path in named if Source(None, path, path).suffix in FASTA.suffixes]

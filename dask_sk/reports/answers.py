@@ -12,6 +12,7 @@ from dask_sk.options.paths import Place
 from dask_sk.readers.batches import Batch
 from dask_sk.readers.columns import name_key
 from dask_sk.readers.keeping import Keeper
+from dask_sk.reports.changes import Changes
 from dask_sk.reports.output_formats import OutputFormat, implied_columns
 from dask_sk.reports.predictions import Predictions
 from dask_sk.reports.writers import Write, open_rows
@@ -26,7 +27,11 @@ class AnswerFile(ExitStack):
         self, header: ModelHeader, options: PredictCommand, output: Place | None, how: OutputFormat
     ) -> None:
         super().__init__()
-        self._predictions = Predictions(header, options, joins_labels=bool(how.delimiter))
+        self._predictions: Predictions | Changes = (
+            Changes(header)
+            if options.against
+            else Predictions(header, options, bool(how.delimiter))
+        )
         self._output, self._how, self.tally = output, how, self._predictions.tally
         self._folders = implied_columns(output, how)
         self._id = name_key(options.reading.id_column or "id")
@@ -45,14 +50,15 @@ class AnswerFile(ExitStack):
             self._write = self.enter_context(open_rows(self._output, self._how, self.keeper, added))
         return self._write
 
-    def write(self, batch: Batch, projected: Projected) -> None:
+    def write(self, batch: Batch, projected: Projected, *more: list[str]) -> None:
+        """Add a batch's rows. ``more`` is for pairs: their alternatives' ids."""
         write = self.start()
         if late := [name for name in self.keeper.names if name_key(name) in self._keys]:
             raise InputError(
                 f"Only later rows have the column {listed(late)}, and an answer has taken that "
                 f"name. Name the columns to keep, as in --keep-columns {quoted(late[0])}."
             )
-        taken, columns = self._predictions.rows(projected)
+        taken, columns = self._predictions.rows(projected, *more)
         ids = [list(compress(batch.ids, taken))] if self._has_id else []
         write(list(compress(batch.kept, taken)), ids + columns)
 

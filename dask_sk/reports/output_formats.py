@@ -15,6 +15,7 @@ from dask_sk.readers.records import Request
 from dask_sk.readers.sources import Source, read_head
 
 PLAIN_FORMATS = ("lines", "fasttext")
+_COPIED_FORMATS = ("jsonl", "csv", "tsv", "fasta", *PLAIN_FORMATS)
 _PACKINGS = {".gz": "gz", ".gzip": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst", ".zstd": "zst"}
 _UNWRITTEN = (".xls", ".zip", ".tar", ".lz4", ".br", ".snappy")
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -42,6 +43,13 @@ def named_format(output: Place | None, asked: str | None, flag: str = "--output"
             "in .csv, .tsv or .jsonl, which .gz, .bz2, .xz or .zst may follow."
         )
     return OutputFormat(name, _PACKINGS.get(packing), _DELIMITERS.get(name, ""))
+
+
+def named_copy_format(output: Place | None) -> OutputFormat:
+    """As `named_format`, for whole rows of an input, which may also be FASTA."""
+    _, suffix, packing = _parts(fspath(output or "").lower())
+    is_fasta = SUFFIX_FORMATS.get(suffix) == "fasta"
+    return OutputFormat("fasta", _PACKINGS.get(packing)) if is_fasta else named_format(output, None)
 
 
 def implied_columns(output: Place | None, how: OutputFormat) -> dict[str, str]:
@@ -74,13 +82,18 @@ def format_of_copy(
     output: Place | None, sources: Sequence[Source], request: Request
 ) -> OutputFormat:
     """The format of the suffix. With none, or theirs, it is that of sources which are alike."""
-    named, suffix = named_format(output, None), _parts(fspath(output or "").lower())[1]
+    named, suffix = named_copy_format(output), _parts(fspath(output or "").lower())[1]
     # Plain lines have no place for the labels that their files' names gave them.
     first, are_alike = sources[0], len({(s.format, s.label, s.domain) for s in sources}) == 1
+    if named.name == "fasta" and not (are_alike and first.format == "fasta"):
+        raise InputError(
+            f"--output is {output}, but FASTA is written only from FASTA of one label. End it in "
+            ".csv, .tsv, .jsonl or .parquet, which have a column for labels."
+        )
     is_open = suffix not in SUFFIX_FORMATS or (
         suffix == first.suffix and first.format == named.name
     )
-    if are_alike and is_open and first.format in ("jsonl", *_DELIMITERS, *PLAIN_FORMATS):
+    if are_alike and is_open and first.format in _COPIED_FORMATS:
         return OutputFormat(first.format, named.compression, _delimiter(first, request))
     return named
 

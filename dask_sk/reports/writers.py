@@ -1,4 +1,4 @@
-"""Writing rows a batch at a time, as CSV, TSV, JSON Lines, Parquet or plain lines.
+"""Writing rows a batch at a time, as CSV, TSV, JSON Lines, Parquet, FASTA or plain lines.
 
 A row is the columns that were kept from an input, and then those that were added.
 """
@@ -37,6 +37,8 @@ def open_rows(
             return
         if how.delimiter:
             write = _table(file, how, keeper, added)
+        elif how.name == "fasta":
+            write = _fasta(file)
         else:
             write = _plain_lines(file) if how.name in PLAIN_FORMATS else _json_lines(file, added)
         yield write if how.compression else _flushing(write, file)
@@ -84,6 +86,13 @@ def _plain_lines(file: IO[bytes]) -> Write:
         return "".join([*(f"{FASTTEXT_PREFIX}{label} " for label in labels), row["text"], "\n"])
 
     return lambda kept, _: write_to(file, "".join(map(line, as_dicts(kept))))
+
+
+def _fasta(file: IO[bytes]) -> Write:
+    def record(row: dict[str, Any]) -> str:
+        return f">{row['id']} {row['description']}".rstrip() + f"\n{row['text']}\n"
+
+    return lambda kept, _: write_to(file, "".join(map(record, as_dicts(kept))))
 
 
 def _table(file: IO[bytes], how: OutputFormat, keeper: Keeper, added: Added) -> Write:
