@@ -1,6 +1,7 @@
 """The phrases of a model of sequences: its strongest words, and only a few for each motif."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy import ndarray, uint64
@@ -13,25 +14,29 @@ from dask_sk.sequences.words import Words
 
 # Two words show one motif if, at some shift, this share of their bases agree.
 _ALIKE, _WORDS_A_MOTIF = 0.6, 3
+_SAMPLED_SEQUENCES, _SAMPLED_BASES = 2000, 200_000
 
 
 class Motifs(Phrases):
     features: GappedMap
 
     def name(self, ngrams: Sequence[Ngram], texts: Iterable[str]) -> list[str]:
-        """A key spells its word, which is shown on the strand that fits the earlier ones best."""
+        """A word is spelt on the strand that fits a stronger one, or else on its commoner one."""
         length = self.features.length
         words = self.features.words_in(np.array([key for _, key in ngrams], uint64))
         strands = np.stack(self.features.both_strands(words))
         fits, copies = np.zeros(strands.shape, int), np.zeros(len(words), int)
-        kept = list[int]()
+        sample = " ".join(islice(texts, _SAMPLED_SEQUENCES))[:_SAMPLED_BASES]
+        kept = list[str]()
         for at in range(len(words)):
             if copies[at] < _WORDS_A_MOTIF and len(kept) < PHRASES:
-                kept.append(strands[fits[:, at].argmax(), at])
-                agreeing = _agreeing(kept[-1], strands, length)
+                forms = spelled(strands[:, at], length).astype(str).tolist()
+                strand = np.argmax(fits[:, at] if copies[at] else list(map(sample.count, forms)))
+                kept.append(forms[strand])
+                agreeing = _agreeing(strands[strand, at], strands, length)
                 fits = np.maximum(fits, agreeing)
                 copies += agreeing.max(axis=0) >= _ALIKE * length
-        return spelled(np.array(kept, np.uint32), length).astype(str).tolist()
+        return kept
 
     def count(
         self, lines: bytes, members: Sequence[ndarray], phrases: Sequence[Sequence[str]]

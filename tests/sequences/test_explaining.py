@@ -165,10 +165,10 @@ def test_a_long_motif_leaves_room_for_a_rarer_one(tmp_path):
     assert any(is_part_of(word, common) for word in words[:10])
 
 
-def test_shifted_copies_are_few_and_on_one_strand():
+def test_shifted_copies_are_few_and_on_the_commoner_strand():
     features, other = GappedMap("gapped", (9, 9)), "AAAACCCCG"
     copies = ["TGACTCAGC", "GACTCAGCA", "ATGACTCAG", "TGACTCAGA", other]
     keys = [features.occurrences(code_points(word), 9)[0].item() for word in copies]
-    words = Motifs(features).name([(9, key) for key in keys], [])
-    assert words[:3] == [dna.reverse_complement(word) for word in copies[:3]]
+    words = Motifs(features).name([(9, key) for key in keys], copies[:1])
+    assert words[:3] == copies[:3]
     assert [is_part_of(word, other) for word in words[3:]] == [True]
