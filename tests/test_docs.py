@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dna
 import pytest
 from services.needs import program
 
@@ -27,10 +28,23 @@ def shapes(text):
     return [re.sub(r"\d[\d.,]*", "0", " ".join(line.split())) for line in text.splitlines()]
 
 
+@pytest.fixture
+def fasta_files(tmp_path):
+    """A file for each label, and some sequences with and without a variant."""
+    sequences, _ = dna.make_sequences(200)
+    files = {"neg": sequences[::2], "pos": sequences[1::2], "ref": sequences[:4]}
+    files["alt"] = [
+        each[:20] + dna.reverse_complement(each[20]) + each[21:] for each in files["ref"]
+    ]
+    for name, some in files.items():
+        records = (f">site{at}\n{each}\n" for at, each in enumerate(some))
+        (tmp_path / f"{name}.fa").write_text("".join(records))
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1500)
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run_and_print_what_is_shown(page, reviews, ratings, tagged):
+def test_the_examples_run_and_print_what_is_shown(page, reviews, ratings, tagged, fasta_files):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     # A page that fails half way must not leave its scheduler running.
     shell = [
