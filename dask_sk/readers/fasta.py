@@ -10,7 +10,7 @@ from dask_sk.messages import quoted
 from dask_sk.readers.header import HEAD_ROWS
 from dask_sk.readers.plain import other_cells
 from dask_sk.readers.records import Format, Request, Row
-from dask_sk.readers.sources import Source, open_lines, read_head
+from dask_sk.readers.sources import HEAD_CHARACTERS, Source, open_lines, open_text, read_head
 
 _COMMENTS = ";#"
 _FOREIGN = re.compile(r"[^A-Za-z*.?-]")
@@ -77,17 +77,25 @@ def refuse_fastq(head: str, source: Source) -> None:
         )
 
 
-def is_fasta(head: str) -> bool:
+def is_fasta(head: str, source: Source, encoding: str | None) -> bool:
     """Whether a file starts with a header and then sequences, not with a quoted line of text."""
-    filled = (line for line in head.splitlines() if line.strip() and line[0] not in _COMMENTS)
-    if not next(filled, "").startswith(">"):
+    if not next(_filled_lines(head), "").startswith(">"):
         return False
-    lines = [line.rstrip() for line in islice(filled, HEAD_ROWS) if line[0] != ">"]
+    # A head ends with a whole line, so it may lack a long sequence altogether.
+    with open_text(source.arrived, encoding) as stream:
+        first = islice(_filled_lines(stream.read(HEAD_CHARACTERS)), HEAD_ROWS)
+    lines = [line for line in first if line[0] != ">"]
     letters = "".join(lines).replace(" ", "")
     if not letters or _FOREIGN.search(letters):
         return False
     are_nucleotides = len(_NUCLEOTIDE.findall(letters)) >= _LEAST_NUCLEOTIDES * len(letters)
     return are_nucleotides or bool(_PROTEIN.fullmatch(lines[0]) and letters.isupper())
+
+
+def _filled_lines(text: str) -> Iterator[str]:
+    return (
+        line.rstrip() for line in text.splitlines() if line.strip() and line[0] not in _COMMENTS
+    )
 
 
 FASTA = Format(

@@ -94,7 +94,7 @@ def _may_wrap(whole: dict, request: Request) -> bool:
 def _text_format(head: str, source: Source, request: Request) -> str:
     if _REVIEW_START.match(head):
         return "review"
-    if is_fasta(head):
+    if is_fasta(head, source, request.options.encoding):
         return "fasta"
     refuse_fastq(head, source)
     if re.search(rf"^\s*{FASTTEXT_PREFIX}|\s{FASTTEXT_PREFIX}\S+\s*$", head[:4096], re.MULTILINE):

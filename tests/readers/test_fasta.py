@@ -38,8 +38,10 @@ def test_every_way_of_writing_gives_the_same_records(write, read, name, way):
     assert (found.pairs, found.ids) == ([(each, None) for each in SEQUENCES], IDS)
 
 
-@pytest.mark.parametrize("sequence", ["acgtnacgu", "MKVLAAGIVGLLLAQW*", "ACGT-ACGT"])
-def test_lower_case_proteins_and_alignments_are_known_by_content(write, read, sequence):
+@pytest.mark.parametrize(
+    "sequence", ["acgtnacgu", "MKVLAAGIVGLLLAQW*", "ACGT-ACGT", "ACGT" * 100_000], ids=len
+)
+def test_sequences_of_every_kind_are_known_by_content(write, read, sequence):
     assert read(write("some.txt", f">one\n{sequence}\n"), labels="ignored").texts == [sequence]
 
 
