@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy import ndarray
@@ -30,18 +30,20 @@ class Pairs(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """``read`` gives its arrays by name: ``text``, ``table``, and what its method prepared."""
+    """``read`` gives its arrays by name: its own, and those that its method prepared."""
+
+    OWN: ClassVar = ("text", "squares", "members")
 
     read: Callable[[str], ndarray]
 
     @cached_property
-    def table(self) -> ndarray:
-        """The texts' numbers, squares and folds. Texts with no fold each have their own."""
-        return self.read("table")
-
-    @property
     def squares(self) -> ndarray:
-        return self.table[1]
+        return self.read("squares")
+
+    @cached_property
+    def members(self) -> ndarray:
+        """The texts' numbers and folds. Texts with no fold each have their own."""
+        return self.read("members")
 
     @cached_property
     def documents(self) -> CodePoints:

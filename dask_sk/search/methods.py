@@ -8,9 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy import ndarray
 
-from dask_sk.features.indexing import build_index
-from dask_sk.index.counting import TileCounter
-from dask_sk.index.postings import Index
+from dask_sk.features.indexing import build_index, tile_counter
 from dask_sk.index.tiles import reduce_counts
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import CodePoints, bounds
@@ -110,21 +108,23 @@ class ByTiles(Method):
         self, probing: Block, indexed: Block, meeting: Meeting, keeper: Keeper
     ) -> Iterator[Pairs]:
         (lows, highs, shift, squares), floors = meeting, keeper.floors
-        held: dict[int, list[Index]] = {}
+        held: dict[int, list] = {}
         for left, right in bounds(indexed.documents.lengths, TILE_SIZE):
-            counters = list[TileCounter]()
+            counters = list[Any]()
             for top, bottom in bounds(probing.documents.lengths, TILE_SIZE):
                 if lows[top] >= right or highs[bottom - 1] <= left:
                     continue
-                counters = counters or list(map(TileCounter, self._index(indexed, left, right)))
+                counters = counters or [
+                    tile_counter(each, self.features) for each in self._index(indexed, left, right)
+                ]
                 held[top] = held.get(top) or self._index(probing, top, bottom)
                 down, across = slice(top + shift, bottom + shift), slice(left, right)
-                counts = map(TileCounter.count, counters, held[top])
+                counts = (each.count(rows) for each, rows in zip(counters, held[top], strict=True))
                 tile = reduce_counts(counts, squares[down], squares[across], np.float64)
                 x, y = np.nonzero((tile >= floors[down, None]) | (tile >= floors[across]))
                 yield Pairs(x + down.start, y + left, tile[x, y]).among(y + left < highs[x + top])
 
-    def _index(self, block: Block, start: int, stop: int) -> list[Index]:
+    def _index(self, block: Block, start: int, stop: int) -> list:
         codes, starts = block.documents
         part = CodePoints(
             codes[starts[start] : starts[stop]], starts[start : stop + 1] - starts[start]

@@ -63,7 +63,8 @@ def squares_of(documents: CodePoints, features: FeatureMap) -> ndarray:
     """Each document's kernel with itself."""
     if counts_ngrams(features):
         return _squares(Vectors.of(documents, features))
-    return np.array([build_index(documents, features, n).diagonal for n in features.ns], int).sum(0)
+    diagonals = [build_index(documents, features, n).diagonal for n in features.ns]
+    return np.array(diagonals, features.count_type).sum(axis=0)
 
 
 @compiled

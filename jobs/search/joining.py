@@ -11,7 +11,7 @@ from numpy import ndarray
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.jobs.search.layout import Layout
 from dask_sk.results import Searched
-from dask_sk.search.blocks import Meeting, Pairs
+from dask_sk.search.blocks import Block, Meeting, Pairs
 from dask_sk.search.keepers import Keeper
 from dask_sk.search.methods import Method
 from dask_sk.storage.searches import StoredBlock, StoredPairs
@@ -75,9 +75,12 @@ class Joins:
             self.layout.blocks[position],
             self.layout.texts,
         )
-        if not block.store.has(*(keys := [block.key("text"), block.key("table")])):
-            table = np.stack([numbers, self.layout.squares[numbers], texts.folds[numbers]])
-            block.store.write_all(keys, [np.frombuffer(texts.read(numbers), np.uint8), table])
+        if not block.store.has(*(keys := list(map(block.key, Block.OWN)))):
+            text, members = (
+                np.frombuffer(texts.read(numbers), np.uint8),
+                [numbers, texts.folds[numbers]],
+            )
+            block.store.write_all(keys, [text, self.layout.squares[numbers], np.stack(members)])
         return block
 
 
@@ -102,7 +105,7 @@ def _join(
     indexed = probing if ours == theirs else theirs.open()
     lead = ours.position - theirs.position if is_ordered else None
     meeting = Meeting.of(probing.squares, indexed.squares, method.ratio, lead)
-    numbers, _, folds = np.hstack([indexed.table[:, : meeting.shift], probing.table])
+    numbers, folds = np.hstack([indexed.members[:, : meeting.shift], probing.members])
     keeper = make_keeper(numbers, floors.copy())
 
     def wanted(pairs: Pairs) -> Pairs:

@@ -14,9 +14,11 @@ from hypothesis import strategies as st
 
 import dask_sk
 from dask_sk.inference import GappedMap, gapped
-from dask_sk.inference.text import code_points, decode, pack
+from dask_sk.inference.text import Preparation, code_points, decode, pack
 from dask_sk.jobs.planning.plan import plan_job
 from dask_sk.jobs.runtime.session import Session
+from dask_sk.jobs.search.searching import Search
+from dask_sk.jobs.search.texts import Side
 from dask_sk.learn.splits import Split
 from dask_sk.options.groups import KernelOptions
 from dask_sk.sequences import indexing, squares, tiles
@@ -178,3 +180,12 @@ def test_case_white_space_and_rna_change_nothing():
     assert dask_sk.string_kernel(typed, [sequence], kernel="gapped") == pytest.approx(
         np.ones((3, 1))
     )
+
+
+def test_the_nearest_sequences_are_found():
+    features, sequences = GappedMap("gapped", (11, 11)), SEQUENCES[:7]
+    with Session() as session, Corpus(sequences, Preparation(nucleotides=True)) as corpus:
+        ((_, others, values),) = Search(session, features, Side(corpus)).nearest(1)
+    expected = dna.kernel(sequences) - np.eye(len(sequences))
+    assert others.tolist() == expected.argmax(axis=1).tolist()
+    assert values == pytest.approx(expected.max(axis=1), abs=1e-6)
