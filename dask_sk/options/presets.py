@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 
 from dask_sk.inference import FeatureMap
 from dask_sk.inference.text import Preparation
-from dask_sk.options.groups import DEFAULT, LEARNT, PAPER, WORDS, KernelOptions, LearningOptions
+from dask_sk.options.groups import (
+    DEFAULT,
+    LEARNT,
+    PAPER,
+    KernelOptions,
+    LearningOptions,
+    word_settings,
+)
 
 NGRAMS, WEIGHTING, MIN_DF, ALPHA = (1, 8), "nb-idf", 2, 0.5
 # On sequences the SVM is no more accurate than ridge, and takes four times the passes.
@@ -80,7 +87,7 @@ def as_stored(kernel: KernelOptions, store: Made) -> KernelOptions:
 
 def with_kernel_of(kernel: KernelOptions, features: FeatureMap) -> KernelOptions:
     """The options, with this kernel and its parameters where none were given."""
-    words = {name: value for name, value in features.to_plain().items() if name in WORDS}
+    words = word_settings(features)
     return kernel.unless_given(kernels=(features.kernel,), ngrams=features.ngrams, **words)
 
 

@@ -53,8 +53,9 @@ def other_measures(result: Mapping[str, Any]) -> dict[str, str]:
     if (new := result.get("without_repeats")) is not None:
         shown[f"{MEASURES[first]} on the texts that training lacks"] = figure(first, new)
     if (before := result.get(f"{first}_before_pruning")) is not None:
-        sizes = f"{result['features_before_pruning']:,} n-grams to {result['features']:,}"
-        shown[f"{MEASURES[first]} before pruning from {sizes}"] = figure(first, before)
+        kind = "words" if "word_length" in result else "n-grams"
+        cut = f"{result['features_before_pruning']:,} {kind} to {result['features']:,}"
+        shown[f"{MEASURES[first]} before pruning from {cut}"] = figure(first, before)
     return shown | leniencies(result)
 
 
@@ -132,7 +133,15 @@ def _of_kernel(result: Settings) -> list[str]:
         "letter case kept": not result["fold"] and not result["lowercase"],
         "padded": result["pad"],
     }
-    return [result["kernel"], f"n = {result['ngrams']}", *filter(parts.get, parts)]
+    return [result["kernel"], sizes(result), *filter(parts.get, parts)]
+
+
+def sizes(result: Mapping[str, Any]) -> str:
+    """The n-grams' range, or a gapped kernel's parameters."""
+    if "word_length" not in result:
+        return f"n = {result['ngrams']}"
+    strands = "one strand" if result["single_strand"] else "both strands"
+    return "l = {word_length}, k = {informative}, d = {mismatches}, ".format(**result) + strands
 
 
 def verdict(comparison: Comparison) -> list[str]:
