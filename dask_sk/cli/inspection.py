@@ -57,7 +57,8 @@ def _show_kernels(result: results.StatusResult) -> None:
     for one in result["kernels"]:
         title, done, arrays = STORED_FORMS[one["form"]].title, one["arrays_written"], one["arrays"]
         figures = f"{one['documents']:,}", f"{done:,} of {arrays:,}", f"{100 * done // arrays}%"
-        rows.append([one["kernel"], one["ngrams"], title, *figures])
+        sizes = measures.sizes(one).removeprefix("n = ")
+        rows.append([one["kernel"], sizes, title, *figures])
     header = ["kernel", "n", "form", "documents", "arrays", "done"]
     print_table(Table("Kernels", header, rows, labels=3))
 
