@@ -11,6 +11,7 @@ from dask_sk.errors import InputError
 from dask_sk.messages import listed
 from dask_sk.options.paths import Input, is_place
 from dask_sk.readers.fasta import FASTA
+from dask_sk.readers.labels import spelling_key
 from dask_sk.readers.locations import is_stream
 from dask_sk.readers.names import SPLITS, distinguishing_parts, is_usual_label, label_named
 from dask_sk.readers.records import Request
@@ -27,6 +28,9 @@ def with_fasta_labels(sources: list[Source], request: Request) -> list[Source]:
     names, place = distinguishing_parts(files), "file"
     if _are_in_label_folders(files, names, request):
         names, place = [file.folder_name for file in files], "folder"
+    classes = set(map(spelling_key, request.remembered.get("classes", ())))
+    if request.labels == "optional" and classes and classes.isdisjoint(map(spelling_key, names)):
+        return sources  # They are new sequences for a model, in files such as chr1.fa and chr2.fa.
     if any(names) and request.labels != "ignored":
         request.report.note(
             f"Each record is one document, labelled by its {place}: {listed(dict.fromkeys(names))}."

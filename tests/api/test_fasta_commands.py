@@ -78,6 +78,15 @@ def test_predict_waits_for_what_follows_a_lone_header(model, cli, monkeypatch):
         assert rows[1:] == [[f"s{at}", "a note", SEQUENCES[at], LABELS[at]] for at in range(3)]
 
 
+def test_files_of_new_sequences_have_no_labels_for_a_model(model, tmp_path):
+    new = [tmp_path / "chr1.fa", tmp_path / "chr2.fa"]
+    for seed, path in enumerate(new, 1):
+        path.write_text(as_fasta(make_sequences(3, seed=seed)[0]))
+    assert {each["true"] for each in dask_sk.explain(model, new)["explanations"]} == {None}
+    dask_sk.suggest(model, new, count=4, output=tmp_path / "sheet.csv")
+    assert len(pd.read_csv(tmp_path / "sheet.csv")) == 4
+
+
 def test_a_refused_sequence_is_named(files, model, tmp_path):
     (bad := tmp_path / "neg.fa").write_text(">fine\nACGTACGT\n>kinase\nMKVLEEQ\n")
     with pytest.raises(InputError, match="Its id is 'kinase', and its label 'neg'"):
