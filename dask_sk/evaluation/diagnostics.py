@@ -7,6 +7,7 @@ import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
 from dask_sk.inference import FeatureMap, GappedMap, Ngrams, show_ngrams
+from dask_sk.inference.gapped import krawtchouk
 from dask_sk.messages import counted
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 GROUPING_REMEDY = " Remove the repeats, or keep them together with --group-column."
 _NOTABLE_SHARE = 0.05
+# A genome's words are uneven, so its least eigenvalue is about so many times random sequences'.
+_UNEVENNESS = 10
 
 
 class _Terms(NamedTuple):
@@ -85,6 +88,20 @@ def warn_of_unseen(
         f"{'shares' if unseen == 1 else 'share'} no {terms.shared}, so "
         f"{'the encoder alone answers' if is_fused else effect}.{terms.if_unseen * notable}"
     )
+
+
+def check_cut(features: FeatureMap, documents: int, alpha: float) -> None:
+    """Warn if a gapped kernel's cut at ``d`` may give it an eigenvalue below ``-alpha``."""
+    if not isinstance(features, GappedMap):
+        return
+    length, weights = features.length, features.weights
+    least = min(weights @ krawtchouk(length)[: len(weights)]) / weights[0] / 4**length
+    if (depth := -least * _UNEVENNESS * documents * (2 - features.single_strand)) > alpha:
+        warn(
+            f"With {documents:,} documents, the cut at --mismatches {features.mismatches} may give "
+            f"the kernel eigenvalues as low as {-depth:.2g}, and alpha is only {alpha:g}, so the "
+            "solve may be slow or its model poor. Raise --mismatches, --word-length or --alpha."
+        )
 
 
 def check_scores(fit: "Fit", features: FeatureMap) -> None:

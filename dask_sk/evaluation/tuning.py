@@ -99,7 +99,8 @@ class Tuner:
         options, kernel, share = self.options, self.kernel, self.options.embed_share
         learners, usual = options.learners(task), Setting()
         if kernel.preset == DEFAULT:
-            usual = Setting(presets.NGRAMS, learner="svm", alpha=presets.ALPHA)
+            preset: Any = presets.default_learning(LearningOptions(), task, kernel)
+            usual = Setting(presets.NGRAMS, learner=preset.learner, alpha=preset.alpha)
         return Setting(
             usual.ngrams if kernel.ngrams == "auto" else kernel.ngrams,
             kernel.weighting,

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dask_sk.errors import DamagedError, MissingFileError
-from dask_sk.evaluation.diagnostics import check_scores
+from dask_sk.evaluation.diagnostics import check_cut, check_scores
 from dask_sk.evaluation.folds import inner_folds
 from dask_sk.evaluation.training import Trainer
 from dask_sk.inference import EncoderName, FeatureMap, ModelHeader, show_ngrams
@@ -96,6 +96,8 @@ class Training:
         """
         options = options.for_corpus(data.corpus.lengths, data.split.weights)
         learning, embeddings = options.learning, None
+        if learning.alpha != "auto":
+            check_cut(options.kernel.feature_maps[0], len(data.corpus), learning.alpha)
         # An encoder that cannot be used is refused before any work.
         encoder = find_encoder(learning.embed, learning.embed_pooling) if learning.embed else None
         dimensions = 0 if data.vectors is None else data.vectors.shape[1]
