@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from dask_sk.errors import CorpusWarning, InputError
-from dask_sk.inference import FeatureMap, GappedMap, Ngrams, show_ngrams
+from dask_sk.inference import FeatureMap, GappedMap, show_ngrams
 from dask_sk.inference.gapped import krawtchouk
 from dask_sk.messages import counted
 
@@ -71,14 +71,9 @@ def check_lengths(features: FeatureMap, training: np.ndarray, *others: np.ndarra
 
 
 def warn_of_unseen(
-    unseen: int,
-    tested: int,
-    features: FeatureMap | Ngrams,
-    known: int | None = None,
-    is_fused: bool = False,
+    unseen: int, tested: int, features: FeatureMap, known: int | None = None, is_fused: bool = False
 ) -> None:
     """Warn of documents with no known feature, unless `check_lengths` has ``known`` them."""
-    features = FeatureMap(ngrams=features) if isinstance(features, tuple) else features
     notable, terms = unseen >= _NOTABLE_SHARE * tested, _terms(features)
     if not unseen or (known is not None and (unseen <= known or not notable)):
         return
