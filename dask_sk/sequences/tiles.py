@@ -19,7 +19,7 @@ from dask_sk.sequences.transform import meet
 from dask_sk.sequences.words import Words, mismatches
 
 # Seconds on one core: for two words that a mask joins, a word under a mask, and a table's cell.
-PER_PAIR, _PER_WORD, PER_CELL = 8e-9, 36e-9, 8e-9
+PER_PAIR, _PER_WORD, PER_CELL = 15e-9, 80e-9, 8e-9
 
 
 class WordCounts(NamedTuple):
