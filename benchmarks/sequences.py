@@ -11,14 +11,17 @@ import sys
 import tempfile
 import time
 from contextlib import chdir
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pyarrow.csv
+import pyarrow.parquet
 from common import column, dask_sk, data, gb, header, row
 from sklearn.metrics import matthews_corrcoef, roc_auc_score
 
 SETS, MOTIF, PEER_SECONDS = ("tf0", "tf2", "tf4"), "TGACTCAGCATT", 240
+ROUGH = {"kernel": "gapped", "tolerance": 1e-2}
 PEER = """
 import json, sys, pyarrow.parquet as pq, gkmsvm
 train, test = (pq.read_table(each).to_pydict() for each in sys.argv[1:])
@@ -36,24 +39,47 @@ def measures(test, answers, scores):
     return 100 * matthews_corrcoef(truth, answers), roc_auc_score(truth, scores)
 
 
-def in_one_process(name):
+def in_one_process(name, flags=()):
     train, test = files(name)
-    return dask_sk("evaluate", train, "--test", test, "--kernel", "gapped")
+    return dask_sk("evaluate", train, "--test", test, "--kernel", "gapped", *flags)
+
+
+def settings():
+    """On three random eighths of each training and development set, and never on a test set."""
+    from dask_sk import evaluate
+
+    def held_out(name, **how):
+        both = [data(f"dna/{name}-{part}.parquet") for part in ("train", "dev")]
+        table = pyarrow.concat_tables(map(pyarrow.parquet.read_table, both))
+        eighths, how = np.random.default_rng(1).integers(8, size=len(table)), how | ROUGH
+        splits = ([table.filter(side) for side in (eighths != k, eighths == k)] for k in range(3))
+        counts = sum(np.array(evaluate(a, test=b, **how)["confusion"]) for a, b in splits)
+        return 100 * matthews_corrcoef([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=counts.ravel())
+
+    header("calibrate", "alpha", *SETS, "mean")
+    for calibrate, alpha in product((True, False), (0.5, 1, 2)):
+        found = [held_out(name, calibrate=calibrate, alpha=alpha) for name in SETS]
+        row(calibrate, alpha, *(f"{each:.1f}" for each in (*found, np.mean(found))))
 
 
 def accuracy():
+    for flags in ([], ["--no-calibrate"]):
+        tested(flags)
+
+
+def tested(flags):
     header("set", "Matthews", "AUC", "`train`", "`predict`", "`evaluate --test`", "its memory")
     found = []
     for name in SETS:
         train, test = files(name)
-        trained = dask_sk("train", train, "--kernel", "gapped", "--model", "model")
+        trained = dask_sk("train", train, "--kernel", "gapped", "--model", "model", *flags)
         predicted = dask_sk("predict", "model", test, "--output", "answers.csv")
-        answers, both = pyarrow.csv.read_csv("answers.csv").to_pydict(), in_one_process(name)
+        answers, both = pyarrow.csv.read_csv("answers.csv").to_pydict(), in_one_process(name, flags)
         matthews, area = measures(test, answers["label"], answers["score"])
         times = (f"{run.seconds:.1f} s" for run in (trained, predicted, both))
         row(name, f"{matthews:.1f}", f"{area:.3f}", *times, gb(both.together))
         found.append(matthews)
-    print(f"\nThe mean Matthews correlation is {np.mean(found):.2f}.")
+    print(f"\nWith the flags {flags}, the mean Matthews correlation is {np.mean(found):.2f}.")
 
 
 def peer():
@@ -111,7 +137,7 @@ def lengths():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, peer, million, lengths)}
+    parts = {part.__name__: part for part in (settings, accuracy, peer, million, lengths)}
     os.environ["DASK_SK_DATA"] = str(data("").resolve())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
