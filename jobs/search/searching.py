@@ -52,7 +52,8 @@ class Search:
         degrees, sizes = np.zeros(len(texts.ours), int), texts.sizes.astype(float)
         copies = self._copies()
         counts = from_each_hundredth(copies.values, (sizes * (sizes - 1) / 2)[copies.rows])
-        check_room(counts + planner.surely_found(), room, is_exact=False)
+        foreseen = planner.sampler.whole.surely_found() if planner.sampler else 0
+        check_room(counts + foreseen, room, is_exact=False)
 
         def count(pairs: Pairs) -> None:
             counts[:] += from_each_hundredth(pairs.values, sizes[pairs.rows] * sizes[pairs.others])
@@ -100,9 +101,8 @@ class Search:
     def groups(self, threshold: float) -> ndarray:
         """For each document of one corpus, the first that a chain of such pairs links it to."""
         copies, forest = self._texts.ours, Forest(len(self._texts))
-        self._run(
-            self._planner(threshold), "groups", SpanningPairs, self._floors(threshold), forest.link
-        )
+        planner, floors = self._planner(threshold), self._floors(threshold)
+        self._run(planner, "groups", SpanningPairs, floors, forest.link)
         firsts = np.arange(len(self.ours.corpus))
         firsts[copies.rows] = copies.firsts[forest.roots()[copies.texts]]
         return firsts
@@ -119,11 +119,8 @@ class Search:
             find_manifest(session.store)
             folder.check_writable()
         session.check_workers_see(folder)
-        return (
-            f"{self._texts.identity}/{self.features.key()}"
-            if session.named_store
-            else uuid.uuid4().hex
-        )
+        texts = self._texts.identity if session.named_store else uuid.uuid4().hex
+        return f"{texts}/{self.features.key()}"
 
     @cached_property
     def _squares(self) -> ndarray:
@@ -149,18 +146,16 @@ class Search:
     def _from_ours(self, pairs: Pairs) -> Pairs:
         """Pairs from each end that is one of our texts, to a text as their side numbers it."""
         rows, others, values = pairs
-        both = Pairs(
-            np.append(rows, others), np.append(others, rows) - self._texts.shift, np.tile(values, 2)
-        )
+        ends = np.append(rows, others), np.append(others, rows) - self._texts.shift
+        both = Pairs(*ends, np.tile(values, 2))
         return both.among(both.rows < len(self._texts.ours))
 
     def _floors(self, threshold: float) -> ndarray:
         return np.full(len(self._texts), max(threshold, _ABOVE_ZERO))
 
     def _planner(self, threshold: float) -> Planner:
-        return Planner(
-            self.session, self.features.unweighted, self._texts, self._squares, threshold
-        )
+        features = self.features.unweighted
+        return Planner(self.session, features, self._texts, self._squares, threshold)
 
     def _run(
         self,
@@ -174,9 +169,8 @@ class Search:
         with self.session.progress.stage("plan"):
             layout = planner.choose(top)
         how = f"{goal} {top} {planner.threshold} {layout.method.name} {layout.share}"
-        joins = Joins(
-            self.session, layout, self.session.scratch.reserve(SEARCHES, self._problem, how)
-        )
-        ranks = planner.ranks if isinstance(layout.method, ByPrefixes) else UNRANKED
+        folder = self.session.scratch.reserve(SEARCHES, self._problem, how)
+        joins, is_cut = Joins(self.session, layout, folder), isinstance(layout.method, ByPrefixes)
+        ranks = planner.sampler.ranks if is_cut and planner.sampler else UNRANKED
         self.work = joins.run(ranks, keeper, floors, take)
         return joins

@@ -93,7 +93,7 @@ def small_pieces(monkeypatch):
 def method(request, monkeypatch, small_pieces):
     """The quickest method, whatever its cost, wherever it can serve."""
     cost = lambda _, one: planning.Cost(one.method.name != request.param, 0)  # noqa: E731
-    monkeypatch.setattr(planning.Planner, "_cost", cost)
+    monkeypatch.setattr(planning, "_cost", cost)
     return request.param
 
 
@@ -164,9 +164,7 @@ _TEXTS = st.lists(st.text("ab 😀", max_size=12), min_size=1, max_size=12)
 def test_any_small_corpus(kind, ours, theirs, name, threshold):
     values = matrix(ours, theirs, name, (2, 3))
     with pytest.MonkeyPatch.context() as patch, search(ours, theirs, name, (2, 3)) as found:
-        patch.setattr(
-            planning.Planner, "_cost", lambda _, x: planning.Cost(x.method.name != kind, 0)
-        )
+        patch.setattr(planning, "_cost", lambda _, x: planning.Cost(x.method.name != kind, 0))
         pairs = values if theirs else np.triu(values)
         assert listed(found.pairs(threshold)) == expected(pairs, threshold)
         assert listed(found.nearest(2)) == expected(values, 0, 2)
