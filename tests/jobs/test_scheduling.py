@@ -12,7 +12,7 @@ from dask.utils import key_split
 from services.waiting import wait_for
 
 import dask_sk
-from dask_sk.jobs.forms import tile_graph
+from dask_sk.index.counting import TileCounter
 from dask_sk.jobs.runtime import cache
 from dask_sk.jobs.runtime.session import Session
 from dask_sk.solvers.operator import Vectors
@@ -87,7 +87,7 @@ def test_a_failed_task_cancels_the_rest(cluster, client, monkeypatch, tmp_path):
         time.sleep(0.02)
         raise ZeroDivisionError
 
-    monkeypatch.setattr(tile_graph.TileCounter, "count", count)
+    monkeypatch.setattr(TileCounter, "count", count)
     corpus = write_csv(tmp_path / "in.csv", make_reviews(64))
     # The error is held, as in a notebook, and with it every frame of the job.
     with pytest.raises(ZeroDivisionError) as raised:
