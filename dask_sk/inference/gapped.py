@@ -71,6 +71,11 @@ def words_of(codes: ndarray, length: int) -> tuple[ndarray, ndarray]:
     return words.astype(np.uint32), words < 4**length
 
 
+def known_words(codes: ndarray, length: int) -> ndarray:
+    words, is_known = words_of(codes, length)
+    return words[is_known]
+
+
 def masks_of(length: int, gaps: int) -> list[int]:
     """Every mask that hides so many of a word's bases."""
     hidden = combinations(range(length), gaps)
@@ -118,6 +123,11 @@ class GappedMap(FeatureMap):
         """The words as each strand that counts has them."""
         return [words] if self.single_strand else [words, reverse_complement(words, self.length)]
 
+    def every_word(self) -> ndarray:
+        """The word that stands for each feature, in ascending order."""
+        words = np.arange(4**self.length, dtype=np.uint32)
+        return words[words <= self.both_strands(words)[-1]]
+
     def keys_of(self, words: ndarray) -> ndarray:
         least = words if self.single_strand else np.minimum(*self.both_strands(words))
         return least.astype(uint64) << uint64(64 - 2 * self.length) | _IS_WORD
@@ -136,7 +146,7 @@ class GappedMap(FeatureMap):
             yield Features(keys, np.ones(len(keys)), np.full(len(keys), self.length), slice(None))
 
     def square(self, codes: ndarray, of_features: float) -> float:
-        words = np.compress(*words_of(codes, self.length)[::-1])
+        words = known_words(codes, self.length)
         both, weights = np.concatenate(strands := self.both_strands(words)), self.weights
         if len(words) * len(both) > _MOST_PAIRS:
             return self._by_gaps(both) / len(strands)

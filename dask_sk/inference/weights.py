@@ -39,7 +39,7 @@ class SparseRows(NamedTuple):
             entries = slice(starts[0], starts[-1])
             return SparseRows(starts - starts[0], self.components[entries], self.weights[entries])
         stops = self.starts[rows + 1]
-        places = _places(stops, counts := stops - self.starts[rows])
+        places = places_before(stops, counts := stops - self.starts[rows])
         return self.counted(counts, self.components[places], self.weights[places])
 
     def dense(self, width: int) -> ndarray:
@@ -54,15 +54,15 @@ class SparseRows(NamedTuple):
         # Most of the weights that a text meets are in full rows, which need no scattering.
         is_full = counts == width
         counts[is_full] = 0
-        places = _places(stops, counts)
+        places = places_before(stops, counts)
         terms = self.weights[places].astype(float) * factors.repeat(counts)
         total = np.bincount(self.components[places], terms, width)
         full = _runs(self.weights, starts[is_full], width)
         return total + factors[is_full].dot(full.astype(float))
 
 
-def _places(stops: ndarray, counts: ndarray) -> ndarray:
-    """The places of all entries of the rows that end at ``stops``."""
+def places_before(stops: ndarray, counts: ndarray) -> ndarray:
+    """So many consecutive places before each stop."""
     offsets = (stops - counts.cumsum()).repeat(counts)
     return offsets + np.arange(len(offsets))
 

@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from dask_sk.compute.jit import compiled
 from dask_sk.inference.text import bounds
+from dask_sk.inference.weights import places_before
 from dask_sk.search.blocks import Pairs
 
 _AT_ONCE = 1 << 18
@@ -29,7 +30,7 @@ class Copies:
     def of(self, texts: ndarray, counts: ndarray) -> ndarray:
         """So many of the first rows of each text."""
         members, starts = self._members
-        return members[_runs(starts[texts], counts)]
+        return members[places_before(starts[texts] + counts, counts)]
 
     @cached_property
     def _members(self) -> tuple[ndarray, ndarray]:
@@ -85,7 +86,7 @@ class Neighbours(NamedTuple):
         degrees = np.diff(self.starts)[ours.texts]
         sizes = np.minimum(theirs.sizes, top + 1) if top else theirs.sizes
         for span in _spans(degrees):
-            places = _runs(self.starts[ours.texts[span]], degrees[span])
+            places = places_before(self.starts[ours.texts[span] + 1], degrees[span])
             rows, texts = ours.rows[span].repeat(degrees[span]), self.others[places]
             counts = sizes[texts] * (self.values[places] > 0)
             edges = np.append(0, degrees[span].cumsum())
@@ -99,11 +100,6 @@ class Neighbours(NamedTuple):
 
 def _spans(sizes: ndarray) -> Iterator[slice]:
     return (slice(*ends) for ends in bounds(sizes, _AT_ONCE, characters=_AT_ONCE))
-
-
-def _runs(starts: ndarray, counts: ndarray) -> ndarray:
-    """So many consecutive numbers from each start."""
-    return np.arange(counts.sum()) + (starts - counts.cumsum() + counts).repeat(counts)
 
 
 @compiled

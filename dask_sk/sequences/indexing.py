@@ -130,22 +130,21 @@ def _weigh(
 ) -> tuple[Weighed, ndarray]:
     """Every word's weights, or those of the words that have some sorted keys."""
     if keys is None:
-        words = np.arange(4**features.length, dtype=np.uint32)
-        words = words[words <= features.both_strands(words)[-1]]
+        words = features.every_word()
     else:
         words = features.words_in(keys[features.keys_of(features.words_in(keys)) == keys])
+    cells = cells_of(words, features.length)
+    bases = sum(characters(each.partitions) for each in segments)
 
     def sums() -> Iterator[ndarray | SparseVector]:
         for coefficients in each_dense(fit.coefficients):
             # No cell is larger than if every word of the corpus were that one.
-            units = units_for(coefficients[None]) * characters(partitions) / len(coefficients)
+            units = units_for(coefficients[None]) * bases / len(coefficients)
             pieces = ((each.span, lists_of(store, each)) for each in segments)
             counts, _ = fill_tables(features, pieces, coefficients[None], units)
             found = spread(features, counts)[0].take(cells) * units
             yield SparseVector.of(found) if fit.is_sparse else found
 
-    cells = cells_of(words, features.length)
-    partitions = tuple(each for segment in segments for each in segment.partitions)
     weighed = fit.weighed(sums(), np.ones(len(words)), None)
     weighed.records["key"], weighed.records["total"] = features.keys_of(words), 1
     return weighed, np.full(len(words), features.length, np.uint8)

@@ -25,11 +25,10 @@ def word_weights(model: Model, direction: ndarray) -> tuple[ndarray, ndarray]:
     """
     features = model.header.feature_map
     assert isinstance(features, GappedMap)
-    words = np.arange(4**features.length, dtype=np.uint32)
-    table, weights = model.table.take(model.spans[features.length]), np.zeros(len(words), "f4")
+    table = model.table.take(model.spans[features.length])
+    words, weights = features.every_word(), np.zeros(4**features.length, "f4")
     weights[features.words_in(table.keys)] = table.along(np.arange(len(table.keys)), direction)
-    is_feature = words <= features.both_strands(words)[-1]
-    return words[is_feature], weights[is_feature]
+    return words, weights[words]
 
 
 def weight_lines(words: ndarray, weights: ndarray, length: int) -> Iterator[str]:

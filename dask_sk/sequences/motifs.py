@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy import ndarray, uint64
 
-from dask_sk.inference.gapped import LOW_BITS, GappedMap, words_of
+from dask_sk.inference.gapped import LOW_BITS, GappedMap, known_words
 from dask_sk.inference.text import code_points, decode
 from dask_sk.learn.phrases import PHRASES, Ngram, Phrases
 from dask_sk.sequences.kmers import spelled
@@ -43,7 +43,7 @@ class Motifs(Phrases):
     ) -> ndarray:
         """A sequence holds a word if any strand that counts does."""
         features, length = self.features, self.features.length
-        wanted = [np.compress(*words_of(code_points("N".join(p)), length)[::-1]) for p in phrases]
+        wanted = [known_words(code_points("N".join(some)), length) for some in phrases]
         is_wanted = np.zeros(4**length, bool)
         is_wanted[np.concatenate(features.both_strands(np.concatenate(wanted)))] = True
         starts, words = Words.of(decode(lines), length)

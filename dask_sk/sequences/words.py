@@ -1,4 +1,4 @@
-"""Compiled extraction of sequences' words. It gives the known ones of `words_of`."""
+"""Compiled extraction of sequences' words. It gives what `known_words` does."""
 
 from typing import NamedTuple
 

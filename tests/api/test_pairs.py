@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from corpora import make_reviews, write_csv
+from corpora import make_reviews
 
 import dask_sk
 from dask_sk.errors import CorpusWarning, InputError
@@ -18,11 +18,9 @@ READERS = {
 }
 
 
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    made = tmp_path_factory.mktemp("pairs")
-    dask_sk.train(write_csv(made / "reviews.csv", make_reviews(60)), model=made / "model")
-    return made / "model"
+@pytest.fixture
+def model(two_classes):
+    return two_classes
 
 
 @pytest.fixture
