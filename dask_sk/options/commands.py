@@ -317,10 +317,8 @@ class SimilarCommand(JobOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (
-            len(asked := [name for name in ("top", "groups", "deduplicate") if vars(self)[name]])
-            > 1
-        ):
+        asked = [name for name in ("top", "groups", "deduplicate") if getattr(self, name)]
+        if len(asked) > 1:
             raise InputError(f"--{asked[0]} and --{asked[1]} write different files. Give one.")
         if self.groups and self.against:
             raise InputError("--groups are of one corpus. Give OTHER as a second INPUT.")
